@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/perftap/api.h version_lines REGEX "#define PTAP_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version_numbers "${version_lines}")
+list(JOIN version_numbers "." version)
+project(perftap VERSION ${version} LANGUAGES C
+        DESCRIPTION "The C library for Linux's perf_event_open, and a profiler built on it")
+
+option(PERFTAP_PROFILE "Build libperftap-profile and its commands" ${PROJECT_IS_TOP_LEVEL})
+option(PERFTAP_CLI "Build the perftap command" ${PROJECT_IS_TOP_LEVEL})
+option(PERFTAP_TESTS "Build the tests and examples" OFF)
+option(PERFTAP_BENCH "Build the benchmarks" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+endif()
+
+include(cmake/compiler.cmake)
+add_subdirectory(src)
+if(PERFTAP_CLI)
+  add_subdirectory(cli)
+endif()
+if(PERFTAP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+endif()
+if(PERFTAP_BENCH)
+  add_subdirectory(bench)
+endif()

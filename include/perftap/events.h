@@ -1,0 +1,72 @@
+/** Lists of events, from perf's names or from raw attrs. Nothing here opens an event. */
+#ifndef PERFTAP_EVENTS_H
+#define PERFTAP_EVENTS_H
+
+#include <perftap/attr.h>
+
+PTAP_BEGIN_DECLS
+
+struct ptap_events;
+
+/** What event text asked for that no attr can say. */
+enum ptap_spec_flag {
+    PTAP_SPEC_BEST_PRECISION = 1 << 0, /**< `:P`: the highest `precise_ip` that opens. */
+    PTAP_SPEC_LEADER_SAMPLES = 1 << 1, /**< `:S`: the leader's samples carry the group's values. */
+    PTAP_SPEC_WEAK_GROUP = 1 << 2,     /**< `:W`: a group that cannot open may be split. */
+    PTAP_SPEC_LEVELS_CHOSEN = 1 << 3,  /**< `:u`, `:k` or `:h` was given, so keep to it. */
+};
+
+/** One event of a list. It lasts until the list is changed or closed. */
+struct ptap_event_spec {
+    const char *name; /**< As it was written, or as a glob matched. */
+    const struct perf_event_attr *attr;
+    /** The index of its group's leader, which is its own outside a group. A group is contiguous. */
+    size_t leader;
+    /**
+     * Which count it adds to, from 0. On a hybrid CPU one name makes an event for each type of
+     * core, and those share a counter. Elsewhere it is the event's index.
+     */
+    size_t counter;
+    const int *cpus; /**< The only CPUs that its PMU opens on, or NULL for any. */
+    size_t cpu_count;
+    const char *filter; /**< A tracepoint or address filter, or NULL. */
+    const char *unit;   /**< What a count times `scale` measures, such as "Joules", or "". */
+    double scale;
+    uint32_t flags; /**< `enum ptap_spec_flag` */
+};
+
+/** Opens a list with the events of `text`, such as "{cycles,instructions}:u", or empty for NULL. */
+int ptap_events_open(struct ptap_events **events, const char *text, struct ptap_error *error);
+
+/** Closes a list. Counters and samplers keep a copy of their own. */
+void ptap_events_close(struct ptap_events *events);
+
+/** Appends the events of `text`, or none of them if it fails. */
+int ptap_events_parse(struct ptap_events *events, const char *text, struct ptap_error *error);
+
+/** Flags for ptap_events_add(). */
+enum ptap_add_flag {
+    PTAP_ADD_TO_GROUP = 1 << 0, /**< It joins the group of the event before it. */
+};
+
+/** Appends a copy of `attr` and returns its index. `name` may be NULL. */
+int ptap_events_add(struct ptap_events *events, const struct perf_event_attr *attr,
+                    const char *name, uint32_t flags, struct ptap_error *error);
+
+/** Returns how many events the list has. */
+size_t ptap_events_count(const struct ptap_events *events);
+
+/** Returns the event at `index`, or NULL past the last. */
+const struct ptap_event_spec *ptap_events_at(const struct ptap_events *events, size_t index);
+
+/** Sets a member of the attr at `index`, or of PTAP_ALL_EVENTS. */
+int ptap_events_set(struct ptap_events *events, size_t index, enum ptap_attr_field field,
+                    uint64_t value, struct ptap_error *error);
+
+/** Sets the filter at `index`, or of PTAP_ALL_EVENTS. The kernel checks it when they open. */
+int ptap_events_set_filter(struct ptap_events *events, size_t index, const char *filter,
+                           struct ptap_error *error);
+
+PTAP_END_DECLS
+
+#endif

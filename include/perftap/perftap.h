@@ -1,0 +1,10 @@
+/** All of libperftap: counting and sampling through perf_event_open(2). */
+#ifndef PERFTAP_PERFTAP_H
+#define PERFTAP_PERFTAP_H
+
+#include <perftap/counters.h>
+#include <perftap/decoder.h>
+#include <perftap/sampler.h>
+#include <perftap/text.h>
+
+#endif

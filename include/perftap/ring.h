@@ -1,0 +1,72 @@
+/**
+ * The memory that an event shares with the kernel: its ring of records, and its AUX area. A sampler
+ * does all this for a whole target, and lends out its rings for their AUX areas.
+ */
+#ifndef PERFTAP_RING_H
+#define PERFTAP_RING_H
+
+#include <perftap/event.h>
+
+PTAP_BEGIN_DECLS
+
+struct ptap_ring;
+
+/** Flags for `struct ptap_ring_options`. */
+enum ptap_ring_flag {
+    /** New records replace the oldest. The event needs `write_backward`. */
+    PTAP_RING_OVERWRITE = 1 << 0,
+    /** New AUX data replaces the oldest. */
+    PTAP_RING_AUX_OVERWRITE = 1 << 1,
+};
+
+struct ptap_ring_options {
+    uint32_t size;
+    uint32_t flags; /**< `enum ptap_ring_flag` */
+    uint64_t
+        ring_size;     /**< Bytes, rounded up to a power of two of pages. The default is 256 KiB. */
+    uint64_t aux_size; /**< Likewise. The default is no AUX area. */
+};
+
+/** Maps the ring of `event`, which must outlive it. */
+int ptap_ring_open(struct ptap_ring **ring, struct ptap_event *event,
+                   const struct ptap_ring_options *options, struct ptap_error *error);
+
+/** Unmaps a ring from ptap_ring_open(). */
+void ptap_ring_close(struct ptap_ring *ring);
+
+/** Returns the event that the ring was mapped from. */
+struct ptap_event *ptap_ring_event(const struct ptap_ring *ring);
+
+/**
+ * Gives the oldest unread record, undecoded, until the next call. Returns 1, or 0 if there is none.
+ * A backward ring gives the records of its last snapshot. Not for a ring that a sampler lent.
+ */
+int ptap_ring_next(struct ptap_ring *ring, const struct perf_event_header **record,
+                   struct ptap_error *error);
+
+/** Stops output if `paused` is not 0, or resumes it. Records in between count as lost. */
+int ptap_ring_pause(struct ptap_ring *ring, int paused, struct ptap_error *error);
+
+/**
+ * Copies the newest unbroken run of records from a backward ring, for ptap_ring_next(). An
+ * overwriting ring keeps them, so the next snapshot repeats those that have not been replaced.
+ */
+int ptap_ring_snapshot(struct ptap_ring *ring, struct ptap_error *error);
+
+/**
+ * Gives the oldest unread AUX bytes in place, until the next call. Returns 1, or 0 if there are
+ * none. Data that wraps comes in two pieces. `offset` matches the `aux_offset` of AUX records.
+ */
+int ptap_ring_aux_next(struct ptap_ring *ring, const void **data, size_t *size, uint64_t *offset,
+                       struct ptap_error *error);
+
+/**
+ * Copies the newest bytes of an overwriting AUX area, oldest first, and returns how many. Disable
+ * the event around it, so that the hardware has flushed and does not write meanwhile.
+ */
+ssize_t ptap_ring_aux_snapshot(struct ptap_ring *ring, void *buffer, size_t capacity,
+                               struct ptap_error *error);
+
+PTAP_END_DECLS
+
+#endif

@@ -1,0 +1,66 @@
+/** What to measure, and what may be given up to measure it. */
+#ifndef PERFTAP_TARGET_H
+#define PERFTAP_TARGET_H
+
+#include <perftap/error.h>
+#include <sys/types.h>
+
+PTAP_BEGIN_DECLS
+
+/** A program that is launched in two steps, so that events see it from its exec on. */
+struct ptap_command;
+
+/** How far a target reaches. */
+enum ptap_scope {
+    PTAP_SCOPE_THREAD = 0, /**< The threads in `pids`, and none that they start. */
+    PTAP_SCOPE_PROCESS,    /**< The processes in `pids`, with all their threads, old and new. */
+    PTAP_SCOPE_TREE,       /**< The same, and every process that they start from now on. */
+    PTAP_SCOPE_CPUS,       /**< All that runs on `cpus`. */
+    PTAP_SCOPE_CGROUP,     /**< All that runs in `cgroup`. */
+};
+
+/** A target, filled in like an options struct. With all defaults it is the calling thread. */
+struct ptap_target {
+    uint32_t size;
+    uint32_t scope;    /**< An `enum ptap_scope`. */
+    const pid_t *pids; /**< None means the caller. */
+    size_t pid_count;
+    const int *cpus; /**< Measure only on these. None means every CPU that is online. */
+    size_t cpu_count;
+    const char *cgroup; /**< A folder, absolute or below where the cgroups are mounted. */
+    /** In place of `pids`: a command not yet started. Its exec starts the events. */
+    const struct ptap_command *command;
+};
+
+/** Downgrades that a caller may opt in to. Each one that happens leaves a note. */
+enum ptap_allow {
+    PTAP_ALLOW_USER_ONLY = 1 << 0,    /**< Leave the kernel out where it may not be measured. */
+    PTAP_ALLOW_CPU_CLOCK = 1 << 1,    /**< Sample cpu-clock where there is no cycle counter. */
+    PTAP_ALLOW_LOWER_RATE = 1 << 2,   /**< Lower a frequency to the kernel's ceiling. */
+    PTAP_ALLOW_SMALLER_RING = 1 << 3, /**< Shrink rings to the memory that may be locked. */
+    /** A sampler leaves out unsupported events, as counters do. Counters open even if all are. */
+    PTAP_ALLOW_UNSUPPORTED = 1 << 4,
+};
+
+/** Forks a child that waits to run `argv`, which ends in NULL and is looked up on PATH. */
+int ptap_command_open(struct ptap_command **command, char *const argv[], struct ptap_error *error);
+
+/** Closes a command. If it has not been waited for, it is killed and reaped. */
+void ptap_command_close(struct ptap_command *command);
+
+/** Returns the child's process id. */
+pid_t ptap_command_pid(const struct ptap_command *command);
+
+/** Lets the child exec, and gives the exec's error if it fails, such as `-ENOENT`. */
+int ptap_command_start(struct ptap_command *command, struct ptap_error *error);
+
+/**
+ * Waits up to `timeout` milliseconds, or without end if it is negative. Returns 0 and a status as
+ * from waitpid() once the command has ended, and before that `-EAGAIN`, or `-EINTR` for a signal.
+ */
+int ptap_command_wait(struct ptap_command *command, int *status, int timeout,
+                      struct ptap_error *error);
+
+PTAP_END_DECLS
+
+#endif

@@ -1,0 +1,39 @@
+/* The library's own copy of an attr, which does not depend on the age of the system's headers. */
+#ifndef BASE_ATTR_H
+#define BASE_ATTR_H
+
+#include "base/error.h"
+#include "base/options.h"
+
+#include <perftap/attr.h>
+
+enum {
+    ATTR_KNOWN_SIZE = 144, /* Up to config4. */
+    ATTR_CAPACITY = 256,   /* Leaves room for callers who know a newer kernel. */
+};
+
+union attr {
+    struct perf_event_attr attr;
+    uint8_t bytes[ATTR_CAPACITY];
+};
+
+static inline size_t attr_size(const struct perf_event_attr *attr)
+{
+    return attr->size ? attr->size : PERF_ATTR_SIZE_VER0;
+}
+
+/* Copies by the attr's own size. The copy's size covers at least every known member. */
+static inline int attr_copy(union attr *copy, const struct perf_event_attr *attr,
+                            struct ptap_error *error)
+{
+    const size_t size = attr_size(attr);
+    if (size < PERF_ATTR_SIZE_VER0)
+        return fail_invalid(error, "attr.size is %zu; set it to the size of the struct", size);
+    const int result = ptap_copy_sized(copy, sizeof *copy, attr, size, "attr", error);
+    if (result < 0)
+        return result;
+    copy->attr.size = size > ATTR_KNOWN_SIZE ? ATTR_CAPACITY : ATTR_KNOWN_SIZE;
+    return 0;
+}
+
+#endif

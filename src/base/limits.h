@@ -1,0 +1,24 @@
+/* Every limit on input, in one place. docs/robustness.md states them for users. */
+#ifndef BASE_LIMITS_H
+#define BASE_LIMITS_H
+
+/* Events and records */
+enum {
+    LIMIT_CPUS = 16384,   /* CPU numbers are below this, which is twice the kernel's own limit. */
+    LIMIT_EVENTS = 65536, /* In one list or recording. */
+    LIMIT_IDS = 1 << 23,  /* Event ids in one decoder: events times threads times CPUs. */
+    LIMIT_NOTES = 256,    /* Kept by one handle. The last one says that there were more. */
+    LIMIT_RING_SIZE = 1 << 30, /* Bytes in one ring or AUX area. */
+};
+
+/* Event text */
+
+/* Targets */
+
+/* Recordings */
+
+/* Stacks and symbols */
+
+/* Profiles */
+
+#endif

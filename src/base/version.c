@@ -1,0 +1,6 @@
+#include <perftap/api.h>
+
+const char *ptap_version(void)
+{
+    return PERFTAP_VERSION;
+}

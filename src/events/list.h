@@ -1,0 +1,18 @@
+/* What the library itself does to a list of events. */
+#ifndef EVENTS_LIST_H
+#define EVENTS_LIST_H
+
+#include <perftap/events.h>
+
+/* Makes a handle's own list, from text or as a copy of the caller's. It takes exactly one. */
+int ptap_events_take(struct ptap_events **events, const char *text, const struct ptap_events *given,
+                     struct ptap_error *error);
+
+/* The attr of a `union attr`, to change in place. */
+struct perf_event_attr *ptap_events_attr(struct ptap_events *events, size_t index);
+
+/* After a downgrade, so that the name says what is measured. */
+int ptap_events_rename(struct ptap_events *events, size_t index, const char *name,
+                       struct ptap_error *error);
+
+#endif

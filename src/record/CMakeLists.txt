@@ -1,0 +1,1 @@
+target_sources(perftap_objects PRIVATE)

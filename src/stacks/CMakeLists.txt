@@ -1,0 +1,1 @@
+target_sources(perftap-profile_objects PRIVATE)
