@@ -12,3 +12,12 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
   -Wno-missing-field-initializers
   $<$<BOOL:${PERFTAP_WERROR}>:-Werror>)
+
+set(PERFTAP_SANITIZE "" CACHE STRING "The sanitizers to build with, such as address,undefined")
+if(PERFTAP_FUZZ)
+  set(PERFTAP_SANITIZE address,undefined,fuzzer-no-link)
+endif()
+if(PERFTAP_SANITIZE)
+  add_compile_options(-fsanitize=${PERFTAP_SANITIZE} -fno-sanitize-recover=all -O1)
+  add_link_options(-fsanitize=${PERFTAP_SANITIZE})
+endif()

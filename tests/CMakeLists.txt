@@ -24,10 +24,31 @@ function(perftap_profile_test name)
   target_link_libraries(test_${folder}_${name} PRIVATE perftap-profile_static)
 endfunction()
 
+# After either: the test has several threads, so CI also runs it under ThreadSanitizer.
+add_custom_target(thread_tests)
+function(perftap_test_uses_threads name)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  set_property(TEST ${folder}.${name} APPEND PROPERTY LABELS threads)
+  add_dependencies(thread_tests test_${folder}_${name})
+endfunction()
+
+# A test that is too long for `make test`, and so is left to `make stress`.
+function(perftap_stress_test name)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  add_executable(test_${folder}_${name} test_${name}.c ${ARGN})
+  target_link_libraries(test_${folder}_${name} PRIVATE
+    test_support $<TARGET_NAME_IF_EXISTS:perftap-profile_static>)
+  add_test(NAME ${folder}.${name} COMMAND test_${folder}_${name} CONFIGURATIONS stress)
+  set_tests_properties(${folder}.${name} PROPERTIES LABELS stress TIMEOUT 0)
+endfunction()
+
 add_subdirectory(base)
 add_subdirectory(record)
 add_subdirectory(events)
 add_subdirectory(live)
+if(CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  add_subdirectory(guest)
+endif()
 if(PERFTAP_PROFILE)
   add_subdirectory(file)
   add_subdirectory(stacks)
