@@ -126,8 +126,7 @@ struct ptap_record {
     uint64_t id; /**< From PERF_SAMPLE_ID or PERF_SAMPLE_IDENTIFIER. */
     uint64_t stream_id;
     uint32_t pid, tid;
-    uint32_t cpu;
-    uint32_t event;                     /**< The index of its event, or PTAP_NO_EVENT. */
+    uint32_t cpu, reserved;
     const struct perf_event_attr *attr; /**< The attr that it was decoded by, or NULL. */
     const void *bytes; /**< From its header on: 8-aligned, and in this machine's byte order. */
     /** The body that `type` selects. It is NULL for a type that this library does not know. */
@@ -150,6 +149,7 @@ struct ptap_record {
         const struct ptap_aux_hw_id *aux_hw_id;
         const struct ptap_deferred *deferred;
     } as;
+    uint32_t event; /**< The index of its event, or PTAP_NO_EVENT. */
 };
 
 /** Returns a type's name, such as "SAMPLE" or perf's own "FINISHED_ROUND", or NULL. */

@@ -72,7 +72,7 @@ int ptap_branches_get(const struct ptap_branches *branches, size_t index,
 struct ptap_sample {
     uint64_t ip;
     uint64_t addr;
-    uint64_t period; /**< Always set: where the record lacks it, the attr's fixed period or 1. */
+    uint64_t period; /**< Always set: where the record lacks it, the attr's `sample_period`. */
     uint64_t weight; /**< PERF_SAMPLE_WEIGHT, or the word of PERF_SAMPLE_WEIGHT_STRUCT. */
     uint64_t data_src;
     uint64_t transaction;
