@@ -1,0 +1,27 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(yajl REQUIRED IMPORTED_TARGET yajl)
+
+add_executable(perftap_cli json.c main.c message.c options.c output.c print_record.c units.c)
+set_target_properties(perftap_cli PROPERTIES
+  OUTPUT_NAME perftap RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(perftap_cli PRIVATE PERFTAP_PROFILE=$<BOOL:${PERFTAP_PROFILE}>)
+target_link_libraries(perftap_cli PRIVATE perftap PkgConfig::yajl)
+
+target_sources(perftap_cli PRIVATE
+  # stat, doctor
+
+  # trace
+
+  # list
+)
+
+if(PERFTAP_PROFILE)
+  target_link_libraries(perftap_cli PRIVATE perftap-profile)
+  target_sources(perftap_cli PRIVATE
+    # record
+
+    # report, flamegraph, export
+
+    # dump, info
+  )
+endif()

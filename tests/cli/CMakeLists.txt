@@ -1,0 +1,9 @@
+function(perftap_cli_test name)
+  add_test(NAME cli.${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(cli.${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+perftap_cli_test(main)
+
+if(PERFTAP_PROFILE)
+endif()

@@ -1,0 +1,89 @@
+#include "commands.h"
+#include "message.h"
+#include "output.h"
+
+#include <signal.h>
+#include <strings.h>
+
+static const struct command {
+    const char *name, *summary;
+    command_function *run;
+} commands[] = {
+/* clang-format off */
+    // {"stat", "Count events", stat_command},
+
+    // {"trace", "Print samples and other records as they happen", trace_command},
+
+#if PERFTAP_PROFILE
+    // {"record", "Record a profile to perf.data", record_command},
+
+    // {"report", "Show the hottest functions and their callers", report_command},
+    // {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},
+    // {"export", "Convert a recording for other tools", export_command},
+
+    // {"dump", "Print every record of a recording", dump_command},
+    // {"info", "Show a recording's metadata and totals", info_command},
+#endif
+
+    // {"list", "List the events that exist here", list_command},
+
+    // {"doctor", "Show what this machine allows, and why not the rest", doctor_command},
+
+    {NULL},
+    /* clang-format on */
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: perftap COMMAND [OPTIONS]\n\n"
+          "Counts, traces and profiles programs with Linux's perf events.\n\nCommands:\n",
+          stream);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(stream, "  %-12s%s\n", command->name, command->summary);
+    fputs("\nExamples:\n"
+          "  perftap stat -- ls\n"
+          "  perftap flamegraph -o out.svg -- ./program\n\n"
+          "See 'perftap COMMAND --help' for a command's options, or 'perftap --version'.\n",
+          stream);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (strcasecmp(command->name, name) == 0)
+            return command;
+    die_usage("there is no command '%s'", name);
+}
+
+static bool is_any(const char *word, const char *bare, const char *option, const char *letter)
+{
+    return !strcasecmp(word, bare) || !strcasecmp(word, option) || !strcmp(word, letter);
+}
+
+/* Unlike SIG_IGN, a handler is not passed on to the programs that we launch. */
+static void let_the_write_fail(int signal_number)
+{
+    (void)signal_number;
+}
+
+int main(int argc, char **argv)
+{
+    const struct sigaction action = {.sa_handler = let_the_write_fail};
+    sigaction(SIGPIPE, &action, NULL);
+    sigaction(SIGXFSZ, &action, NULL);
+
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_USAGE;
+    }
+    if (is_any(argv[1], "version", "--version", "-V")) {
+        printf("perftap %s\n", ptap_version());
+        return close_output(stdout, NULL);
+    }
+    if (!is_any(argv[1], "help", "--help", "-h"))
+        return find_command(argv[1])->run(argc - 1, argv + 1);
+    if (argc > 2)
+        return find_command(argv[2])->run(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
+    print_help(stdout);
+    return close_output(stdout, NULL);
+}
