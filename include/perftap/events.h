@@ -14,17 +14,18 @@ enum ptap_spec_flag {
     PTAP_SPEC_LEADER_SAMPLES = 1 << 1, /**< `:S`: the leader's samples carry the group's values. */
     PTAP_SPEC_WEAK_GROUP = 1 << 2,     /**< `:W`: a group that cannot open may be split. */
     PTAP_SPEC_LEVELS_CHOSEN = 1 << 3,  /**< `:u`, `:k` or `:h` was given, so keep to it. */
+    PTAP_SPEC_PROBE = 1 << 4,          /**< A kprobe or uprobe, whose `config1` the list owns. */
 };
 
 /** One event of a list. It lasts until the list is changed or closed. */
 struct ptap_event_spec {
-    const char *name; /**< As it was written, or as a glob matched. */
+    const char *name; /**< As it was written, in its clean spelling, or as a glob matched. */
     const struct perf_event_attr *attr;
     /** The index of its group's leader, which is its own outside a group. A group is contiguous. */
     size_t leader;
     /**
      * Which count it adds to, from 0. On a hybrid CPU one name makes an event for each type of
-     * core, and those share a counter. Elsewhere it is the event's index.
+     * core, and those share a counter, as do the boxes of an uncore PMU.
      */
     size_t counter;
     const int *cpus; /**< The only CPUs that its PMU opens on, or NULL for any. */
@@ -32,7 +33,8 @@ struct ptap_event_spec {
     const char *filter; /**< A tracepoint or address filter, or NULL. */
     const char *unit;   /**< What a count times `scale` measures, such as "Joules", or "". */
     double scale;
-    uint32_t flags; /**< `enum ptap_spec_flag` */
+    const char *pmu; /**< Its PMU's name in sysfs, or NULL if the event needed no look there. */
+    uint32_t flags;  /**< `enum ptap_spec_flag` */
 };
 
 /** Opens a list with the events of `text`, such as "{cycles,instructions}:u", or empty for NULL. */
@@ -49,7 +51,10 @@ enum ptap_add_flag {
     PTAP_ADD_TO_GROUP = 1 << 0, /**< It joins the group of the event before it. */
 };
 
-/** Appends a copy of `attr` and returns its index. `name` may be NULL. */
+/**
+ * Appends a copy of `attr` and returns its index. `name` may be NULL. If the attr is a probe's,
+ * the string that `config1` points to stays the caller's, and must last until the event is open.
+ */
 int ptap_events_add(struct ptap_events *events, const struct perf_event_attr *attr,
                     const char *name, uint32_t flags, struct ptap_error *error);
 
@@ -66,6 +71,12 @@ int ptap_events_set(struct ptap_events *events, size_t index, enum ptap_attr_fie
 /** Sets the filter at `index`, or of PTAP_ALL_EVENTS. The kernel checks it when they open. */
 int ptap_events_set_filter(struct ptap_events *events, size_t index, const char *filter,
                            struct ptap_error *error);
+
+/**
+ * Stores where tracefs is mounted, such as "/sys/kernel/tracing". Fails with
+ * PTAP_REASON_NO_TRACEFS or PTAP_REASON_TRACEFS_DENIED.
+ */
+int ptap_tracefs_path(char *path, size_t capacity, struct ptap_error *error);
 
 PTAP_END_DECLS
 

@@ -2,6 +2,7 @@
 #ifndef PERFTAP_PERFTAP_H
 #define PERFTAP_PERFTAP_H
 
+#include <perftap/catalog.h>
 #include <perftap/counters.h>
 #include <perftap/decoder.h>
 #include <perftap/sampler.h>

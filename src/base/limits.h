@@ -12,6 +12,11 @@ enum {
 };
 
 /* Event text */
+enum {
+    LIMIT_EVENT_WORD = 255,   /* Characters in a name, which is also the most that sysfs allows. */
+    LIMIT_EVENT_VALUE = 4095, /* Characters in a path, filter or label. The kernel takes no more. */
+    LIMIT_EVENT_TERMS = 128,  /* Terms of one event. */
+};
 
 /* Targets */
 

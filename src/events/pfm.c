@@ -1,0 +1,43 @@
+#include "events/pfm.h"
+#include "base/array.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#define FUNCTION(name) \
+    { \
+        "pfm_" #name, offsetof(struct libpfm, name) \
+    }
+
+static const struct {
+    const char *symbol;
+    size_t offset;
+} functions[] = {
+    FUNCTION(initialize),          FUNCTION(strerror),
+    FUNCTION(find_event),          FUNCTION(get_event_next),
+    FUNCTION(get_pmu_info),        FUNCTION(get_event_info),
+    FUNCTION(get_event_attr_info), FUNCTION(get_os_event_encoding),
+};
+
+static struct libpfm library;
+static bool is_loaded;
+
+/* It stays loaded, since the program may use libpfm4 too and shares its state. */
+static void load(void)
+{
+    void *handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        void *address = handle ? dlsym(handle, functions[i].symbol) : NULL;
+        if (!address)
+            return;
+        memcpy((char *)&library + functions[i].offset, &address, sizeof address);
+    }
+    is_loaded = library.initialize() == 0;
+}
+
+const struct libpfm *ptap_libpfm(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return is_loaded ? &library : NULL;
+}

@@ -1,0 +1,122 @@
+/* Probes that last as long as their event, through the kprobe and uprobe PMUs. */
+#include "base/sysfs.h"
+#include "events/parser.h"
+#include "events/pmu.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+struct site {
+    char target[PATH_MAX]; /* A file or a kernel function, or "" for a kernel address. */
+    uint64_t offset;
+    char name[LIMIT_EVENT_VALUE + 2 * LIMIT_EVENT_WORD];
+};
+
+/* PATH:OFFSET, or PATH:FUNCTION@OFFSET, which is called by its function. */
+static int read_user_site(struct scanner *scanner, struct site *site)
+{
+    struct span path, function = {0};
+    int result = ptap_scanner_value(scanner, ":,}", &path);
+    if (result < 0)
+        return result;
+    if (path.length == 0 || !ptap_scanner_accept(scanner, ':'))
+        return fail_syntax(scanner, scanner->at,
+                           "expected a file and an offset, as in uprobe:/bin/ls:0x4a10");
+    snprintf(site->name, sizeof site->name, "%.*s", SPAN_ARGUMENTS(path));
+    if (!realpath(site->name, site->target))
+        return ptap_scanner_locate(scanner, path.start,
+                                   fail_errno(scanner->error, "cannot probe %s", site->name));
+
+    if (!isdigit((unsigned char)ptap_scanner_peek(scanner))) {
+        if ((result = ptap_scanner_value(scanner, "@:,/}", &function)) < 0)
+            return result;
+        if (function.length == 0 || !ptap_scanner_accept(scanner, '@'))
+            return fail_syntax(scanner, function.start,
+                               "expected the function's offset in the file, such as 0x4a10");
+    }
+    if ((result = ptap_scanner_number(scanner, &site->offset)) < 0)
+        return result;
+    char *end = site->name + path.length;
+    const size_t room = sizeof site->name - path.length;
+    if (function.length > 0)
+        snprintf(end, room, ":%.*s", SPAN_ARGUMENTS(function));
+    else
+        snprintf(end, room, ":%#" PRIx64, site->offset);
+    return 0;
+}
+
+/* FUNCTION[+OFFSET], or ADDRESS. */
+static int read_kernel_site(struct scanner *scanner, struct site *site)
+{
+    int result;
+    if (isdigit((unsigned char)ptap_scanner_peek(scanner))) {
+        result = ptap_scanner_number(scanner, &site->offset);
+        snprintf(site->name, sizeof site->name, "%#" PRIx64, site->offset);
+        return result;
+    }
+    struct span function;
+    if ((result = ptap_scanner_value(scanner, "+:,/}", &function)) < 0)
+        return result;
+    if (function.length == 0)
+        return fail_syntax(scanner, function.start, "expected a function, as in kprobe:do_exit");
+    if (ptap_scanner_accept(scanner, '+'))
+        result = ptap_scanner_number(scanner, &site->offset);
+    snprintf(site->target, sizeof site->target, "%.*s", SPAN_ARGUMENTS(function));
+    snprintf(site->name, sizeof site->name, site->offset ? "%s+%#" PRIx64 : "%s", site->target,
+             site->offset);
+    return result;
+}
+
+static const struct probe_kind {
+    const char *prefix, *pmu;
+    bool on_return;
+    int (*read_site)(struct scanner *scanner, struct site *site);
+    const char *option;
+} probe_kinds[] = {
+    {"uprobe", "uprobe", false, read_user_site, "CONFIG_UPROBE_EVENTS"},
+    {"uretprobe", "uprobe", true, read_user_site, "CONFIG_UPROBE_EVENTS"},
+    {"kprobe", "kprobe", false, read_kernel_site, "CONFIG_KPROBE_EVENTS"},
+    {"kretprobe", "kprobe", true, read_kernel_site, "CONFIG_KPROBE_EVENTS"},
+};
+
+static int append_probe(struct ptap_events *events, const struct probe_kind *kind,
+                        const struct site *site, struct ptap_error *error)
+{
+    long long type;
+    if (ptap_sysfs_read_number(&type, PMU_ROOT "/%s/type", kind->pmu) == -ENOENT)
+        return fail(error, ENOENT, PTAP_REASON_NO_PMU,
+                    "this kernel has no %s PMU; it takes Linux 4.17 or later, built with %s",
+                    kind->pmu, kind->option);
+    char name[sizeof "uretprobe:" + sizeof site->name];
+    snprintf(name, sizeof name, "%s:%s", kind->prefix, site->name);
+    const char *target = site->target[0] ? site->target : NULL;
+    const struct entry model = {
+        .spec = {.name = name, .flags = PTAP_SPEC_PROBE},
+        .attr.attr = {.config1 = (uintptr_t)target, .config2 = site->offset},
+        .probe_target = target,
+        .has_code = true,
+    };
+    const int result = ptap_pmu_append(events, kind->pmu, &model, error);
+    if (result < 0 || !kind->on_return)
+        return result;
+    return ptap_pmu_encode(events->entries.items[events->entries.count - 1], "retprobe", 1, error);
+}
+
+int ptap_resolve_probe(struct parser *parser, const struct word *head)
+{
+    struct scanner *scanner = &parser->scanner;
+    const struct probe_kind *kind = probe_kinds;
+    while (!ptap_span_is(span_of(head->text), kind->prefix))
+        if (++kind == probe_kinds + COUNT_OF(probe_kinds))
+            return 0;
+    if (!ptap_scanner_accept(scanner, ':'))
+        return 0;
+    struct site site = {0};
+    int result = kind->read_site(scanner, &site);
+    if (result < 0)
+        return result;
+    result = append_probe(parser->events, kind, &site, scanner->error);
+    return result < 0 ? ptap_scanner_locate(scanner, head->start, result) : 1;
+}

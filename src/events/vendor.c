@@ -1,0 +1,174 @@
+/* The names in Intel's, AMD's and Arm's manuals: [MODEL::]EVENT[.MASK][:ATTRIBUTE]..., by libpfm4.
+ */
+#include "base/sysfs.h"
+#include "events/parser.h"
+#include "events/pfm.h"
+#include "events/pmu.h"
+
+#include <strings.h>
+
+struct vendor_name {
+    char text[LIMIT_EVENT_VALUE + 1];
+    size_t length;
+};
+
+static void extend(struct vendor_name *name, const char *separator, struct span part)
+{
+    const size_t room = sizeof name->text - name->length;
+    const size_t length = (size_t)snprintf(name->text + name->length, room, "%s%.*s", separator,
+                                           SPAN_ARGUMENTS(part));
+    name->length += MIN(length, room - 1);
+}
+
+static bool get_attribute(const struct libpfm *pfm, int event, int which,
+                          struct libpfm_attribute *attribute)
+{
+    *attribute = (struct libpfm_attribute){.size = sizeof *attribute};
+    return pfm->get_event_attr_info(event, which, LIBPFM_FOR_PERF_EVENT, attribute) == 0;
+}
+
+/* Letters such as S and e are perf's modifiers, unless the event has a mask or attribute so named.
+ */
+static bool are_modifiers(const struct libpfm *pfm, int event, struct span letters)
+{
+    if (!ptap_modifiers_are_valid(letters))
+        return false;
+    struct libpfm_attribute attribute;
+    for (int i = 0; get_attribute(pfm, event, i, &attribute); i++)
+        if (ptap_span_is(letters, attribute.name) &&
+            (attribute.kind == LIBPFM_UNIT_MASK || strchr("ei", letters.start[0])))
+            return false;
+    return true;
+}
+
+static void read_attributes(struct scanner *scanner, const struct libpfm *pfm, int event,
+                            struct vendor_name *name)
+{
+    for (struct scanner ahead = *scanner; ptap_scanner_accept(&ahead, ':'); *scanner = ahead) {
+        const struct span attribute = ptap_scanner_span(&ahead);
+        const bool has_value = ptap_scanner_accept(&ahead, '=');
+        if (attribute.length == 0 || (!has_value && are_modifiers(pfm, event, attribute)))
+            return;
+        extend(name, ":", attribute);
+        if (has_value)
+            extend(name, "=", ptap_scanner_span(&ahead));
+    }
+}
+
+/* Appends the event under the PMU that has its type, so that it keeps to that PMU's CPUs. */
+static int append(struct ptap_events *events, const struct entry *model, struct ptap_error *error)
+{
+    struct names pmus;
+    int result = ptap_pmu_names(&pmus, error);
+    const char *home = NULL;
+    for (size_t i = 0; !home && i < pmus.list.count; i++) {
+        long long type;
+        if (ptap_sysfs_read_number(&type, PMU_ROOT "/%s/type", pmus.list.items[i]) == 0 &&
+            type == model->attr.attr.type)
+            home = pmus.list.items[i];
+    }
+    if (result >= 0)
+        result = home ? ptap_pmu_append(events, home, model, error)
+                      : ptap_events_append(events, model, error);
+    ptap_names_free(&pmus);
+    return result;
+}
+
+static int encode(struct parser *parser, const struct libpfm *pfm, const struct word *head,
+                  const char *name)
+{
+    struct entry model = {.spec.name = name, .has_code = true};
+    struct perf_event_attr *attr = &model.attr.attr;
+    struct libpfm_encoding encoding = {.attr = attr, .size = sizeof encoding};
+    int result =
+        pfm->get_os_event_encoding(name, LIBPFM_ALL_LEVELS, LIBPFM_FOR_PERF_EVENT, &encoding);
+    if (result == LIBPFM_NO_MEMORY)
+        return fail_memory(parser->scanner.error);
+    if (result < 0) {
+        struct nearest nearest = {.wanted = name};
+        ptap_catalog_consider(&nearest);
+        return fail_unknown(&parser->scanner, head->start, "libpfm4 cannot encode '%s': %s; %s",
+                            name, pfm->strerror(result),
+                            ptap_nearest_advice(&nearest, "`perftap list vendor` shows the names"));
+    }
+    if (attr->exclude_user || attr->exclude_kernel)
+        model.spec.flags |= PTAP_SPEC_LEVELS_CHOSEN;
+    result = append(parser->events, &model, parser->scanner.error);
+    return result < 0 ? ptap_scanner_locate(&parser->scanner, head->start, result) : 1;
+}
+
+int ptap_resolve_vendor(struct parser *parser, const struct word *head)
+{
+    struct scanner *scanner = &parser->scanner;
+    struct vendor_name name = {0};
+    struct span event = span_of(head->text);
+    const bool has_model = ptap_scanner_peek(scanner) == ':' && scanner->at[1] == ':';
+    if (has_model) {
+        scanner->at += 2;
+        extend(&name, "", event);
+        event = ptap_scanner_span(scanner);
+    }
+    /* Without its masks, so that a wrong one gets a message of its own. */
+    const char *dot = memchr(event.start, '.', event.length);
+    const size_t length = dot ? (size_t)(dot - event.start) : event.length;
+    extend(&name, has_model ? "::" : "", (struct span){event.start, length});
+
+    const struct libpfm *pfm = ptap_libpfm();
+    if (!pfm && (has_model || dot))
+        return fail_in_text(scanner, head->start, ENOENT, PTAP_REASON_NO_LIBPFM,
+                            "a vendor's event names take libpfm4, which is not installed; install "
+                            "it (Debian: libpfm4), or give the event's code as rNNNN");
+    const int index = pfm && length > 0 ? pfm->find_event(name.text) : LIBPFM_NOT_FOUND;
+    if (index == LIBPFM_NO_MEMORY)
+        return fail_memory(scanner->error);
+    if (index < 0 && !has_model)
+        return 0;
+    extend(&name, "", (struct span){event.start + length, event.length - length});
+    read_attributes(scanner, pfm, index, &name);
+    return encode(parser, pfm, head, name.text);
+}
+
+/* An event is shown once for each of its unit masks, or by itself if it has none. */
+static int list_event(struct visitor *visitor, const struct libpfm *pfm, const char *model,
+                      int index)
+{
+    struct libpfm_event event = {.size = sizeof event};
+    if (pfm->get_event_info(index, LIBPFM_FOR_PERF_EVENT, &event) != 0)
+        return 0;
+    char full_name[3 * LIMIT_EVENT_WORD];
+    struct ptap_catalog_entry entry = {full_name + strlen(model) + 2, full_name, "vendor"};
+    struct libpfm_attribute mask;
+    int masks = 0, result = 0;
+    for (int i = 0; result >= 0 && get_attribute(pfm, index, i, &mask); i++) {
+        if (mask.kind != LIBPFM_UNIT_MASK)
+            continue;
+        masks++;
+        snprintf(full_name, sizeof full_name, "%s::%s.%s", model, event.name, mask.name);
+        entry.description = mask.description ? mask.description : "";
+        result = visitor->visit(visitor, &entry);
+    }
+    if (masks > 0)
+        return result;
+    snprintf(full_name, sizeof full_name, "%s::%s", model, event.name);
+    entry.description = event.description ? event.description : "";
+    return visitor->visit(visitor, &entry);
+}
+
+int ptap_list_vendor(struct visitor *visitor)
+{
+    const struct libpfm *pfm = ptap_libpfm();
+    if (!pfm)
+        return fail(
+            visitor->error, ENOENT, PTAP_REASON_NO_LIBPFM,
+            "a vendor's event names take libpfm4, which is not installed (Debian: libpfm4)");
+    int result = 0;
+    for (int id = 0; id < LIBPFM_MOST_PMUS; id++) {
+        struct libpfm_pmu pmu = {.size = sizeof pmu};
+        if (pfm->get_pmu_info(id, &pmu) != 0 || !pmu.is_present || pmu.kind == LIBPFM_OS_GENERIC)
+            continue;
+        for (int index = pmu.first_event; result >= 0 && index >= 0;
+             index = pfm->get_event_next(index))
+            result = list_event(visitor, pfm, pmu.name, index);
+    }
+    return result;
+}
