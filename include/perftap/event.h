@@ -27,8 +27,7 @@ struct ptap_event_info {
  * NULL, and must outlive its members. The descriptor is close-on-exec.
  */
 int ptap_event_open(struct ptap_event **event, const struct perf_event_attr *attr, pid_t pid,
-                    int cpu, const struct ptap_event *leader, uint32_t flags,
-                    struct ptap_error *error);
+                    int cpu, struct ptap_event *leader, uint32_t flags, struct ptap_error *error);
 
 /** Closes an event from ptap_event_open(). */
 void ptap_event_close(struct ptap_event *event);
@@ -45,8 +44,11 @@ int ptap_event_disable(struct ptap_event *event, uint32_t flags, struct ptap_err
 /** Sets the count to 0. The kernel keeps the times, and the counts of children that have exited. */
 int ptap_event_reset(struct ptap_event *event, uint32_t flags, struct ptap_error *error);
 
-/** Reads an event or its group in the attr's format. `read` lasts until the next such call. */
-int ptap_event_read(struct ptap_event *event, const struct ptap_read **read,
+/**
+ * Reads an event or its group in the attr's format. `values` lasts until the next such call. Gives
+ * `-ENODATA` for a pinned event that could not keep the hardware.
+ */
+int ptap_event_read(struct ptap_event *event, const struct ptap_read **values,
                     struct ptap_error *error);
 
 /** Enables an event for `overflows` more samples, after which it disables itself. */

@@ -42,10 +42,19 @@ enum ptap_allow {
     PTAP_ALLOW_UNSUPPORTED = 1 << 4,
 };
 
-/** Forks a child that waits to run `argv`, which ends in NULL and is looked up on PATH. */
+/**
+ * Stores the ids of up to `capacity` live processes called `name`, other than the caller, and
+ * returns how many there are, which may be 0 or more than `capacity`.
+ */
+int ptap_processes_find(const char *name, pid_t *pids, size_t capacity, struct ptap_error *error);
+
+/**
+ * Forks a child that waits to run `argv`, which ends in NULL and is looked up on PATH. If the
+ * caller dies before ptap_command_start(), the child exits without running it.
+ */
 int ptap_command_open(struct ptap_command **command, char *const argv[], struct ptap_error *error);
 
-/** Closes a command. If it has not been waited for, it is killed and reaped. */
+/** Closes a command. If it has not been waited for, the process that opened it kills it. */
 void ptap_command_close(struct ptap_command *command);
 
 /** Returns the child's process id. */

@@ -19,6 +19,9 @@ enum {
 };
 
 /* Targets */
+enum {
+    LIMIT_ATTACH_ROUNDS = 50, /* Passes over a process that keeps starting threads. */
+};
 
 /* Recordings */
 

@@ -1,1 +1,7 @@
-target_sources(perftap_objects PRIVATE)
+# One event, and why the kernel refuses it.
+target_sources(perftap_objects PRIVATE
+  event.c event_control.c refusal.c refusal_rights.c refusal_rules.c refusal_trials.c)
+
+# A list of events on a target.
+target_sources(perftap_objects PRIVATE
+  attach.c command.c event_set.c negotiate.c opener.c proc.c target.c)

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/notes.h"
+#include "live/target.h"
 
 #include <perftap/event.h>
 #include <perftap/events.h>
@@ -23,12 +24,18 @@ struct event_set_request {
     bool sampling;
     bool start_later; /* A command's exec starts only the side-band event. */
     bool side_band;   /* The list ends in a side-band event, which start and stop leave alone. */
+    bool by_cpu;      /* Threads get events on each CPU, even without rings. */
 };
 
 struct event_set {
-    /* All disabled at first. Within one thread and CPU they are in the order of the list. */
+    /*
+     * By thread, then by CPU, then in the order of the list. Leaders are disabled at first, which
+     * keeps their members from running too.
+     */
     ARRAY(struct ptap_event *) events;
-    ARRAY(pid_t) threads; /* Those that were attached. None for CPUs or a cgroup. */
+    ARRAY(struct ptap_event *) leaders; /* What start and stop switch. */
+    pid_array threads;                  /* Those that were attached. None for CPUs or a cgroup. */
+    cpu_array cpus;                     /* None if threads are followed on any CPU. */
     enum ptap_scope scope;
     bool waits_for_exec;
     struct notes notes;
