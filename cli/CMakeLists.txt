@@ -9,6 +9,7 @@ target_link_libraries(perftap_cli PRIVATE perftap PkgConfig::yajl)
 
 target_sources(perftap_cli PRIVATE
   # stat, doctor
+  run.c target.c
 
   # trace
 
