@@ -3,6 +3,7 @@
 #include "output.h"
 
 #include <signal.h>
+#include <string.h>
 #include <strings.h>
 
 static const struct command {
