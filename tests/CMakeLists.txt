@@ -57,3 +57,7 @@ endif()
 if(PERFTAP_CLI)
   add_subdirectory(cli)
 endif()
+# Programs outside this build could not load a library that was built with a sanitizer.
+if(PERFTAP_INSTALL AND NOT CMAKE_CROSSCOMPILING AND NOT PERFTAP_SANITIZE)
+  add_subdirectory(install)
+endif()

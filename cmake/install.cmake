@@ -1,0 +1,72 @@
+# What `cmake --install` gives. All of it finds the rest by relative paths, so any prefix works.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(pkgconfig_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH pkgconfig_to_prefix ${pkgconfig_folder} ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH pkgconfig_to_headers ${pkgconfig_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH command_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+# The arguments after `requires` are the libraries that a static link also takes.
+function(perftap_install_library library export_name description requires)
+  set_target_properties(${library} PROPERTIES EXPORT_NAME ${export_name})
+  set_target_properties(${library}_static PROPERTIES EXPORT_NAME ${export_name}_static)
+  foreach(dependency ${ARGN})
+    target_link_libraries(${library}_static INTERFACE $<INSTALL_INTERFACE:${dependency}>)
+  endforeach()
+  install(TARGETS ${library} ${library}_static EXPORT perftap
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+  list(TRANSFORM ARGN PREPEND -l OUTPUT_VARIABLE private_flags)
+  list(JOIN private_flags " " private_flags)
+  configure_file(cmake/perftap.pc.in ${library}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${library}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+perftap_install_library(perftap perftap "Counting and sampling through perf_event_open" ""
+                        ${CMAKE_DL_LIBS})
+if(PERFTAP_PROFILE)
+  perftap_install_library(perftap-profile profile "perf.data, stacks and profiles" perftap
+                          dw elf iberty protobuf-c traceevent yajl z zstd m pthread)
+  set_target_properties(perftap-profile PROPERTIES INSTALL_RPATH $ORIGIN)
+endif()
+install(DIRECTORY include/perftap TYPE INCLUDE)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/perftap)
+install(EXPORT perftap NAMESPACE perftap:: FILE perftapConfig.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(perftapConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/perftapConfigVersion.cmake DESTINATION ${package_folder})
+
+if(PERFTAP_CLI)
+  set_target_properties(perftap_cli PROPERTIES INSTALL_RPATH $ORIGIN/${command_to_libraries})
+  install(TARGETS perftap_cli)
+  install(FILES cli/completion.bash RENAME perftap
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endif()
+
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY examples TYPE DOC FILES_MATCHING PATTERN *.[ch])
+
+# The man pages are made while installing, so that building takes no tools for them.
+if(PERFTAP_CLI AND NOT CMAKE_CROSSCOMPILING)
+  set(command $<TARGET_FILE:perftap_cli>)
+endif()
+install(CODE "
+  execute_process(COMMAND [[${PROJECT_SOURCE_DIR}/scripts/man-pages]] ${PROJECT_VERSION} [[${command}]]
+                  OUTPUT_VARIABLE pages OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  cmake_path(APPEND CMAKE_INSTALL_PREFIX [[${CMAKE_INSTALL_MANDIR}]] OUTPUT_VARIABLE destination)
+  file(INSTALL \"\${pages}/man/\" DESTINATION \"\${destination}\" MESSAGE_NEVER)
+  file(REMOVE_RECURSE \"\${pages}\")")
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The perftap project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY >=)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dev, libpfm4")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "The perftap command, the shared and static libraries, and their headers.")
+include(CPack)

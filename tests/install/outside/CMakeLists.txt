@@ -1,0 +1,26 @@
+# A user's project. With -DURL it fetches perftap, and otherwise it finds an installed one.
+cmake_minimum_required(VERSION 3.21)
+project(outside C)
+
+if(URL)
+  include(FetchContent)
+  FetchContent_Declare(perftap GIT_REPOSITORY ${URL} GIT_TAG main)
+  FetchContent_MakeAvailable(perftap)
+else()
+  find_package(perftap 1.0 REQUIRED)
+  add_executable(summarize summarize.c)
+  target_link_libraries(summarize perftap::profile)
+  add_executable(summarize_static summarize.c)
+  target_link_libraries(summarize_static perftap::profile_static)
+endif()
+
+add_executable(count count.c)
+target_link_libraries(count perftap::perftap)
+add_executable(count_static count.c)
+target_link_libraries(count_static perftap::perftap_static)
+
+if(WITH_CXX)
+  enable_language(CXX)
+  add_executable(count_cxx count.cpp)
+  target_link_libraries(count_cxx perftap::perftap)
+endif()
