@@ -9,6 +9,7 @@ SETUP ?= scripts/setup
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(2) && cmake --build $(1)
 
 .PHONY: all demo test test-guest stress bench fuzz lint format install package clean
+.PHONY: api-reference exports abi-baseline
 .NOTPARALLEL:
 
 all:
@@ -20,7 +21,7 @@ demo: all
 	scripts/demo build
 
 test:
-	@$(SETUP) build test
+	@$(SETUP) build install test
 	$(call build,build,-DPERFTAP_TESTS=ON)
 	scripts/run-tests build
 
@@ -43,20 +44,33 @@ fuzz:
 	$(call build,build/fuzzing,-DCMAKE_C_COMPILER=clang -DPERFTAP_FUZZ=ON) --target fuzzers
 	scripts/run-fuzzers build/fuzzing -max_total_time=$(FUZZ_SECONDS) -- $(FUZZ)
 
-lint:
-	@$(SETUP) build test guest bench lint
+lint: all
+	@$(SETUP) test guest bench lint
 	scripts/lint
+	scripts/interface check build
 
 format:
 	@$(SETUP) lint
 	scripts/sources c | xargs clang-format -i
 
 install: all
+	@$(SETUP) install
 	cmake --install build --prefix $(PREFIX)
 
-package: all
-	@$(SETUP) package
-	cd build && cpack
+package:
+	@$(SETUP) build install package
+	$(call build,build/package,-DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_SKIP_INSTALL_RPATH=ON)
+	cd build/package && cpack && mv *.deb ..
+
+api-reference:
+	scripts/api-reference >docs/api.md
+
+exports: all
+	scripts/interface exports build
+
+abi-baseline: all
+	@$(SETUP) lint
+	scripts/interface baseline build
 
 clean:
 	rm -rf build
