@@ -13,7 +13,7 @@ target_sources(perftap_cli PRIVATE
 
   # trace
 
-  # list
+  list.c
 )
 
 if(PERFTAP_PROFILE)

@@ -26,7 +26,7 @@ static const struct command {
     // {"info", "Show a recording's metadata and totals", info_command},
 #endif
 
-    // {"list", "List the events that exist here", list_command},
+    {"list", "List the events that exist here", list_command},
 
     // {"doctor", "Show what this machine allows, and why not the rest", doctor_command},
 

@@ -3,6 +3,7 @@ function(perftap_cli_test name)
   set_tests_properties(cli.${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
+perftap_cli_test(list)
 perftap_cli_test(main)
 
 if(PERFTAP_PROFILE)

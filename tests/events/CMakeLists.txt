@@ -1,0 +1,15 @@
+foreach(name breakpoints catalog list parse pmu probes tracepoints vendor)
+  perftap_test(${name})
+endforeach()
+
+# libpfm4 has the models of the architecture that it was built for.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_test(NAME events.vendor_amd COMMAND test_events_vendor)
+  set_tests_properties(events.vendor PROPERTIES ENVIRONMENT LIBPFM_FORCE_PMU=skl)
+  set_tests_properties(events.vendor_amd PROPERTIES ENVIRONMENT LIBPFM_FORCE_PMU=amd64_fam19h_zen3)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set_tests_properties(events.vendor PROPERTIES ENVIRONMENT LIBPFM_FORCE_PMU=arm_n1)
+endif()
+if(NOT CMAKE_CROSSCOMPILING)
+  target_sources(test_events_vendor PRIVATE pfm_abi.c)
+endif()

@@ -1,0 +1,29 @@
+/* Recording a target, for `record` and for the commands that analyse a target straight away. */
+#ifndef CLI_RECORDING_H
+#define CLI_RECORDING_H
+
+#include "target.h"
+
+/* Starts zeroed. */
+struct recording_settings {
+    uint64_t period, frequency, ring_size, stack_size, delay, duration, sample_limit;
+    uint32_t call_graph;
+    bool offline, paused, addresses, switches;
+    /* No row sets these: the command does. */
+    bool compress;
+    const char *path; /* NULL to write to `fd`, which the summary then does not mention. */
+    int fd;
+};
+
+/* -c, -F, --call-graph, --duration and the rest, but neither -o nor -z. */
+extern const struct option_row recording_rows[];
+
+/*
+ * Checks the settings, and records with progress and a summary. `command` may be NULL. Returns the
+ * status to exit with, which may be the COMMAND's, and says in `is_written` whether there is a
+ * complete recording.
+ */
+int run_recording(const struct recording_settings *settings, const struct target_settings *target,
+                  char **command, bool *is_written);
+
+#endif

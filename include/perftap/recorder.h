@@ -1,0 +1,117 @@
+/**
+ * Sampling a target into a perf.data file. Part of libperftap-profile.
+ *
+ * A recorder has two threads of its own, which take no signals and whose samples are left out. One
+ * empties the rings, and the other unwinds and writes, so the caller need only start and finish it.
+ * It belongs to the process that opened it: in a forked child, closing it does nothing.
+ */
+#ifndef PERFTAP_RECORDER_H
+#define PERFTAP_RECORDER_H
+
+#include <perftap/sampler.h>
+#include <perftap/stacks.h>
+#include <perftap/writer.h>
+
+PTAP_BEGIN_DECLS
+
+struct ptap_recorder;
+
+/** How a sample gets its callers. */
+enum ptap_call_graph {
+    /** Unwinds a copy of the stack by the binaries' tables, and stores only the addresses. */
+    PTAP_CALL_GRAPH_DWARF = 0,
+    /** Stores the registers and the copy of the stack, for a reader to unwind. */
+    PTAP_CALL_GRAPH_OFFLINE,
+    /** Has the kernel follow frame pointers. */
+    PTAP_CALL_GRAPH_FP,
+    PTAP_CALL_GRAPH_NONE,
+};
+
+/** Flags for `struct ptap_recorder_options`. */
+enum ptap_recorder_flag {
+    PTAP_RECORDER_PAUSED = 1 << 0, /**< It starts paused: see ptap_recorder_pause(). */
+};
+
+/** What to record. With all defaults, it is the stacks of the calling process at 999 Hz. */
+struct ptap_recorder_options {
+    uint32_t size;
+    uint32_t flags;      /**< `enum ptap_recorder_flag` */
+    uint32_t call_graph; /**< An `enum ptap_call_graph`. */
+    uint32_t reserved;
+    uint64_t delay;        /**< Nanoseconds from the start to the first sample. */
+    uint64_t duration;     /**< Nanoseconds from then to the end, pauses included. 0 is no limit. */
+    uint64_t sample_limit; /**< It ends with this many samples. 0 is no limit. */
+    /** In place of the sampler's `events`. With neither, it is cycles, or else cpu-clock. */
+    const char *events;
+    /**
+     * The target, the rate, and fields and side-band records beyond those that a profile needs.
+     * The defaults differ from a sampler's: the target is the calling process with all its threads,
+     * `sample_stack_user` is 63 KiB, and rings take up to 4 MiB. Whatever is left to its default
+     * is fitted to the machine, with a note. `flags`, `clockid` and `aux_size` must be 0.
+     */
+    const struct ptap_sampler_options *sampler;
+    const struct ptap_writer_options *writer; /**< For compression, a pipe or a descriptor. */
+    /** Where binaries and debug files are, beside this machine's usual places. */
+    const struct ptap_stacks_options *stacks;
+    const char *const *command_line; /**< Stored in the file: arguments up to a NULL. */
+};
+
+/**
+ * Opens a recorder that will write to `path`, as ptap_writer_open() does. An earlier file there
+ * stays as it is until ptap_recorder_start().
+ */
+int ptap_recorder_open(struct ptap_recorder **recorder, const char *path,
+                       const struct ptap_recorder_options *options, struct ptap_error *error);
+
+/** Closes a recorder. Without ptap_recorder_finish(), the file is left unfinished but readable. */
+void ptap_recorder_close(struct ptap_recorder *recorder);
+
+/**
+ * Starts the recording, once. If the target is a command, call this after ptap_command_start() has
+ * succeeded: nothing since its exec is missed. From here on the file is never a second behind.
+ */
+int ptap_recorder_start(struct ptap_recorder *recorder, struct ptap_error *error);
+
+/**
+ * Takes no samples from now on if `paused` is not 0, or takes them again, which also ends a delay.
+ * Nothing counts as lost meanwhile, and mappings are still followed.
+ */
+int ptap_recorder_pause(struct ptap_recorder *recorder, int paused, struct ptap_error *error);
+
+/**
+ * Returns a descriptor, which stays the recorder's. It becomes readable when the recording ends by
+ * itself: the target is gone, a limit is reached, or something has failed.
+ */
+int ptap_recorder_fd(const struct ptap_recorder *recorder);
+
+/** Stops sampling, writes all that is left, and completes the file. Gives any earlier failure. */
+int ptap_recorder_finish(struct ptap_recorder *recorder, struct ptap_error *error);
+
+/** A recording so far. Until the finish, `lost` has all that the rings have reported as dropped. */
+struct ptap_recorder_totals {
+    uint64_t samples;        /**< Those that were written. */
+    uint64_t cut;            /**< Those of them whose stack was cut short. */
+    uint64_t lost;           /**< Samples that a full ring or the hardware dropped. */
+    uint64_t lost_side_band; /**< Other records dropped. If PTAP_UNKNOWN, `lost` has them too. */
+    uint64_t throttles;      /**< How often the kernel silenced an event for sampling too fast. */
+    uint64_t throttled_time; /**< Nanoseconds of those silences. */
+    uint64_t size;           /**< Bytes in the file. */
+    uint64_t time;           /**< Nanoseconds for which samples were taken. */
+    uint32_t paused;         /**< 1 in a pause or the delay. */
+};
+
+/** Returns the totals as they are now. They last until the next such call. */
+const struct ptap_recorder_totals *ptap_recorder_totals(struct ptap_recorder *recorder);
+
+/** Returns the events as they were opened, the recorder's own. The last is the side-band event. */
+const struct ptap_events *ptap_recorder_events(const struct ptap_recorder *recorder);
+
+/**
+ * Returns a note, or NULL past the last. The open leaves notes on what was downgraded. The finish
+ * adds those on loss, throttling, cut stacks and binaries, each with its remedy.
+ */
+const struct ptap_error *ptap_recorder_note(const struct ptap_recorder *recorder, size_t index);
+
+PTAP_END_DECLS
+
+#endif
