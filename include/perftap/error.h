@@ -74,7 +74,10 @@ enum ptap_reason {
     PTAP_REASON_NOT_A_RECORDING = 500, /**< The file is not a perf.data. */
     PTAP_REASON_DAMAGED_FILE = 501,    /**< A recording is cut or damaged at `offset`. */
 
-    PTAP_REASON_NO_SYMBOLS = 600, /**< A binary is missing or unreadable. */
+    PTAP_REASON_NO_SYMBOLS = 600,       /**< A binary is missing or unreadable. */
+    PTAP_REASON_WRONG_BINARY = 601,     /**< A binary or kernel is not the one that was recorded. */
+    PTAP_REASON_UNTRUSTED_FILE = 602,   /**< A JIT symbol file belongs to another user. */
+    PTAP_REASON_UNKNOWN_FUNCTION = 603, /**< No function of a binary has the name, or several do. */
 };
 
 /** A failure, or a note about something that a call did differently than asked. */

@@ -34,6 +34,9 @@ struct ptap_stacks_options {
     const char *const *debug_dirs;
     /** A copy of that machine's /proc/kallsyms. NULL takes this kernel's, if it is the same. */
     const char *kallsyms;
+    /** Whose JIT symbol files to trust besides root's and the caller's: the recording's owner. */
+    uint32_t uid;
+    uint32_t reserved;
 };
 
 /** Opens a handle that knows no process yet. */
@@ -84,6 +87,8 @@ enum ptap_stack_end {
     PTAP_STACK_CUT_NO_RULE = 20,      /**< Code has no usable unwind table or frame pointer. */
     PTAP_STACK_CUT_BAD_FRAME = 21,    /**< An address is in no mapping, or a frame is impossible. */
     PTAP_STACK_CUT_ARCHITECTURE = 22, /**< The library cannot unwind this architecture. */
+    PTAP_STACK_CUT_NOT_COPIED =
+        23, /**< A page of the stack was absent, as in a fault or an exit. */
 };
 
 /** Returns a few words for people, such as "deeper than the copied stack", or NULL. */
@@ -157,8 +162,9 @@ struct ptap_frame {
      * than the return address, and so within the call.
      */
     uint64_t offset;
-    uint64_t symbol_offset; /**< The same place, from the start of its symbol. */
-    uint32_t line;          /**< 0 if unknown. */
+    /** The same place from the start of its function, which unwind tables may know; or else 0. */
+    uint64_t symbol_offset;
+    uint32_t line; /**< 0 if unknown. */
 };
 
 /** Gets a frame of any earlier stack by its number. The first call for each does the work. */

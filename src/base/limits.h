@@ -26,6 +26,18 @@ enum {
 /* Recordings */
 
 /* Stacks and symbols */
+enum {
+    LIMIT_STACK_DEPTH = 8000,      /* Frames in a stack, so that it fits a record. More are cut. */
+    LIMIT_THREADS = 1 << 20,       /* Alive at once. */
+    LIMIT_MAPPINGS = 1 << 22,      /* Executable ones, in all the processes alive at once. */
+    LIMIT_MODULES = 1 << 19,       /* Distinct files that were mapped. */
+    LIMIT_FRAMES = 1 << 22,        /* Distinct addresses in all stacks. */
+    LIMIT_SECTION_BYTES = 1 << 30, /* Read from a binary for one purpose, once decompressed. */
+    LIMIT_SYMBOL_FILE = 1 << 28,   /* Bytes of kallsyms or a perf map. */
+    LIMIT_JIT_SYMBOLS = 1 << 21,   /* In one process. Later ones are left out, with a note. */
+    LIMIT_SYMBOL_NAME = 16384,     /* Bytes of a JIT or demangled name. */
+    LIMIT_SCOPE_DEPTH = 256, /* Nested scopes in debug information. Deeper ones are left out. */
+};
 
 /* Profiles */
 

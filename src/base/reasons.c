@@ -71,6 +71,9 @@ static const struct {
     {PTAP_REASON_DAMAGED_FILE, "damaged_file"},
 
     {PTAP_REASON_NO_SYMBOLS, "no_symbols"},
+    {PTAP_REASON_WRONG_BINARY, "wrong_binary"},
+    {PTAP_REASON_UNTRUSTED_FILE, "untrusted_file"},
+    {PTAP_REASON_UNKNOWN_FUNCTION, "unknown_function"},
 };
 
 const char *ptap_reason_name(enum ptap_reason reason)
