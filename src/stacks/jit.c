@@ -1,0 +1,180 @@
+#include "base/sysfs.h"
+#include "stacks/files.h"
+#include "stacks/stacks.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+/* How often, by the samples' clock, a running process's file is looked at again. */
+enum { REREAD_NANOSECONDS = 10 * 1000 * 1000 };
+
+void ptap_jit_log_free(struct jit_log *log)
+{
+    free(log->loads.items);
+    ptap_map_free(&log->load_by_address);
+    *log = (struct jit_log){0};
+}
+
+static void forget_code(struct jit *jit)
+{
+    ptap_jit_log_free(&jit->log);
+    ptap_ranges_free(&jit->code);
+    *jit = (struct jit){.module = jit->module};
+}
+
+void ptap_jit_close(struct jit *jit)
+{
+    if (jit)
+        forget_code(jit);
+    free(jit);
+}
+
+static struct jit *jit_of(struct process *process)
+{
+    if (!process->jit)
+        process->jit = calloc(1, sizeof *process->jit);
+    return process->jit;
+}
+
+int ptap_jit_notice_mapping(struct process *process, const char *path)
+{
+    if (fnmatch("jit-[0-9]*.dump", basename(path), 0) != 0)
+        return 0;
+    struct jit *jit = jit_of(process);
+    if (!jit)
+        return -ENOMEM;
+    if (jit->dump_path != path)
+        forget_code(jit);
+    jit->dump_path = path;
+    return 0;
+}
+
+/* A process in a container names its file by the pid that it sees, which /proc lists last. */
+static unsigned long own_pid(uint32_t pid)
+{
+    char *status;
+    unsigned long own = pid;
+    if (ptap_sysfs_read(&status, "/proc/%u/status", pid) < 0)
+        return own;
+    char *at = strstr(status, "\nNSpid:");
+    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+        own = strtoul(at + 1, &at, 10);
+    free(status);
+    return own;
+}
+
+/* Anyone can make a file in /tmp, and so put names in another's profile. */
+static bool is_trusted(const struct ptap_stacks *stacks, uint32_t pid, uid_t owner)
+{
+    struct path path;
+    struct stat process;
+    if (owner == 0)
+        return true;
+    if (stacks->is_live && stat(ptap_path_format(&path, "/proc/%u", pid), &process) == 0 &&
+        process.st_uid != 0)
+        return owner == process.st_uid;
+    return owner == stacks->uid || owner == geteuid();
+}
+
+static int open_file(const struct ptap_stacks *stacks, const struct process *process,
+                     struct path *path, struct stat *status)
+{
+    const char *dump = process->jit->dump_path;
+    const uint32_t pid = process->pid;
+    if (stacks->is_live) {
+        if (dump)
+            ptap_path_format(path, "/proc/%u/root%s", pid, dump);
+        else
+            ptap_path_format(path, "/proc/%u/root/tmp/perf-%lu.map", pid, own_pid(pid));
+        const int fd = ptap_file_open(path->text, O_NOFOLLOW, status);
+        if (fd >= 0)
+            return fd;
+    }
+    ptap_path_format(path, "%s%s", stacks->sysroot, dump ? dump : process->jit->module->view.path);
+    return ptap_file_open(path->text, O_NOFOLLOW, status);
+}
+
+static int parse_file(struct ptap_stacks *stacks, struct jit *jit, int fd, const char *path)
+{
+    FILE *file = fdopen(fd, "r");
+    if (!file) {
+        close(fd);
+        return -ENOMEM;
+    }
+    const int result =
+        (jit->dump_path ? ptap_jitdump_read : ptap_perf_map_read)(&jit->log, file, &stacks->store);
+    fclose(file);
+    if (result < 0 || jit->log.loads.count < LIMIT_JIT_SYMBOLS)
+        return result;
+    return add_note(stacks, E2BIG, PTAP_REASON_LIMIT,
+                    "%s has more than %d functions, so the later ones have no names", path,
+                    LIMIT_JIT_SYMBOLS);
+}
+
+static int read_file(struct ptap_stacks *stacks, struct process *process)
+{
+    struct jit *jit = process->jit;
+    struct path path;
+    struct stat status;
+    const int fd = open_file(stacks, process, &path, &status);
+    if (fd == -ENOENT && !jit->dump_path)
+        return 0;
+    if (fd < 0)
+        return add_note(stacks, -fd, PTAP_REASON_NO_SYMBOLS,
+                        "cannot read %s: %s; JIT code has no names", path.text,
+                        ptap_file_problem(-fd));
+    if (!is_trusted(stacks, process->pid, status.st_uid)) {
+        close(fd);
+        return add_note(stacks, EPERM, PTAP_REASON_UNTRUSTED_FILE,
+                        "%s is ignored: its owner, user %u, is neither root nor the profiled user; "
+                        "chown it if you trust it",
+                        path.text, status.st_uid);
+    }
+    if (!jit->dump_path && status.st_size > LIMIT_SYMBOL_FILE) {
+        close(fd);
+        return add_note(stacks, E2BIG, PTAP_REASON_LIMIT, "%s is ignored: it is larger than %d MiB",
+                        path.text, LIMIT_SYMBOL_FILE >> 20);
+    }
+    return parse_file(stacks, jit, fd, path.text);
+}
+
+/* Without a common clock, the last function at an address stands for all of them. */
+static uint64_t monotonic_time(const struct ptap_record *record)
+{
+    const struct perf_event_attr *attr = record->attr;
+    const bool is_monotonic = attr && attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
+    return is_monotonic && record->fields & PERF_SAMPLE_TIME ? record->time : UINT64_MAX;
+}
+
+int ptap_jit_advance(struct ptap_stacks *stacks, struct process *process,
+                     const struct ptap_record *record)
+{
+    struct jit *jit = jit_of(process);
+    if (!jit)
+        return -ENOMEM;
+    if (!jit->module) {
+        char path[sizeof "/tmp/perf-4294967295.map"];
+        snprintf(path, sizeof path, "/tmp/perf-%u.map", process->pid);
+        if (!(jit->module = ptap_module_named(stacks, path, PTAP_MODULE_JIT)))
+            return -ENOMEM;
+    }
+    if (!jit->was_read || (stacks->is_live && record->time > jit->read_time + REREAD_NANOSECONDS)) {
+        jit->was_read = true;
+        jit->read_time = record->time;
+        const int result = read_file(stacks, process);
+        if (result < 0)
+            return result;
+    }
+    for (const uint64_t now = monotonic_time(record);
+         jit->applied < jit->log.loads.count && jit->log.loads.items[jit->applied].time <= now;
+         jit->applied++) {
+        const struct jit_load *load = &jit->log.loads.items[jit->applied];
+        if (!ptap_ranges_put(&jit->code, range_of(load->start, load->size, 0, (void *)load->name)))
+            return -ENOMEM;
+        process_changed(&stacks->processes, process);
+    }
+    return 0;
+}

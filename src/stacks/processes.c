@@ -1,0 +1,237 @@
+#include "stacks/stacks.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static void release_space(struct processes *processes, struct space *space)
+{
+    if (!space || --space->users > 0)
+        return;
+    processes->mapping_count -= space->mappings.count;
+    ptap_ranges_free(&space->mappings);
+    free(space);
+}
+
+/* A NULL `space` is a new and empty one. */
+static bool set_space(struct processes *processes, struct process *process, struct space *space)
+{
+    if (!space && !(space = calloc(1, sizeof *space)))
+        return false;
+    space->users++;
+    release_space(processes, process->space);
+    process->space = space;
+    process_changed(processes, process);
+    return true;
+}
+
+static void release_process(struct processes *processes, struct process *process)
+{
+    if (--process->thread_count > 0)
+        return;
+    if (map_get_pointer(&processes->by_pid, process->pid) == process)
+        ptap_map_remove(&processes->by_pid, process->pid);
+    release_space(processes, process->space);
+    ptap_jit_close(process->jit);
+    free(process);
+}
+
+/* Gets the process for one more thread. */
+static struct process *hold_process(struct processes *processes, uint32_t pid)
+{
+    struct process *process = map_get_pointer(&processes->by_pid, pid);
+    if (process) {
+        process->thread_count++;
+        return process;
+    }
+    if (!(process = malloc(sizeof *process)))
+        return NULL;
+    *process = (struct process){.pid = pid, .thread_count = 1};
+    if (set_space(processes, process, NULL) &&
+        ptap_map_put(&processes->by_pid, pid, (uintptr_t)process))
+        return process;
+    release_process(processes, process);
+    return NULL;
+}
+
+/* A thread is owned by the table of tids, by the list of lingering threads, or by both. */
+static void free_if_unowned(struct processes *processes, struct thread *thread)
+{
+    if (thread->is_lingering || map_get_pointer(&processes->by_tid, thread->tid) == thread)
+        return;
+    release_process(processes, thread->process);
+    free(thread);
+}
+
+static void forget_thread(struct processes *processes, struct thread *thread)
+{
+    if (map_get_pointer(&processes->by_tid, thread->tid) == thread)
+        ptap_map_remove(&processes->by_tid, thread->tid);
+    free_if_unowned(processes, thread);
+}
+
+/* It takes the place of any earlier thread with that tid. */
+static struct thread *add_thread(struct processes *processes, uint32_t pid, uint32_t tid)
+{
+    struct thread *earlier = map_get_pointer(&processes->by_tid, tid);
+    struct thread *thread = malloc(sizeof *thread);
+    struct process *process = thread ? hold_process(processes, pid) : NULL;
+    if (!process || !ptap_map_put(&processes->by_tid, tid, (uintptr_t)thread)) {
+        if (process)
+            release_process(processes, process);
+        free(thread);
+        return NULL;
+    }
+    *thread = (struct thread){.tid = tid, .name = process->name, .process = process};
+    if (earlier)
+        free_if_unowned(processes, earlier);
+    return thread;
+}
+
+struct thread *ptap_processes_thread(struct processes *processes, uint32_t pid, uint32_t tid)
+{
+    struct thread *thread = map_get_pointer(&processes->by_tid, tid);
+    if (likely(thread && thread->process->pid == pid))
+        return thread;
+    return add_thread(processes, pid, tid);
+}
+
+static bool unshare_space(struct processes *processes, struct process *process)
+{
+    const struct space *shared = process->space;
+    if (shared->users == 1)
+        return true;
+    struct space *own = calloc(1, sizeof *own);
+    if (!own)
+        return false;
+    if (!ptap_ranges_copy(&own->mappings, &shared->mappings)) {
+        ptap_ranges_free(&own->mappings);
+        free(own);
+        return false;
+    }
+    processes->mapping_count += own->mappings.count;
+    return set_space(processes, process, own);
+}
+
+static bool is_code(const struct ptap_record *record)
+{
+    /* Early kernels wrote MMAP2 with no protection at all. */
+    const uint32_t protection = record->type == PERF_RECORD_MMAP2 ? record->as.mmap->prot : 0;
+    return protection & PROT_EXEC ||
+           (protection == 0 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA));
+}
+
+int ptap_processes_map(struct ptap_stacks *stacks, const struct ptap_record *record)
+{
+    const struct ptap_mmap *mmap = record->as.mmap;
+    struct processes *processes = &stacks->processes;
+    const struct thread *thread = ptap_processes_thread(processes, mmap->pid, mmap->tid);
+    if (!thread || !unshare_space(processes, thread->process))
+        return -ENOMEM;
+    struct process *process = thread->process;
+    struct module *module = NULL;
+    if (is_code(record) && !(module = ptap_module_of_mapping(stacks, record)))
+        return -ENOMEM;
+
+    struct ranges *mappings = &process->space->mappings;
+    /* A process that maps data keeps its generation, unless that covers code. */
+    const bool covers_code =
+        ranges_find(mappings, mmap->addr) || ranges_find(mappings, mmap->addr + mmap->len - 1);
+    const size_t count = mappings->count;
+    const bool stored =
+        ptap_ranges_put(mappings, range_of(mmap->addr, mmap->len, mmap->pgoff, module));
+    processes->mapping_count += mappings->count - count;
+    if (module || covers_code || mappings->count != count)
+        process_changed(processes, process);
+    if (!stored)
+        return -ENOMEM;
+    return module ? ptap_jit_notice_mapping(process, module->view.path) : 0;
+}
+
+int ptap_processes_name(struct ptap_stacks *stacks, const struct ptap_record *record)
+{
+    const struct ptap_comm *comm = record->as.comm;
+    struct processes *processes = &stacks->processes;
+    struct thread *thread = ptap_processes_thread(processes, comm->pid, comm->tid);
+    /* An exec by another thread ends the main one, and takes its tid. */
+    if (thread && thread->has_exited && comm->exec)
+        thread = add_thread(processes, comm->pid, comm->tid);
+    const char *name = ptap_store_string(&stacks->store, comm->comm);
+    if (!thread || !name)
+        return -ENOMEM;
+    struct process *process = thread->process;
+    thread->name = name;
+    if (comm->pid == comm->tid)
+        process->name = name;
+    if (!comm->exec)
+        return 0;
+    ptap_jit_close(process->jit);
+    process->jit = NULL;
+    return set_space(processes, process, NULL) ? 0 : -ENOMEM;
+}
+
+/* perf describes each task that was there before it with a FORK, which copied no mappings. */
+static bool is_synthesized(const struct processes *processes, const struct ptap_record *record)
+{
+    if (record->misc & PERF_RECORD_MISC_FORK_EXEC)
+        return true;
+    const struct thread *known = map_get_pointer(&processes->by_tid, record->as.task->tid);
+    return record->as.task->time == 0 && known && !known->has_exited;
+}
+
+int ptap_processes_fork(struct ptap_stacks *stacks, const struct ptap_record *record)
+{
+    const struct ptap_task *task = record->as.task;
+    struct processes *processes = &stacks->processes;
+    if (is_synthesized(processes, record))
+        return ptap_processes_thread(processes, task->pid, task->tid) ? 0 : -ENOMEM;
+
+    const bool is_process = task->pid == task->tid && task->pid != task->ppid;
+    if (is_process)
+        ptap_map_remove(&processes->by_pid, task->pid); /* The pid may be a reused one. */
+    struct thread *child = add_thread(processes, task->pid, task->tid);
+    if (!child)
+        return -ENOMEM;
+    const struct thread *parent = map_get_pointer(&processes->by_tid, task->ptid);
+    const struct process *origin = map_get_pointer(&processes->by_pid, task->ppid);
+    if (origin)
+        child->name = parent && parent->process == origin ? parent->name : origin->name;
+    if (origin && is_process) {
+        child->process->name = child->name;
+        set_space(processes, child->process, origin->space);
+    }
+    return 0;
+}
+
+int ptap_processes_exit(struct ptap_stacks *stacks, const struct ptap_record *record)
+{
+    struct processes *processes = &stacks->processes;
+    struct thread *thread = map_get_pointer(&processes->by_tid, record->as.task->tid);
+    if (!thread || thread->has_exited)
+        return 0;
+    thread->has_exited = thread->is_lingering = true;
+    struct thread **place = &processes->lingering[processes->exit_count++ % LINGERING_THREADS];
+    if (*place) {
+        (*place)->is_lingering = false;
+        forget_thread(processes, *place);
+    }
+    *place = thread;
+    return 0;
+}
+
+void ptap_processes_free(struct processes *processes)
+{
+    for (size_t i = 0; i < LINGERING_THREADS; i++) {
+        if (processes->lingering[i]) {
+            processes->lingering[i]->is_lingering = false;
+            forget_thread(processes, processes->lingering[i]);
+        }
+    }
+    for (size_t i = 0; i < processes->by_tid.capacity; i++) {
+        struct thread *thread = (void *)(uintptr_t)processes->by_tid.slots[i].value;
+        if (thread)
+            release_process(processes, thread->process);
+        free(thread);
+    }
+    ptap_map_free(&processes->by_tid);
+    ptap_map_free(&processes->by_pid);
+}

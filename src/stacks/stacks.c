@@ -1,0 +1,192 @@
+#include "stacks/stacks.h"
+#include "base/options.h"
+
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+static int check_path(const char *path, bool is_folder, const char *purpose,
+                      struct ptap_error *error)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return fail_errno(error, "cannot use %s as %s", path, purpose);
+    if (S_ISDIR(status.st_mode) != is_folder)
+        return fail_invalid(error, "cannot use %s as %s: it is %s folder", path, purpose,
+                            is_folder ? "not a" : "a");
+    return 0;
+}
+
+static int keep_path(struct ptap_stacks *stacks, const char **copy, const char *path,
+                     bool is_folder, const char *purpose, struct ptap_error *error)
+{
+    if (!path || !path[0])
+        return 0;
+    const int result = check_path(path, is_folder, purpose, error);
+    if (result < 0)
+        return result;
+    return (*copy = ptap_store_string(&stacks->store, path)) ? 0 : fail_memory(error);
+}
+
+static int keep_paths(struct ptap_stacks *stacks, const struct ptap_stacks_options *options,
+                      struct ptap_error *error)
+{
+    int result;
+    stacks->sysroot = "";
+    if ((result = keep_path(stacks, &stacks->sysroot, options->sysroot, true, "the sysroot",
+                            error)) < 0 ||
+        (result =
+             keep_path(stacks, &stacks->kallsyms, options->kallsyms, false, "kallsyms", error)) < 0)
+        return result;
+    for (const char *const *folder = options->debug_dirs; folder && *folder; folder++) {
+        const char *copy = NULL;
+        if ((result = keep_path(stacks, &copy, *folder, true, "a debug folder", error)) < 0)
+            return result;
+        if (copy && !array_push(&stacks->debug_dirs, copy))
+            return fail_memory(error);
+    }
+    return 0;
+}
+
+static int set_up(struct ptap_stacks *stacks, const struct ptap_stacks_options *options,
+                  struct ptap_error *error)
+{
+    struct utsname own;
+    if (uname(&own) < 0)
+        return fail_errno(error, "cannot name this machine");
+    const char *arch = options->arch && options->arch[0] ? options->arch : own.machine;
+    stacks->arch = ptap_arch_by_name(arch);
+    stacks->has_own_arch = stacks->arch ? stacks->arch == ptap_arch_by_name(own.machine)
+                                        : strcmp(arch, own.machine) == 0;
+    if (options->os_release && options->os_release[0]) {
+        stacks->has_own_release =
+            stacks->has_own_arch && strcmp(options->os_release, own.release) == 0;
+        stacks->has_other_release = !stacks->has_own_release;
+    }
+    stacks->is_live = options->flags & PTAP_STACKS_LIVE;
+    stacks->wants_lines = options->flags & PTAP_STACKS_LINES;
+    stacks->wants_inlines = options->flags & PTAP_STACKS_INLINES;
+    stacks->uid = options->uid;
+    if (!(stacks->unknown = ptap_module_named(stacks, "[unknown]", PTAP_MODULE_UNKNOWN)) ||
+        !(stacks->anonymous = ptap_module_named(stacks, "//anon", PTAP_MODULE_JIT)) ||
+        !(stacks->kernel.module = ptap_module_named(stacks, KERNEL_PATH, PTAP_MODULE_KERNEL)))
+        return fail_memory(error);
+    return keep_paths(stacks, options, error);
+}
+
+int ptap_stacks_open(struct ptap_stacks **stacks, const struct ptap_stacks_options *options,
+                     struct ptap_error *error)
+{
+    const uint32_t known_flags = PTAP_STACKS_LIVE | PTAP_STACKS_LINES | PTAP_STACKS_INLINES;
+    struct ptap_stacks_options own;
+    int result;
+    *stacks = NULL;
+    if ((result = ptap_options_copy(&own, sizeof own, options, "ptap_stacks_options", error)) < 0 ||
+        (result = ptap_options_check_flags(own.flags, known_flags, "flags", error)) < 0 ||
+        (result = ptap_options_check_flags(own.reserved, 0, "reserved", error)) < 0)
+        return result;
+    struct ptap_stacks *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return fail_memory(error);
+    if ((result = set_up(opened, &own, error)) < 0) {
+        ptap_stacks_close(opened);
+        return result;
+    }
+    *stacks = opened;
+    return 0;
+}
+
+void ptap_stacks_close(struct ptap_stacks *stacks)
+{
+    if (!stacks)
+        return;
+    ptap_kernel_free(&stacks->kernel);
+    ptap_processes_free(&stacks->processes);
+    ptap_modules_free(stacks);
+    ptap_map_free(&stacks->functions);
+    ptap_notes_free(&stacks->notes);
+    ptap_store_free(&stacks->store);
+    free(stacks->sites.items);
+    free(stacks->debug_dirs.items);
+    free(stacks);
+}
+
+static int check_limits(const struct ptap_stacks *stacks, struct ptap_error *error)
+{
+    if (stacks->processes.by_tid.count > LIMIT_THREADS)
+        return fail_limit(error, "more than %d threads are alive at once", LIMIT_THREADS);
+    if (stacks->processes.mapping_count + stacks->kernel.mappings.count +
+            stacks->kernel.programs.count >
+        LIMIT_MAPPINGS)
+        return fail_limit(error, "more than %d mappings exist at once", LIMIT_MAPPINGS);
+    if (stacks->modules.count > LIMIT_MODULES)
+        return fail_limit(error, "more than %d different files were mapped", LIMIT_MODULES);
+    return 0;
+}
+
+static int follow_mapping(struct ptap_stacks *stacks, const struct ptap_record *record)
+{
+    const enum context context = context_of_record(record);
+    if (context == CONTEXT_GUEST)
+        return 0;
+    return context == CONTEXT_KERNEL ? ptap_kernel_map(stacks, record)
+                                     : ptap_processes_map(stacks, record);
+}
+
+static int (*const followers[])(struct ptap_stacks *stacks, const struct ptap_record *record) = {
+    [PERF_RECORD_MMAP] = follow_mapping,      [PERF_RECORD_MMAP2] = follow_mapping,
+    [PERF_RECORD_COMM] = ptap_processes_name, [PERF_RECORD_FORK] = ptap_processes_fork,
+    [PERF_RECORD_EXIT] = ptap_processes_exit, [PERF_RECORD_KSYMBOL] = ptap_kernel_add_program,
+};
+
+int ptap_stacks_feed(struct ptap_stacks *stacks, const struct ptap_record *record,
+                     struct ptap_error *error)
+{
+    if (record->type > PERF_RECORD_KSYMBOL || !followers[record->type] || !record->as.any)
+        return 0;
+    return followers[record->type](stacks, record) < 0 ? fail_memory(error)
+                                                       : check_limits(stacks, error);
+}
+
+int ptap_stacks_find_thread(struct ptap_stacks *stacks, const struct ptap_record *record,
+                            struct thread **thread, struct ptap_error *error)
+{
+    if (!(*thread = ptap_processes_thread(&stacks->processes, record->pid, record->tid)))
+        return fail_memory(error);
+    return unlikely(stacks->processes.by_tid.count > LIMIT_THREADS) ? check_limits(stacks, error)
+                                                                    : 0;
+}
+
+int ptap_stacks_thread(struct ptap_stacks *stacks, const struct ptap_record *record,
+                       const struct ptap_thread **thread, struct ptap_error *error)
+{
+    struct thread *found;
+    *thread = NULL;
+    const int result = ptap_stacks_find_thread(stacks, record, &found, error);
+    if (result < 0)
+        return result;
+    struct process *process = found->process;
+    if (unlikely(process->jit && process->jit->module) &&
+        ptap_jit_advance(stacks, process, record) < 0)
+        return fail_memory(error);
+    if (unlikely(process->generation < stacks->kernel.generation))
+        process_changed(&stacks->processes, process);
+    stacks->thread = (struct ptap_thread){found->name, process->name, process->generation};
+    *thread = &stacks->thread;
+    return 0;
+}
+
+uint64_t ptap_stacks_register_mask(const struct ptap_stacks *stacks)
+{
+    const struct arch *arch = stacks->arch;
+    if (!arch)
+        return 0;
+    uint64_t mask = UINT64_C(1) << arch->perf_pc;
+    for (unsigned number = 0; number < arch->register_count; number++)
+        mask |= UINT64_C(1) << arch_perf_number(arch, number);
+    return mask;
+}
+
+const struct ptap_error *ptap_stacks_note(const struct ptap_stacks *stacks, size_t index)
+{
+    return ptap_notes_at(&stacks->notes, index);
+}
