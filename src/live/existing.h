@@ -1,0 +1,23 @@
+/* The COMM and MMAP2 records of what was there before the events, which the kernel never writes. */
+#ifndef LIVE_EXISTING_H
+#define LIVE_EXISTING_H
+
+#include "base/array.h"
+
+#include <perftap/record.h>
+#include <sys/types.h>
+
+struct existing {
+    const struct perf_event_attr *attr; /* Says which records are wanted, and their trailer. */
+    uint64_t id;
+    ARRAY(uint8_t) bytes;
+};
+
+/*
+ * Appends the records of `threads` and their processes, or of every task if there are none. A task
+ * that has gone, or that we may not inspect, is passed over.
+ */
+int ptap_existing_describe(struct existing *existing, const pid_t *threads, size_t count,
+                           struct ptap_error *error);
+
+#endif

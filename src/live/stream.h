@@ -1,0 +1,79 @@
+/* Rings to decoded records. It makes no system call but for the clock, and never waits. */
+#ifndef LIVE_STREAM_H
+#define LIVE_STREAM_H
+
+#include "live/holds.h"
+#include "live/merge.h"
+#include "live/tally.h"
+#include "record/decoder.h"
+
+/*
+ * A stretch of one ring in which samples of a fixed size are expected. Within it a record costs one
+ * comparison and its moves. The ring and the tally catch up when it ends.
+ */
+struct run {
+    const uint8_t *at, *end; /* A whole sample fits wherever `at` is before `end`. */
+    uint64_t header;         /* What is expected, without misc. */
+    size_t size;
+    struct layout *layout;
+    const uint8_t *start;
+};
+
+struct stream {
+    struct run run;
+    struct ptap_decoder *decoder;
+    struct ptap_ring *const *rings;
+    size_t ring_count;
+    size_t current;                 /* The ring that gave the last record. */
+    const struct ptap_record *last; /* NULL once its life has ended. */
+    bool last_from_prelude;
+    struct cursor prelude; /* Records that come before those of the rings. */
+    struct merge merge;    /* Has no lanes if the rings are read in turn. */
+    struct tally tally;
+    struct holds holds;
+};
+
+struct stream_request {
+    struct ptap_decoder *decoder; /* With its events added. It and the rings outlive the stream. */
+    struct ptap_ring *const *rings;
+    size_t ring_count;
+    bool ordered; /* All events then have TIME, at one place in samples and one in trailers. */
+};
+
+/* Fills a zeroed stream. It must be closed whether or not this succeeds. */
+int ptap_stream_open(struct stream *stream, const struct stream_request *request,
+                     struct ptap_error *error);
+void ptap_stream_close(struct stream *stream);
+
+/* Returns 1, or 0 with every tail published if there is no record to give now. */
+int ptap_stream_next(struct stream *stream, const struct ptap_record **record,
+                     struct ptap_error *error);
+
+/* Brings the ring's position and the tally up to date. */
+void ptap_stream_end_run(struct stream *stream);
+
+int ptap_stream_hold(struct stream *stream, const struct ptap_record **held,
+                     struct ptap_error *error);
+
+static inline uint64_t without_misc(const void *header)
+{
+    const struct perf_event_header mask = {.type = UINT32_MAX, .size = UINT16_MAX};
+    return load_u64(header) & load_u64(&mask);
+}
+
+/* Tries the short way, before ptap_stream_next(). */
+static inline bool stream_next_in_run(struct stream *stream, const struct ptap_record **record)
+{
+    struct run *run = &stream->run;
+    const uint8_t *at = run->at;
+    if (unlikely(at >= run->end || without_misc(at) != run->header))
+        return false;
+    /* Stepping by the expected size spares each record the wait for the last one's header. */
+    run->at = at + run->size;
+    struct layout *layout = run->layout;
+    *record = &layout->decoded.record;
+    decode_sample_head(layout, at);
+    return true;
+}
+
+#endif
