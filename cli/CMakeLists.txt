@@ -11,7 +11,7 @@ target_sources(perftap_cli PRIVATE
   # stat, doctor
   run.c target.c
 
-  # trace
+  sampling.c trace.c
 
   list.c
 )

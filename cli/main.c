@@ -13,7 +13,7 @@ static const struct command {
 /* clang-format off */
     // {"stat", "Count events", stat_command},
 
-    // {"trace", "Print samples and other records as they happen", trace_command},
+    {"trace", "Print samples and other records as they happen", trace_command},
 
 #if PERFTAP_PROFILE
     // {"record", "Record a profile to perf.data", record_command},

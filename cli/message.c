@@ -33,13 +33,18 @@ void say(const char *format, ...)
     va_end(arguments);
 }
 
+int failure_status(void)
+{
+    return launches_command ? STATUS_OWN_FAILURE : STATUS_FAILURE;
+}
+
 int failure(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     say_list(format, arguments);
     va_end(arguments);
-    return launches_command ? STATUS_OWN_FAILURE : STATUS_FAILURE;
+    return failure_status();
 }
 
 int report_error(const struct ptap_error *error)

@@ -17,6 +17,9 @@ void set_invocation(const char *name, bool launches);
 /* One line, after "perftap: ". The arguments may hold any bytes. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The status for a failure that has been told already. */
+int failure_status(void);
+
 /* These say it and return the status to exit with. */
 int failure(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int report_error(const struct ptap_error *error);

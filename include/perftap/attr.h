@@ -82,6 +82,7 @@ enum ptap_attr_field {
 
 /** Constants that the system's headers may lack. Each is the kernel's `PERF_` name. */
 #define PTAP_FORMAT_LOST (1U << 4)
+#define PTAP_SAMPLE_BRANCH_PRIV_SAVE (1U << 18)
 #define PTAP_SAMPLE_BRANCH_COUNTERS (1U << 19)
 #define PTAP_RECORD_AUX_OUTPUT_HW_ID 21
 #define PTAP_RECORD_CALLCHAIN_DEFERRED 22

@@ -5,3 +5,8 @@ target_sources(perftap_objects PRIVATE
 # A list of events on a target.
 target_sources(perftap_objects PRIVATE
   attach.c command.c event_set.c negotiate.c opener.c proc.c target.c)
+
+# Rings, the stream of records from them, and the sampler over both.
+target_sources(perftap_objects PRIVATE
+  existing.c holds.c merge.c ring.c ring_aux.c ring_snapshot.c sampler.c sampler_attrs.c
+  sampler_open.c sampler_totals.c stream.c tally.c waiter.c)

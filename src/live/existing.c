@@ -5,6 +5,7 @@
 #include "record/decoded.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -13,9 +14,9 @@ static int append(struct existing *existing, struct ptap_record record, struct p
     if (!array_reserve(&existing->bytes, existing->bytes.count + LARGEST_RECORD))
         return fail_memory(error);
     record.id = record.stream_id = existing->id;
-    const int size = ptap_record_encode(&record, existing->attr,
-                                        existing->bytes.items + existing->bytes.count,
-                                        LARGEST_RECORD, error);
+    const int size =
+        ptap_record_encode(&record, existing->attr, existing->bytes.items + existing->bytes.count,
+                           LARGEST_RECORD, error);
     if (size < 0)
         return size;
     existing->bytes.count += (size_t)size;
@@ -37,7 +38,8 @@ static bool parse_mapping(char *line, struct ptap_mmap *mapping)
     char access[sizeof "rwxp"] = "";
     uint64_t end;
     int name = 0;
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %" SCNx32 ":%" SCNx32 " %" SCNu64 " %n",
+    if (sscanf(line,
+               "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %" SCNx32 ":%" SCNx32 " %" SCNu64 " %n",
                &mapping->addr, &end, access, &mapping->pgoff, &mapping->maj, &mapping->min,
                &mapping->ino, &name) != 7 ||
         end < mapping->addr)
@@ -54,7 +56,8 @@ static bool parse_mapping(char *line, struct ptap_mmap *mapping)
 }
 
 /* The maps are read through a thread, since the process's first one may have exited. */
-static int describe_mappings(struct existing *existing, pid_t pid, pid_t tid, struct ptap_error *error)
+static int describe_mappings(struct existing *existing, pid_t pid, pid_t tid,
+                             struct ptap_error *error)
 {
     FILE *maps = ptap_sysfs_open_file("/proc/%d/maps", tid);
     if (!maps)
@@ -69,12 +72,12 @@ static int describe_mappings(struct existing *existing, pid_t pid, pid_t tid, st
         const bool code = mapping.prot & PROT_EXEC;
         if (code ? existing->attr->mmap : existing->attr->mmap_data)
             result = append(existing,
-                            (struct ptap_record){
-                                .type = PERF_RECORD_MMAP2,
-                                .misc = PERF_RECORD_MISC_USER | (code ? 0 : PERF_RECORD_MISC_MMAP_DATA),
-                                .pid = mapping.pid,
-                                .tid = mapping.tid,
-                                .as.mmap = &mapping},
+                            (struct ptap_record){.type = PERF_RECORD_MMAP2,
+                                                 .misc = PERF_RECORD_MISC_USER |
+                                                         (code ? 0 : PERF_RECORD_MISC_MMAP_DATA),
+                                                 .pid = mapping.pid,
+                                                 .tid = mapping.tid,
+                                                 .as.mmap = &mapping},
                             error);
     }
     if (result == 0 && !feof(maps))
@@ -91,10 +94,11 @@ static int describe_name(struct existing *existing, pid_t pid, pid_t tid, struct
     if (result < 0)
         return pass_over(-result, tid, error);
     const struct ptap_comm comm = {.pid = (uint32_t)pid, .tid = (uint32_t)tid, .comm = name};
-    result = append(existing,
-                    (struct ptap_record){
-                        .type = PERF_RECORD_COMM, .pid = comm.pid, .tid = comm.tid, .as.comm = &comm},
-                    error);
+    result =
+        append(existing,
+               (struct ptap_record){
+                   .type = PERF_RECORD_COMM, .pid = comm.pid, .tid = comm.tid, .as.comm = &comm},
+               error);
     free(name);
     return result;
 }
@@ -103,65 +107,48 @@ static int describe_name(struct existing *existing, pid_t pid, pid_t tid, struct
 static int describe_thread(struct existing *existing, pid_t tid, struct map *mapped,
                            struct ptap_error *error)
 {
-    static const char process_line[] = "\nTgid:";
-    char *status;
-    int result = ptap_sysfs_read(&status, "/proc/%d/status", tid);
-    if (result < 0)
-        return pass_over(-result, tid, error);
-    const char *line = strstr(status, process_line);
-    const pid_t pid = line ? (pid_t)strtol(line + strlen(process_line), NULL, 10) : tid;
-    free(status);
-
+    const pid_t pid = (pid_t)ptap_proc_status_number(tid, "Tgid", 10, (uint64_t)tid);
+    int result;
     if (existing->attr->comm && (result = describe_name(existing, pid, tid, error)) < 0)
         return result;
     if (!existing->attr->mmap2 || map_get(mapped, (uint64_t)pid))
         return 0;
     const size_t before = existing->bytes.count;
-    if ((result = describe_mappings(existing, pid, tid, error)) < 0 || existing->bytes.count == before)
+    if ((result = describe_mappings(existing, pid, tid, error)) < 0 ||
+        existing->bytes.count == before)
         return result;
     return ptap_map_put(mapped, (uint64_t)pid, true) ? 0 : fail_memory(error);
 }
 
-/* Returns the next entry that is a number, or 0. */
-static pid_t next_task(DIR *folder)
-{
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        const long task = strtol(entry->d_name, NULL, 10);
-        if (task > 0)
-            return (pid_t)task;
-    }
-    return 0;
-}
-
-static int describe_everything(struct existing *existing, struct map *mapped, struct ptap_error *error)
+static int list_every_thread(pid_array *threads, struct ptap_error *error)
 {
     DIR *processes = ptap_sysfs_open_folder("/proc");
     if (!processes)
         return fail_errno(error, "cannot read /proc");
     int result = 0;
-    for (pid_t pid; result == 0 && (pid = next_task(processes));) {
-        DIR *threads = ptap_sysfs_open_folder("/proc/%d/task", pid);
-        if (!threads) {
-            result = pass_over(errno, pid, error);
-            continue;
-        }
-        for (pid_t tid; result == 0 && (tid = next_task(threads));)
-            result = describe_thread(existing, tid, mapped, error);
-        closedir(threads);
+    for (const struct dirent *entry; result == 0 && (entry = readdir(processes));) {
+        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        result = pid > 0 ? ptap_proc_list_threads(pid, threads, error) : 0;
     }
     closedir(processes);
     return result;
 }
 
-int ptap_existing_describe(struct existing *existing, const pid_t *threads, size_t count,
+int ptap_existing_describe(struct existing *existing, const pid_array *threads,
                            struct ptap_error *error)
 {
     if (!existing->attr->comm && !existing->attr->mmap2)
         return 0;
+    pid_array all = {0};
+    int result = 0;
+    if (threads->count == 0) {
+        result = list_every_thread(&all, error);
+        threads = &all;
+    }
     struct map mapped = {0};
-    int result = count == 0 ? describe_everything(existing, &mapped, error) : 0;
-    for (size_t i = 0; i < count && result == 0; i++)
-        result = describe_thread(existing, threads[i], &mapped, error);
+    for (size_t i = 0; i < threads->count && result == 0; i++)
+        result = describe_thread(existing, threads->items[i], &mapped, error);
     ptap_map_free(&mapped);
+    free(all.items);
     return result;
 }

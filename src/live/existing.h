@@ -2,10 +2,9 @@
 #ifndef LIVE_EXISTING_H
 #define LIVE_EXISTING_H
 
-#include "base/array.h"
+#include "live/proc.h"
 
 #include <perftap/record.h>
-#include <sys/types.h>
 
 struct existing {
     const struct perf_event_attr *attr; /* Says which records are wanted, and their trailer. */
@@ -17,7 +16,7 @@ struct existing {
  * Appends the records of `threads` and their processes, or of every task if there are none. A task
  * that has gone, or that we may not inspect, is passed over.
  */
-int ptap_existing_describe(struct existing *existing, const pid_t *threads, size_t count,
+int ptap_existing_describe(struct existing *existing, const pid_array *threads,
                            struct ptap_error *error);
 
 #endif

@@ -104,8 +104,9 @@ static int take_options(struct ptap_ring_options *own, const struct ptap_ring_op
 {
     int result;
     if ((result = ptap_options_copy(own, sizeof *own, options, "options", error)) < 0 ||
-        (result = ptap_options_check_flags(own->flags, PTAP_RING_OVERWRITE | PTAP_RING_AUX_OVERWRITE,
-                                           "options.flags", error)) < 0)
+        (result =
+             ptap_options_check_flags(own->flags, PTAP_RING_OVERWRITE | PTAP_RING_AUX_OVERWRITE,
+                                      "options.flags", error)) < 0)
         return result;
     if ((own->flags & PTAP_RING_OVERWRITE) && !backward)
         return fail_invalid(error, "an overwriting ring needs write_backward, or else the start of "
@@ -185,7 +186,8 @@ int ptap_ring_next(struct ptap_ring *ring, const struct perf_event_header **reco
 
 int ptap_ring_pause(struct ptap_ring *ring, int paused, struct ptap_error *error)
 {
-    if (ioctl(ptap_event_info(ring->event)->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, paused ? 1UL : 0UL) < 0)
+    if (ioctl(ptap_event_info(ring->event)->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, paused ? 1UL : 0UL) <
+        0)
         return errno == ENOTTY
                    ? fail(error, ENOTTY, PTAP_REASON_OLD_KERNEL, "pausing a ring needs Linux 4.7")
                    : fail_errno(error, "cannot %s a ring", paused ? "pause" : "resume");

@@ -46,7 +46,8 @@ int ptap_ring_round_size(uint64_t *size, const char *name, struct ptap_error *er
 /* Explains why `needed` bytes of rings cannot be locked. */
 int ptap_ring_refuse_memory(uint64_t needed, struct ptap_error *error);
 
-/* Starts reading the `mapped_size` bytes at `control`. The caller has set the flags, and frees `copy`. */
+/* Starts reading the `mapped_size` bytes at `control`. The caller has set the flags, and frees
+ * `copy`. */
 int ptap_ring_attach(struct ptap_ring *ring, struct ptap_error *error);
 
 /* Takes a snapshot of a backward ring whose output is paused. */

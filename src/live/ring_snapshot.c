@@ -35,7 +35,8 @@ void ptap_ring_copy_backward(struct ptap_ring *ring)
 {
     const uint64_t head = load_head(ring) / WORD * WORD;
     const uint32_t unread = (uint32_t)(ring->control->data_tail - head);
-    size_t kept = copy_reversed(ring, head, ring->overwrite || unread > ring->size ? ring->size : unread);
+    size_t kept =
+        copy_reversed(ring, head, ring->overwrite || unread > ring->size ? ring->size : unread);
 
     if (ring->overwrite) {
         /* A writer that began before the pause may have replaced the oldest while we copied. */

@@ -39,7 +39,8 @@ static int wait_for_rings(struct ptap_sampler *sampler, int timeout, struct ptap
     struct stream *stream = &sampler->stream;
     const struct perf_event_attr *attr = ptap_events_at(sampler->events, 0)->attr;
     /* Records that are only ripening will come without a wake-up. */
-    const int no_room = stream->merge.deadline ? 0 : ptap_holds_check_room(&stream->holds, attr, error);
+    const int no_room =
+        stream->merge.deadline ? 0 : ptap_holds_check_room(&stream->holds, attr, error);
     int result = ptap_waiter_set_deadline(&sampler->waiter, stream->merge.deadline, error);
     if (result == 0)
         result = ptap_waiter_wait(&sampler->waiter, no_room ? 0 : timeout, error);
@@ -65,7 +66,8 @@ static __attribute__((noinline)) int wait_for_record(struct ptap_sampler *sample
             return result;
         if (woken == 0 && left == 0) {
             /* The caller's own loop must wake for records that have just begun to ripen. */
-            result = ptap_waiter_set_deadline(&sampler->waiter, sampler->stream.merge.deadline, error);
+            result =
+                ptap_waiter_set_deadline(&sampler->waiter, sampler->stream.merge.deadline, error);
             return result < 0 ? result
                               : fail(error, EAGAIN, PTAP_REASON_NONE, "no record came in time");
         }
@@ -73,8 +75,8 @@ static __attribute__((noinline)) int wait_for_record(struct ptap_sampler *sample
 }
 
 static __attribute__((noinline)) int next_outside_run(struct ptap_sampler *sampler,
-                                                      const struct ptap_record **record, int timeout,
-                                                      struct ptap_error *error)
+                                                      const struct ptap_record **record,
+                                                      int timeout, struct ptap_error *error)
 {
     const int result = ptap_stream_next(&sampler->stream, record, error);
     return likely(result != 0) ? result : wait_for_record(sampler, record, timeout, error);
@@ -109,10 +111,12 @@ int ptap_sampler_snapshot(struct ptap_sampler *sampler, struct ptap_error *error
 {
     struct stream *stream = &sampler->stream;
     if (!sampler->rings.items[0]->backward)
-        return fail_invalid(error, "only a flight recorder has snapshots; set PTAP_SAMPLER_OVERWRITE");
+        return fail_invalid(error,
+                            "only a flight recorder has snapshots; set PTAP_SAMPLER_OVERWRITE");
     if (stream->holds.count > 0)
         return fail(error, EBUSY, PTAP_REASON_RING_HELD,
-                    "a snapshot would replace %zu held records; release them first", stream->holds.count);
+                    "a snapshot would replace %zu held records; release them first",
+                    stream->holds.count);
     ptap_stream_end_run(stream);
     stream->last = NULL;
 
@@ -123,7 +127,8 @@ int ptap_sampler_snapshot(struct ptap_sampler *sampler, struct ptap_error *error
         ptap_ring_copy_backward(sampler->rings.items[i]);
     const int resumed = ptap_sampler_pause(sampler, was_paused, result < 0 ? NULL : error);
 
-    stream->prelude = cursor_over(sampler->existing.bytes.items, sampler->existing.bytes.count, false);
+    stream->prelude =
+        cursor_over(sampler->existing.bytes.items, sampler->existing.bytes.count, false);
     stream->merge.last_time = 0;
     ptap_sampler_flush(sampler);
     return result < 0 ? result : resumed;

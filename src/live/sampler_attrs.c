@@ -1,6 +1,6 @@
 /* A sampler's options, turned into attrs. */
-#include "base/sysfs.h"
 #include "events/list.h"
+#include "live/refusal.h"
 #include "live/sampler.h"
 
 #include <inttypes.h>
@@ -35,14 +35,6 @@ static const struct {
     {PTAP_SIDE_BAND_TEXT_POKE, PTAP_ATTR_TEXT_POKE},
 };
 
-static bool is_pmu(const struct perf_event_attr *attr, const char *name)
-{
-    long long type;
-    return attr->type >= PERF_TYPE_MAX &&
-           ptap_sysfs_read_number(&type, "/sys/bus/event_source/devices/%s/type", name) == 0 &&
-           type == attr->type;
-}
-
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
     return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
@@ -52,8 +44,7 @@ static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 static bool is_trace_event(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT ||
-           is_software(attr, PERF_COUNT_SW_BPF_OUTPUT) || is_pmu(attr, "kprobe") ||
-           is_pmu(attr, "uprobe");
+           is_software(attr, PERF_COUNT_SW_BPF_OUTPUT) || ptap_attr_is_probe(attr);
 }
 
 static void set_rate(struct perf_event_attr *attr, const struct ptap_sampler_options *options)
@@ -148,7 +139,8 @@ static int add_side_band(struct ptap_events *events, uint32_t side_band, struct 
 
 /* What events that share rings must agree on: what the options ask, and what any of them does. */
 static struct perf_event_attr shared_settings(const struct ptap_events *events,
-                                              const struct ptap_sampler_options *options, bool merged)
+                                              const struct ptap_sampler_options *options,
+                                              bool merged)
 {
     const bool overwrite = options->flags & PTAP_SAMPLER_OVERWRITE;
     struct perf_event_attr shared = {
@@ -161,7 +153,8 @@ static struct perf_event_attr shared_settings(const struct ptap_events *events,
         .wakeup_events = options->wakeup_events | options->wakeup_watermark,
     };
     if (!shared.wakeup_watermark)
-        shared.wakeup_watermark = (uint32_t)(options->ring_size / (overwrite ? 1 : WAKE_UPS_A_RING));
+        shared.wakeup_watermark =
+            (uint32_t)(options->ring_size / (overwrite ? 1 : WAKE_UPS_A_RING));
     for (size_t i = ptap_events_count(events); i-- > 0;) {
         const struct perf_event_attr *attr = ptap_events_at(events, i)->attr;
         shared.sample_type |= attr->sample_type & SHARED_FIELDS;
@@ -184,7 +177,8 @@ static void share_settings(struct perf_event_attr *attr, const struct perf_event
     attr->watermark = shared->watermark;
     attr->wakeup_events = shared->wakeup_events;
     /* The only exact figure for loss: LOST records come late, or never. */
-    attr->read_format |= PTAP_FORMAT_LOST | (attr->read_format & PERF_FORMAT_GROUP ? PERF_FORMAT_ID : 0);
+    attr->read_format |=
+        PTAP_FORMAT_LOST | (attr->read_format & PERF_FORMAT_GROUP ? PERF_FORMAT_ID : 0);
 }
 
 uint64_t ptap_sampler_smallest_ring(const struct ptap_events *events)

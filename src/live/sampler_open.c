@@ -11,8 +11,8 @@ enum {
     KIB = 1024,
 };
 
-static int take_options(struct ptap_sampler_options *own, const struct ptap_sampler_options *options,
-                        struct ptap_error *error)
+static int take_options(struct ptap_sampler_options *own,
+                        const struct ptap_sampler_options *options, struct ptap_error *error)
 {
     int result;
     if ((result = ptap_options_copy(own, sizeof *own, options, "options", error)) < 0 ||
@@ -36,7 +36,8 @@ static int open_events(struct ptap_sampler *sampler, const char *text,
 {
     struct ptap_target target;
     int result;
-    if ((result = ptap_options_copy(&target, sizeof target, options->target, "target", error)) < 0 ||
+    if ((result = ptap_options_copy(&target, sizeof target, options->target, "target", error)) <
+            0 ||
         (result = ptap_events_take(&sampler->events, text, options->events, error)) < 0)
         return result;
     const bool one_ring =
@@ -159,8 +160,7 @@ static int start_side_band(struct ptap_sampler *sampler, struct ptap_error *erro
         existing->id = ptap_event_info(event)->id;
     }
     existing->attr = ptap_events_at(sampler->events, sampler->side_band)->attr;
-    const int result = ptap_existing_describe(existing, sampler->set.threads.items,
-                                              sampler->set.threads.count, error);
+    const int result = ptap_existing_describe(existing, &sampler->set.threads, error);
     sampler->stream.prelude = cursor_over(existing->bytes.items, existing->bytes.count, false);
     return result;
 }

@@ -56,7 +56,8 @@ static int add_kernel_figures(struct ptap_sampler *sampler, size_t index, struct
         if (result < 0)
             return result;
         opened |= asked;
-        add(side_band ? &totals->lost_side_band : &totals->lost, known_loss(sampler, info, value.lost));
+        add(side_band ? &totals->lost_side_band : &totals->lost,
+            known_loss(sampler, info, value.lost));
         /* The members of a group whose leader samples for them have no samples to account for. */
         if (!side_band && (info->attr->sample_period || index != PTAP_ALL_EVENTS))
             add(&totals->count, value.value);
@@ -83,7 +84,8 @@ int ptap_sampler_totals(struct ptap_sampler *sampler, size_t index,
         sum->samples += event->samples;
         sum->lost_samples += event->lost_samples;
         sum->throttles += event->throttles;
-        add(&sum->throttled_time, event->throttled_time_unknown ? PTAP_UNKNOWN : event->throttled_time);
+        add(&sum->throttled_time,
+            event->throttled_time_unknown ? PTAP_UNKNOWN : event->throttled_time);
     }
     *totals = sum;
     return add_kernel_figures(sampler, index, error);

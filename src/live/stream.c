@@ -16,7 +16,8 @@ static void plan_runs(struct run *run, const struct ptap_decoder *decoder)
     }
     if (sampling) {
         const struct perf_event_header header = {PERF_RECORD_SAMPLE, 0, sampling->head_end};
-        *run = (struct run){.header = without_misc(&header), .size = header.size, .layout = sampling};
+        *run =
+            (struct run){.header = without_misc(&header), .size = header.size, .layout = sampling};
     }
 }
 
@@ -28,7 +29,8 @@ int ptap_stream_open(struct stream *stream, const struct stream_request *request
     stream->ring_count = request->ring_count;
     stream->tally.event_count = decoder->layouts.count;
     stream->tally.events = calloc(decoder->layouts.count + 1, sizeof *stream->tally.events);
-    if (!stream->tally.events || !ptap_holds_init(&stream->holds, request->rings, request->ring_count))
+    if (!stream->tally.events ||
+        !ptap_holds_init(&stream->holds, request->rings, request->ring_count))
         return fail_memory(error);
     if (request->ordered && request->ring_count > 1)
         return ptap_merge_init(&stream->merge, request->rings, request->ring_count,
@@ -92,7 +94,8 @@ static inline int take(struct stream *stream, const uint8_t **bytes, struct ptap
     int result;
     stream->last_from_prelude = cursor_left(&stream->prelude) > 0;
     if (unlikely(stream->last_from_prelude)) {
-        const uint16_t size = load_u16(stream->prelude.at + offsetof(struct perf_event_header, size));
+        const uint16_t size =
+            load_u16(stream->prelude.at + offsetof(struct perf_event_header, size));
         *bytes = cursor_bytes(&stream->prelude, size);
         return *bytes ? size : 0;
     }

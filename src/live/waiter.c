@@ -66,8 +66,9 @@ int ptap_waiter_set_deadline(struct waiter *waiter, uint64_t deadline, struct pt
 static int replace(struct waiter *waiter, size_t index, struct ptap_error *error)
 {
     const struct watched gone = waiter->events.items[index];
-    const int result =
-        gone.next == SIZE_MAX ? 0 : watch(waiter, waiter->events.items[gone.next].fd, gone.next, error);
+    const int result = gone.next == SIZE_MAX
+                           ? 0
+                           : watch(waiter, waiter->events.items[gone.next].fd, gone.next, error);
     if (result < 0)
         return result;
     if (epoll_ctl(waiter->epoll_fd, EPOLL_CTL_DEL, gone.fd, NULL) < 0)
