@@ -13,7 +13,7 @@ target_sources(perftap_cli PRIVATE
 
   sampling.c trace.c
 
-  list.c
+  list.c probe_text.c
 )
 
 if(PERFTAP_PROFILE)

@@ -1,0 +1,1 @@
+perftap_fuzzer(event_text)
