@@ -73,6 +73,7 @@ enum ptap_reason {
 
     PTAP_REASON_NOT_A_RECORDING = 500, /**< The file is not a perf.data. */
     PTAP_REASON_DAMAGED_FILE = 501,    /**< A recording is cut or damaged at `offset`. */
+    PTAP_REASON_OUT_OF_ORDER = 502, /**< Records from `offset` on came too late for time order. */
 
     PTAP_REASON_NO_SYMBOLS = 600,       /**< A binary is missing or unreadable. */
     PTAP_REASON_WRONG_BINARY = 601,     /**< A binary or kernel is not the one that was recorded. */

@@ -56,7 +56,10 @@ int ptap_reader_next(struct ptap_reader *reader, const struct ptap_record **reco
 int ptap_reader_payload(struct ptap_reader *reader, const void **bytes, size_t *size,
                         struct ptap_error *error);
 
-/** Like ptap_record_visit(), but also knows the fields of perf's own record types. */
+/**
+ * Calls `visit` for each fixed field of one of perf's own records, which ptap_record_visit() gives
+ * only as bytes. Returns 0 or what ended the walk. Any other record has no fields here.
+ */
 int ptap_reader_visit(const struct ptap_record *record, ptap_field_visitor *visit, void *context);
 
 /** Gives the bytes read so far, and their total, which is PTAP_UNKNOWN for a pipe. */
@@ -85,8 +88,8 @@ const struct ptap_recorded_node *ptap_reader_node(const struct ptap_reader *read
 const struct ptap_recorded_pmu *ptap_reader_pmu(const struct ptap_reader *reader, size_t index);
 
 /**
- * Gives any feature's bytes, which last as long as the reader, or `-ENOENT`. A feature that has a
- * name is in this machine's byte order, but for the tracing data and BPF_PROG_INFO.
+ * Gives any feature's bytes, which last as long as the reader, or `-ENOENT`. One that has a name is
+ * in this machine's byte order, but for TRACING_DATA, BPF_PROG_INFO and CPU_DOMAIN_INFO.
  */
 int ptap_reader_feature(struct ptap_reader *reader, uint32_t feature, const void **bytes,
                         size_t *size, struct ptap_error *error);

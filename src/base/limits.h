@@ -24,6 +24,19 @@ enum {
 };
 
 /* Recordings */
+enum {
+    LIMIT_ATTR_SIZE = 1 << 15,     /* Bytes in a stored attr. The kernel's limit is a page. */
+    LIMIT_FEATURE_SIZE = 1 << 27,  /* Bytes in one header feature. A longer one counts as damage. */
+    LIMIT_HEADER_SIZE = 1 << 28,   /* Bytes of memory for all events, ids and features. */
+    LIMIT_DAMAGE_NOTES = 10,       /* Damaged places that get a note each. The rest are counted. */
+    LIMIT_ORDER_MEMORY = 24 << 20, /* Bytes held back for time order by default. More go to disk. */
+    LIMIT_ORDER_RUNS = 1 << 17,    /* Ascending runs of records among those bytes. */
+    LIMIT_ZSTD_WINDOW_LOG = 27,    /* 128 MiB, which perf's highest level asks for. */
+    LIMIT_EXPANSION = 4096,        /* Decompressed bytes for each compressed one, */
+    LIMIT_EXPANSION_GRACE = 1 << 26, /* after the first so many. */
+    LIMIT_TRACEPOINTS = 16384,       /* Formats in one recording. A kernel has about 3000. */
+    LIMIT_FORMAT_SIZE = 1 << 16,     /* Bytes that describe one tracepoint's fields. */
+};
 
 /* Stacks and symbols */
 enum {

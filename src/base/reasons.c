@@ -69,6 +69,7 @@ static const struct {
 
     {PTAP_REASON_NOT_A_RECORDING, "not_a_recording"},
     {PTAP_REASON_DAMAGED_FILE, "damaged_file"},
+    {PTAP_REASON_OUT_OF_ORDER, "out_of_order"},
 
     {PTAP_REASON_NO_SYMBOLS, "no_symbols"},
     {PTAP_REASON_WRONG_BINARY, "wrong_binary"},

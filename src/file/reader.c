@@ -1,0 +1,259 @@
+#include "file/reader.h"
+#include "base/attr.h"
+#include "base/limits.h"
+#include "file/tracepoints.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct ptap_metadata no_metadata = {
+    .cpus_available = PTAP_UNKNOWN,
+    .cpus_online = PTAP_UNKNOWN,
+    .total_memory = PTAP_UNKNOWN,
+    .first_sample_time = PTAP_UNKNOWN,
+    .last_sample_time = PTAP_UNKNOWN,
+    .clockid = PTAP_UNKNOWN,
+    .clock_time = PTAP_UNKNOWN,
+    .wall_clock_time = PTAP_UNKNOWN,
+};
+
+static size_t sample_time_at(const struct perf_event_attr *attr)
+{
+    const uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+    const size_t words = (size_t)__builtin_popcountll(attr->sample_type & before);
+    return attr->sample_type & PERF_SAMPLE_TIME ? RECORD_HEADER_SIZE + words * sizeof(uint64_t) : 0;
+}
+
+static bool group_has_branch_counters(const struct header *header, size_t leader)
+{
+    const struct ptap_recorded_event *member;
+    for (size_t i = leader; (member = header_event(header, i)) && member->leader == leader; i++)
+        if (ptap_attr_get(member->attr, PTAP_ATTR_BRANCH_SAMPLE_TYPE) & PTAP_SAMPLE_BRANCH_COUNTERS)
+            return true;
+    return false;
+}
+
+int ptap_reader_teach_ids(struct ptap_reader *reader, size_t index, struct ptap_error *error)
+{
+    struct header_event *event = reader->header.events.items[index];
+    int result = 0;
+    while (result >= 0 && event->ids_decodable < event->view.id_count)
+        result =
+            ptap_decoder_add_id(reader->decoder, index, event->ids[event->ids_decodable++], error);
+    return result;
+}
+
+int ptap_reader_teach_events(struct ptap_reader *reader, struct ptap_error *error)
+{
+    bool branch_counters = false;
+    for (; reader->events_decodable < reader->header.events.count; reader->events_decodable++) {
+        const size_t index = reader->events_decodable;
+        const struct ptap_recorded_event *event = header_event(&reader->header, index);
+        /* What a newer kernel has beyond the decoder's room cannot change a record's layout. */
+        union attr copy;
+        memcpy(&copy, event->attr, sizeof copy);
+        copy.attr.size = MIN(copy.attr.size, sizeof copy);
+        if (event->leader == index)
+            branch_counters = group_has_branch_counters(&reader->header, index);
+        if (branch_counters)
+            copy.attr.branch_sample_type |= PTAP_SAMPLE_BRANCH_COUNTERS;
+        const size_t time_at = sample_time_at(event->attr);
+        reader->order.sample_time_at =
+            index == 0 || time_at == reader->order.sample_time_at ? time_at : 0;
+        struct ptap_error cause;
+        if (ptap_decoder_add(reader->decoder, &copy.attr, &cause) < 0)
+            return fail(error, -cause.code, (enum ptap_reason)cause.reason,
+                        "cannot read the event %s of %s: %s", event->name, reader->source.path,
+                        cause.message);
+        const int result = ptap_reader_teach_ids(reader, index, error);
+        if (result < 0)
+            return result;
+    }
+    return 0;
+}
+
+static int start(struct ptap_reader *reader, const char *path,
+                 const struct ptap_reader_options *options, struct ptap_error *error)
+{
+    int fd = options->flags & PTAP_READER_USE_FD ? options->fd : -1;
+    if (fd < 0 && options->flags & PTAP_READER_USE_FD)
+        return fail_invalid(error, "options.fd is %d, which is no descriptor", fd);
+    if (fd < 0 && !path)
+        return fail_invalid(error, "the path of the recording is NULL");
+    if (fd < 0 && strcmp(path, "-") == 0) {
+        fd = STDIN_FILENO;
+        path = "standard input";
+    }
+    int result;
+    if ((result = ptap_tracepoints_open(&reader->tracepoints, NULL, error)) < 0 ||
+        (result = ptap_source_open(reader, path ? path : "the recording", fd, error)) < 0 ||
+        (result = ptap_reader_read_header(reader, error)) < 0)
+        return result;
+    const struct ptap_decoder_options decoding = {
+        .size = sizeof decoding, .flags = reader->stream.swapped ? PTAP_DECODER_SWAPPED : 0};
+    if ((result = ptap_decoder_open(&reader->decoder, &decoding, error)) < 0)
+        return result;
+    const uint32_t memory = options->order_memory ? options->order_memory : LIMIT_ORDER_MEMORY;
+    enum { BLOCKS_IN_TRANSIT = 3 }; /* The file's, the inflater's, and the last record's. */
+    reader->by_time = options->flags & PTAP_READER_TIME_ORDER;
+    reader->order.decoder = reader->decoder;
+    reader->order.swapped = reader->stream.swapped;
+    reader->order.block_budget = memory / BLOCK_SIZE + BLOCKS_IN_TRANSIT;
+    reader->opened = true;
+    return ptap_reader_teach_events(reader, error);
+}
+
+int ptap_reader_open(struct ptap_reader **opened, const char *path,
+                     const struct ptap_reader_options *given, struct ptap_error *error)
+{
+    struct ptap_reader_options options;
+    int result;
+    *opened = NULL;
+    if ((result = ptap_options_copy(&options, sizeof options, given, "options", error)) < 0 ||
+        (result =
+             ptap_options_check_flags(options.flags, PTAP_READER_TIME_ORDER | PTAP_READER_USE_FD,
+                                      "options.flags", error)) < 0)
+        return result;
+    struct ptap_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return fail_memory(error);
+    reader->metadata = no_metadata;
+    reader->findings.flags = &reader->metadata.flags;
+    if ((result = start(reader, path, &options, error)) < 0) {
+        ptap_reader_close(reader);
+        return result;
+    }
+    *opened = reader;
+    return 0;
+}
+
+void ptap_reader_close(struct ptap_reader *reader)
+{
+    if (!reader)
+        return;
+    ptap_order_free(&reader->order);
+    ptap_stream_free(&reader->stream);
+    ptap_block_pool_free(&reader->pool);
+    ptap_source_close(&reader->source);
+    ptap_decoder_close(reader->decoder);
+    ptap_tracepoints_close(reader->tracepoints);
+    ptap_header_free(&reader->header);
+    ptap_notes_free(&reader->findings.notes);
+    ptap_map_free(&reader->first_ids);
+    free(reader->build_ids.items);
+    free(reader->preamble.items);
+    free(reader->turned.items);
+    free(reader->split.items);
+    free(reader);
+}
+
+static int reach_end(struct ptap_reader *reader, struct ptap_error *error)
+{
+    reader->ended = true;
+    order_release_all(&reader->order);
+    if (reader->order.late_count > 0) {
+        struct ptap_error note;
+        ptap_error_set(&note, ERANGE, PTAP_REASON_OUT_OF_ORDER, reader->order.late_offset,
+                       "%s: %" PRIu64 " records are out of time order, since they were stored "
+                       "later than the recording's round markers allow",
+                       reader->source.path, reader->order.late_count);
+        const int result = ptap_notes_add(&reader->findings.notes, &note, error);
+        if (result < 0)
+            return result;
+    }
+    return ptap_findings_conclude(&reader->findings, error);
+}
+
+/* Returns 1 for the next record to give, by either order and from any part. */
+static int next_raw(struct ptap_reader *reader, struct raw_record *raw, struct ptap_error *error)
+{
+    reader->payload_is_tracing_data = false;
+    reader->gave_preamble = reader->preamble_given < reader->preamble.count;
+    if (reader->gave_preamble) {
+        *raw = reader->preamble.items[reader->preamble_given++];
+        reader->payload_is_tracing_data = raw->type == RECORD_TRACING_DATA &&
+                                          payload_size(raw->bytes, reader->stream.swapped) > 0;
+        return 1;
+    }
+    int result;
+    while ((result = ptap_order_take(&reader->order, raw, error)) == 0 && !reader->ended) {
+        result = reader->by_time ? ptap_order_fill(&reader->order, &reader->stream, raw, error)
+                                 : ptap_stream_next(&reader->stream, raw, error);
+        if (result > 0)
+            break;
+        if (result < 0 || (result = ptap_source_next_part(reader, error)) < 0 ||
+            (result == 0 && (result = reach_end(reader, error)) < 0))
+            return result;
+    }
+    if (result <= 0 || raw->type < RECORD_FIRST_OWN)
+        return result;
+    /* The files of a directory were written side by side, so a round in one says nothing. */
+    if (raw->type == RECORD_FINISHED_ROUND && reader->source.parts.count == 0)
+        order_end_round(&reader->order);
+    return (result = ptap_reader_absorb(reader, raw, error)) < 0 ? result : 1;
+}
+
+/* Leaves out a record that does not decode, with a note. */
+static int skip_malformed(struct ptap_reader *reader, const struct raw_record *raw,
+                          struct ptap_error *error)
+{
+    const struct ptap_record *record;
+    if (ptap_decoder_decode(reader->decoder, raw->bytes, raw->size, &record, error) != -EBADMSG)
+        return error->code < 0 ? error->code : fail_memory(error);
+    return ptap_findings_damage(&reader->findings, raw->offset, error,
+                                "a damaged record was skipped: %s", error->message);
+}
+
+/* `failed` is a record that the fast path could not decode, or NULL. */
+__attribute__((noinline)) static int next_slowly(struct ptap_reader *reader,
+                                                 const struct raw_record *failed,
+                                                 const struct ptap_record **record,
+                                                 struct ptap_error *error)
+{
+    struct ptap_error *failure = &reader->failure;
+    int result = failure->code;
+    if (result == 0 && failed)
+        result = skip_malformed(reader, failed, failure);
+    while (result == 0) {
+        struct raw_record raw;
+        if ((result = next_raw(reader, &raw, failure)) <= 0)
+            break;
+        if (ptap_decoder_decode(reader->decoder, raw.bytes, raw.size, record, NULL) < 0)
+            result = skip_malformed(reader, &raw, failure);
+    }
+    if (result < 0 && error)
+        *error = *failure;
+    if (result >= 0 || result == -EINTR || result == -EAGAIN)
+        failure->code = 0;
+    reader->path = failure->code < 0 || reader->payload_is_tracing_data || reader->gave_preamble
+                       ? SLOW_PATH
+                   : reader->by_time ? ORDER_PATH
+                                     : STREAM_PATH;
+    return result;
+}
+
+int ptap_reader_next(struct ptap_reader *reader, const struct ptap_record **record,
+                     struct ptap_error *error)
+{
+    struct raw_record raw;
+    if (!(reader->path == STREAM_PATH  ? stream_take(&reader->stream, &raw)
+          : reader->path == ORDER_PATH ? ptap_order_take_quickly(&reader->order, &raw)
+                                       : false))
+        return next_slowly(reader, NULL, record, error);
+    if (likely(ptap_decoder_decode(reader->decoder, raw.bytes, raw.size, record, NULL) >= 0))
+        return 1;
+    if (reader->path == STREAM_PATH)
+        raw.offset = stream_offset(&reader->stream, raw.size);
+    return next_slowly(reader, &raw, record, error);
+}
+
+int ptap_reader_payload(struct ptap_reader *reader, const void **bytes, size_t *size,
+                        struct ptap_error *error)
+{
+    const struct feature *tracing_data = &reader->header.features[PTAP_FEATURE_TRACING_DATA];
+    if (!reader->payload_is_tracing_data || !tracing_data->present)
+        return ptap_stream_payload(&reader->stream, bytes, size, error);
+    reader->payload_is_tracing_data = false;
+    return ptap_reader_feature(reader, PTAP_FEATURE_TRACING_DATA, bytes, size, error) == 0;
+}

@@ -1,0 +1,37 @@
+/* Tracing data: the formats of tracepoints, as a recording stores them. */
+#ifndef FILE_TRACEPOINTS_H
+#define FILE_TRACEPOINTS_H
+
+#include "base/cursor.h"
+#include "base/map.h"
+#include "file/buffer.h"
+
+#include <perftap/tracepoints.h>
+
+#define TRACING_MAGIC "\027\010\104tracing"
+
+struct ptap_tracepoints {
+    struct tep_handle *tep;
+    struct map formats; /* From a tracepoint's id to its `struct tep_event`. */
+    bool swapped;       /* The samples' raw data is in the other byte order. */
+    struct ptap_field field;
+};
+
+/* Adds the formats of tracing data. It fails `cursor` if that is malformed. */
+int ptap_tracepoints_parse(struct ptap_tracepoints *tracepoints, struct cursor *cursor,
+                           struct ptap_error *error);
+
+/* Stores "system:name", or returns false if it has no format for `attr`. */
+bool ptap_tracepoints_name(const struct ptap_tracepoints *tracepoints,
+                           const struct perf_event_attr *attr, char *name, size_t capacity);
+
+struct wanted_tracepoint {
+    uint64_t id;
+    const char *name; /* Where to look first, if it starts with "system:name". */
+};
+
+/* Makes tracing data from tracefs. A tracepoint that is not there is left out. */
+int ptap_tracing_data_make(struct buffer *data, const struct wanted_tracepoint *wanted,
+                           size_t count, struct ptap_error *error);
+
+#endif
