@@ -41,7 +41,7 @@ static const char *const texts[] = {
     "{imc/config=1/,cs},sched:*/filter=\"a==1\"/",
     "mem:0x1000/8:w:u,mem:64:x",
     "uprobe:/:main@0x10,kretprobe:do_exit+4",
-    "skl::INST_RETIRED.ANY_P:c=1:u",
+    "ix86arch::INSTRUCTION_RETIRED:c=1:u",
 };
 
 static void remove_files(void)
@@ -81,6 +81,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static bool is_set_up;
     if (!is_set_up) {
+        /* The same on any x86 machine, and with few names to compare each misspelling with. */
+        setenv("LIBPFM_FORCE_PMU", "ix86arch", true);
         fake_folder("/sys/kernel/tracing");
         is_set_up = atexit(remove_files) == 0;
     }

@@ -87,16 +87,21 @@ static bool same_letter(char left, char right)
     return tolower((unsigned char)left) == tolower((unsigned char)right);
 }
 
-/* The insertions, deletions, replacements and swaps of neighbours that make one name the other. */
-static size_t edit_distance(struct span left, struct span right)
+/*
+ * The insertions, deletions, replacements and swaps of neighbours that make one name the other.
+ * It gives up, and returns `limit`, once there cannot be fewer.
+ */
+static size_t edit_distance(struct span left, struct span right, size_t limit)
 {
+    if (left.length >= right.length + limit || right.length >= left.length + limit)
+        return limit;
     size_t rows[3][LIMIT_EVENT_WORD + 1];
     for (size_t j = 0; j <= right.length; j++)
         rows[0][j] = j;
     for (size_t i = 1; i <= left.length; i++) {
         size_t *row = rows[i % 3];
         const size_t *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
-        row[0] = i;
+        size_t least = row[0] = i;
         for (size_t j = 1; j <= right.length; j++) {
             const size_t replaced =
                 above[j - 1] + !same_letter(left.start[i - 1], right.start[j - 1]);
@@ -105,7 +110,10 @@ static size_t edit_distance(struct span left, struct span right)
             if (i > 1 && j > 1 && same_letter(left.start[i - 1], right.start[j - 2]) &&
                 same_letter(left.start[i - 2], right.start[j - 1]))
                 row[j] = MIN(row[j], two_above[j - 2] + 1);
+            least = MIN(least, row[j]);
         }
+        if (least >= limit)
+            return limit;
     }
     return rows[left.length % 3][right.length];
 }
@@ -117,7 +125,7 @@ void ptap_nearest_consider(struct nearest *nearest, const char *name)
         return;
     /* With more than half of it changed, a name is another one and no misspelling. */
     const size_t to_beat = nearest->advice[0] ? nearest->distance : wanted.length / 2 + 1;
-    const size_t distance = edit_distance(wanted, real);
+    const size_t distance = edit_distance(wanted, real, to_beat);
     if (distance >= to_beat)
         return;
     nearest->distance = distance;
