@@ -19,7 +19,7 @@ target_sources(perftap_cli PRIVATE
 if(PERFTAP_PROFILE)
   target_link_libraries(perftap_cli PRIVATE perftap-profile)
   target_sources(perftap_cli PRIVATE
-    # record
+    record.c recording.c recording_status.c
 
     # report, flamegraph, export
 

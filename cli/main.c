@@ -16,7 +16,7 @@ static const struct command {
     {"trace", "Print samples and other records as they happen", trace_command},
 
 #if PERFTAP_PROFILE
-    // {"record", "Record a profile to perf.data", record_command},
+    {"record", "Record a profile to perf.data", record_command},
 
     // {"report", "Show the hottest functions and their callers", report_command},
     // {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},

@@ -2,20 +2,23 @@
 #ifndef CLI_RECORDING_H
 #define CLI_RECORDING_H
 
+#include "sampling.h"
 #include "target.h"
 
 /* Starts zeroed. */
 struct recording_settings {
-    uint64_t period, frequency, ring_size, stack_size, delay, duration, sample_limit;
+    struct ptap_sampler_options rate; /* For rate_rows. */
+    uint64_t stack_size, delay, duration, sample_limit;
     uint32_t call_graph;
     bool offline, paused, addresses, switches;
     /* No row sets these: the command does. */
     bool compress;
-    const char *path; /* NULL to write to `fd`, which the summary then does not mention. */
+    const char *path; /* "-" for a pipe at `fd`, or NULL for a temporary file at `fd`. */
     int fd;
+    const char *const *command_line; /* To store in the recording, or NULL. */
 };
 
-/* -c, -F, --call-graph, --duration and the rest, but neither -o nor -z. */
+/* --call-graph, --duration and the rest, but neither -o nor -z. They go with rate_rows. */
 extern const struct option_row recording_rows[];
 
 /*

@@ -79,6 +79,11 @@ enum ptap_reason {
     PTAP_REASON_WRONG_BINARY = 601,     /**< A binary or kernel is not the one that was recorded. */
     PTAP_REASON_UNTRUSTED_FILE = 602,   /**< A JIT symbol file belongs to another user. */
     PTAP_REASON_UNKNOWN_FUNCTION = 603, /**< No function of a binary has the name, or several do. */
+
+    PTAP_REASON_NO_SAMPLES = 700,     /**< A profile is empty. */
+    PTAP_REASON_OTHER_EVENTS = 701,   /**< A profile leaves out the samples of other events. */
+    PTAP_REASON_MISSED_SAMPLES = 702, /**< Samples were lost, or sampling was throttled. */
+    PTAP_REASON_CUT_STACKS = 703,     /**< Some stacks lack their outer frames. */
 };
 
 /** A failure, or a note about something that a call did differently than asked. */

@@ -46,8 +46,9 @@ struct ptap_recorder_options {
     /**
      * The target, the rate, and fields and side-band records beyond those that a profile needs.
      * The defaults differ from a sampler's: the target is the calling process with all its threads,
-     * `sample_stack_user` is 63 KiB, and rings take up to 4 MiB. Whatever is left to its default
-     * is fitted to the machine, with a note. `flags`, `clockid` and `aux_size` must be 0.
+     * `sample_stack_user` is 63 KiB, rings take up to 4 MiB, and the clock is CLOCK_MONOTONIC.
+     * Whatever is left to its default is fitted to the machine, with a note. There is no AUX area,
+     * and the only flag is PTAP_SAMPLER_USE_CLOCKID.
      */
     const struct ptap_sampler_options *sampler;
     const struct ptap_writer_options *writer; /**< For compression, a pipe or a descriptor. */

@@ -18,6 +18,12 @@ enum {
     LIMIT_EVENT_TERMS = 128,  /* Terms of one event. */
 };
 
+/* The recorder */
+enum {
+    /* Bytes of records that wait to be written. Past it the rings fill, and the loss is counted. */
+    LIMIT_BACKLOG_SIZE = 128 << 20,
+};
+
 /* Targets */
 enum {
     LIMIT_ATTACH_ROUNDS = 50, /* Passes over a process that keeps starting threads. */

@@ -75,6 +75,11 @@ static const struct {
     {PTAP_REASON_WRONG_BINARY, "wrong_binary"},
     {PTAP_REASON_UNTRUSTED_FILE, "untrusted_file"},
     {PTAP_REASON_UNKNOWN_FUNCTION, "unknown_function"},
+
+    {PTAP_REASON_NO_SAMPLES, "no_samples"},
+    {PTAP_REASON_OTHER_EVENTS, "other_events"},
+    {PTAP_REASON_MISSED_SAMPLES, "missed_samples"},
+    {PTAP_REASON_CUT_STACKS, "cut_stacks"},
 };
 
 const char *ptap_reason_name(enum ptap_reason reason)

@@ -1,1 +1,2 @@
 target_sources(perftap-profile_objects PRIVATE)
+add_subdirectory(recorder)

@@ -7,4 +7,9 @@ perftap_cli_test(list)
 perftap_cli_test(main)
 
 if(PERFTAP_PROFILE)
+  add_executable(nested nested.c)
+  target_compile_options(nested PRIVATE -O2 -fomit-frame-pointer -fno-sanitize=all)
+  target_link_options(nested PRIVATE -fno-sanitize=all)
+  perftap_cli_test(record)
+
 endif()

@@ -1,0 +1,5 @@
+
+foreach(name backlog)
+  perftap_profile_test(${name})
+  perftap_test_uses_threads(${name})
+endforeach()
