@@ -28,10 +28,22 @@ struct ptap_count {
     uint32_t reserved;
 };
 
+/** Flags for `struct ptap_counters_options`. */
+enum ptap_counters_flag {
+    /** Counts threads on each CPU apart, for ptap_counters_by_cpu(). It takes more descriptors. */
+    PTAP_COUNTERS_BY_CPU = 1 << 0,
+    /**
+     * Reads without a system call where that is possible: running hardware events of the calling
+     * thread, on x86 and arm64. Other reads fall back to read(); see ptap_counters_was_direct().
+     */
+    PTAP_COUNTERS_DIRECT_READ = 1 << 1,
+};
+
+/** How to count. */
 struct ptap_counters_options {
     uint32_t size;
     uint32_t reserved;
-    uint32_t flags;
+    uint32_t flags; /**< `enum ptap_counters_flag` */
     uint32_t allow; /**< `enum ptap_allow` */
     const struct ptap_target *target;
     const struct ptap_events *events; /**< In place of event text. */
@@ -44,7 +56,7 @@ int ptap_counters_open(struct ptap_counters **counters, const char *text,
 /** Closes counters. */
 void ptap_counters_close(struct ptap_counters *counters);
 
-/** Starts counting, or goes on from where it stopped. */
+/** Starts counting, or goes on from where it stopped. A command's exec does this by itself. */
 int ptap_counters_start(struct ptap_counters *counters);
 
 /** Stops counting. */
@@ -59,6 +71,28 @@ size_t ptap_counters_count(const struct ptap_counters *counters);
 /** Stores the first `capacity` totals, and returns how many it stored. */
 int ptap_counters_read(struct ptap_counters *counters, struct ptap_count *counts, size_t capacity,
                        struct ptap_error *error);
+
+/** Reads and resets in one step, so that no event falls between two intervals. */
+int ptap_counters_lap(struct ptap_counters *counters, struct ptap_count *counts, size_t capacity,
+                      struct ptap_error *error);
+
+/**
+ * Stores the share of the last read or lap that belongs to the thread at `index`, and its id.
+ * Returns how many counts it stored, or `-ERANGE` past the last thread. The threads are those that
+ * existed at the open, and each includes the threads and processes that it has started since.
+ */
+int ptap_counters_by_thread(struct ptap_counters *counters, size_t index, pid_t *tid,
+                            struct ptap_count *counts, size_t capacity);
+
+/** The same for the CPU at `index`. A target of threads has none without PTAP_COUNTERS_BY_CPU. */
+int ptap_counters_by_cpu(struct ptap_counters *counters, size_t index, int *cpu,
+                         struct ptap_count *counts, size_t capacity);
+
+/** Returns 1 if the last read made no system call, and otherwise 0. */
+int ptap_counters_was_direct(const struct ptap_counters *counters);
+
+/** Returns the name of the count at `index`, or NULL past the last. It is the counters' own. */
+const char *ptap_counters_name(const struct ptap_counters *counters, size_t index);
 
 /** Returns the events as they were opened. The list is the counters' own. */
 const struct ptap_events *ptap_counters_events(const struct ptap_counters *counters);

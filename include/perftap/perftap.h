@@ -3,6 +3,7 @@
 #define PERFTAP_PERFTAP_H
 
 #include <perftap/catalog.h>
+#include <perftap/clock.h>
 #include <perftap/counters.h>
 #include <perftap/decoder.h>
 #include <perftap/sampler.h>

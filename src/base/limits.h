@@ -26,7 +26,7 @@ enum {
 
 /* Targets */
 enum {
-    LIMIT_ATTACH_ROUNDS = 50, /* Passes over a process that keeps starting threads. */
+    LIMIT_ATTACH_SECONDS = 10, /* Spent telling which new threads have inherited the events. */
 };
 
 /* Recordings */

@@ -4,7 +4,11 @@ target_sources(perftap_objects PRIVATE
 
 # A list of events on a target.
 target_sources(perftap_objects PRIVATE
-  attach.c command.c event_set.c negotiate.c opener.c proc.c target.c)
+  attach.c command.c event_set.c negotiate.c opener.c proc.c target.c witness.c)
+
+# Counters.
+target_sources(perftap_objects PRIVATE
+  control_page.c counters.c counters_direct.c counters_read.c sums.c)
 
 # Rings, the stream of records from them, and the sampler over both.
 target_sources(perftap_objects PRIVATE

@@ -19,15 +19,6 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* These fire with the kernel's registers, so exclude_kernel would make them count 0. */
-static bool is_scheduler_event(const struct perf_event_attr *attr)
-{
-    enum { SW_CGROUP_SWITCHES = 11 };
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-            attr->config == PERF_COUNT_SW_CPU_MIGRATIONS || attr->config == SW_CGROUP_SWITCHES);
-}
-
 static bool is_kernel_tracepoint(const struct ptap_event_spec *spec)
 {
     return spec->attr->type == PERF_TYPE_TRACEPOINT && !starts_with(spec->name, "syscalls:") &&
@@ -186,13 +177,13 @@ static int try_once(struct negotiation *talks, struct ptap_event **event)
     const int result = ptap_event_open_as(event, opening, &talks->refusal);
     const bool was_asked = talks->spec->attr->exclude_kernel;
     if (result < 0 || !opening->attr.attr.exclude_kernel ||
-        !(is_scheduler_event(&opening->attr.attr) ||
+        !(ptap_attr_is_of_scheduler(&opening->attr.attr) ||
           (!was_asked && is_kernel_tracepoint(talks->spec))))
         return result;
     ptap_event_close(*event);
     *event = NULL;
     return ptap_refuse(opening, &talks->refusal, EOPNOTSUPP, PTAP_REASON_KERNEL_ONLY,
-                       "it happens in the kernel, so it is not measurable from user space alone; "
+                       "what happens in the kernel is not measurable from user space alone; "
                        "%sset kernel.perf_event_paranoid to 1 or grant CAP_PERFMON",
                        was_asked ? "drop :u, and if need be " : "");
 }

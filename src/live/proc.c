@@ -23,6 +23,24 @@ uint64_t ptap_proc_status_number(pid_t tid, const char *key, int base, uint64_t 
     return number;
 }
 
+/* A thread that has never left its first CPU has no switches, but soon has time. */
+bool ptap_proc_has_run(pid_t tid)
+{
+    if (ptap_proc_status_number(tid, "voluntary_ctxt_switches", 10, 1) ||
+        ptap_proc_status_number(tid, "nonvoluntary_ctxt_switches", 10, 1))
+        return true;
+    char *stat;
+    if (ptap_sysfs_read(&stat, "/proc/%d/task/%d/stat", (int)tid, (int)tid) < 0)
+        return false;
+    enum { FIELDS_BEFORE_TIMES = 12 };
+    char *at = strrchr(stat, ')');
+    for (int field = 0; at && field < FIELDS_BEFORE_TIMES; field++)
+        at = strchr(at + 1, ' ');
+    const bool has_time = at && (strtoull(at, &at, 10) > 0 || strtoull(at, NULL, 10) > 0);
+    free(stat);
+    return has_time;
+}
+
 /* Appends the entries that are numbers, and closes the folder. */
 static int list_ids(DIR *folder, pid_array *ids, struct ptap_error *error)
 {

@@ -2,12 +2,11 @@
 #include "live/refusal.h"
 #include "base/array.h"
 #include "base/sysfs.h"
+#include "events/pmu.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
-
-#define PMU_FOLDER "/sys/bus/event_source/devices"
 
 int ptap_refuse(const struct opening *opening, struct ptap_error *error, int code,
                 enum ptap_reason reason, const char *format, ...)
@@ -32,7 +31,7 @@ long long ptap_kernel_setting(const char *name, long long otherwise)
 static bool pmu_has_type(const char *pmu, uint32_t type)
 {
     long long found;
-    return ptap_sysfs_read_number(&found, PMU_FOLDER "/%s/type", pmu) == 0 && found == type;
+    return ptap_sysfs_read_number(&found, PMU_ROOT "/%s/type", pmu) == 0 && found == type;
 }
 
 bool ptap_attr_is_probe(const struct perf_event_attr *attr)
@@ -41,10 +40,18 @@ bool ptap_attr_is_probe(const struct perf_event_attr *attr)
            (pmu_has_type("uprobe", attr->type) || pmu_has_type("kprobe", attr->type));
 }
 
+bool ptap_attr_is_of_scheduler(const struct perf_event_attr *attr)
+{
+    enum { SW_CGROUP_SWITCHES = 11 };
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+            attr->config == PERF_COUNT_SW_CPU_MIGRATIONS || attr->config == SW_CGROUP_SWITCHES);
+}
+
 /* Whether any PMU passes `test`. */
 static bool any_pmu(bool test(const char *pmu, uint32_t type), uint32_t type)
 {
-    DIR *folder = ptap_sysfs_open_folder(PMU_FOLDER);
+    DIR *folder = ptap_sysfs_open_folder(PMU_ROOT);
     if (!folder)
         return false;
     bool found = false;
@@ -57,7 +64,7 @@ static bool any_pmu(bool test(const char *pmu, uint32_t type), uint32_t type)
 static bool pmu_has_file(const char *pmu, const char *file)
 {
     long long first;
-    return ptap_sysfs_read_number(&first, PMU_FOLDER "/%s/%s", pmu, file) == 0;
+    return ptap_sysfs_read_number(&first, PMU_ROOT "/%s/%s", pmu, file) == 0;
 }
 
 /* A core's PMU has the raw type, or else lists its CPUs. */
@@ -99,8 +106,7 @@ static int explain_absent(const struct opening *opening, int code, struct ptap_e
                            "/proc/kallsyms, or the file and the offset");
     if (!of_core && !any_pmu(pmu_has_type, attr->type))
         return ptap_refuse(opening, error, code, PTAP_REASON_NO_PMU,
-                           "this kernel has no PMU of type %" PRIu32 "; see " PMU_FOLDER,
-                           attr->type);
+                           "this kernel has no PMU of type %" PRIu32 "; see " PMU_ROOT, attr->type);
     return ptap_refuse(opening, error, code, PTAP_REASON_UNSUPPORTED,
                        "this %s does not have the event; choose another from `perftap list`",
                        of_core ? "CPU" : "kernel");

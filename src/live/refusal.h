@@ -33,6 +33,9 @@ const char *ptap_attr_member_past(const union attr *attr, uint32_t size);
 /* Whether it is an event of the kprobe or the uprobe PMU. */
 bool ptap_attr_is_probe(const struct perf_event_attr *attr);
 
+/* Switches and migrations fire with the kernel's registers, so exclude_kernel makes them 0. */
+bool ptap_attr_is_of_scheduler(const struct perf_event_attr *attr);
+
 /* The value of /proc/sys/kernel/perf_event_NAME, or `otherwise`. */
 long long ptap_kernel_setting(const char *name, long long otherwise);
 

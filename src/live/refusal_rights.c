@@ -47,6 +47,12 @@ struct need {
     const char *what, *alternative;
 };
 
+static bool has_user_part(const struct perf_event_attr *attr)
+{
+    return !attr->exclude_user && attr->type != PERF_TYPE_TRACEPOINT &&
+           !ptap_attr_is_of_scheduler(attr);
+}
+
 static struct need need_of(const struct opening *opening, int code)
 {
     const struct perf_event_attr *attr = &opening->attr.attr;
@@ -56,7 +62,7 @@ static struct need need_of(const struct opening *opening, int code)
         return (struct need){LEVEL_CPUS, "measuring whole CPUs", "name a process or a command, "};
     if (!attr->exclude_kernel)
         return (struct need){LEVEL_KERNEL, "measuring the kernel",
-                             attr->exclude_user ? "" : "add :u to leave it out, "};
+                             has_user_part(attr) ? "add :u to leave it out, " : ""};
     if (attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_kernel)
         return (struct need){LEVEL_KERNEL, "kernel callchains", "set exclude_callchain_kernel, "};
     if (attr->sample_type & PERF_SAMPLE_PHYS_ADDR)

@@ -4,10 +4,7 @@
 
 #include <linux/hw_breakpoint.h>
 
-enum {
-    LARGEST_STACK = 65528,
-    SAMPLE_WEIGHT_STRUCT = 1 << 24,
-};
+enum { LARGEST_STACK = 65528 };
 
 struct rule {
     bool broken;
@@ -45,7 +42,7 @@ static int check_sampling(const struct opening *opening, struct ptap_error *erro
              !(attr->branch_sample_type & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL),
          PTAP_REASON_BRANCH_TYPE,
          "branch_sample_type names no kind of branch; add one, such as PERF_SAMPLE_BRANCH_ANY"},
-        {type & PERF_SAMPLE_WEIGHT && type & SAMPLE_WEIGHT_STRUCT, PTAP_REASON_TWO_WEIGHTS,
+        {type & PERF_SAMPLE_WEIGHT && type & PERF_SAMPLE_WEIGHT_STRUCT, PTAP_REASON_TWO_WEIGHTS,
          "PERF_SAMPLE_WEIGHT and PERF_SAMPLE_WEIGHT_STRUCT share one field; keep one"},
         {attr->inherit && type & PERF_SAMPLE_READ && !(type & PERF_SAMPLE_TID),
          PTAP_REASON_INHERIT_READ, "inherit with PERF_SAMPLE_READ needs PERF_SAMPLE_TID; add it"},
