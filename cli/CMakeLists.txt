@@ -5,11 +5,10 @@ add_executable(perftap_cli json.c main.c message.c options.c output.c print_reco
 set_target_properties(perftap_cli PROPERTIES
   OUTPUT_NAME perftap RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(perftap_cli PRIVATE PERFTAP_PROFILE=$<BOOL:${PERFTAP_PROFILE}>)
-target_link_libraries(perftap_cli PRIVATE perftap PkgConfig::yajl)
+target_link_libraries(perftap_cli PRIVATE perftap PkgConfig::yajl m)
 
 target_sources(perftap_cli PRIVATE
-  # stat, doctor
-  run.c target.c
+  doctor.c run.c stat.c stat_metrics.c stat_print.c stat_report.c target.c
 
   sampling.c trace.c
 

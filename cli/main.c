@@ -11,7 +11,7 @@ static const struct command {
     command_function *run;
 } commands[] = {
 /* clang-format off */
-    // {"stat", "Count events", stat_command},
+    {"stat", "Count events", stat_command},
 
     {"trace", "Print samples and other records as they happen", trace_command},
 
@@ -28,7 +28,7 @@ static const struct command {
 
     {"list", "List the events that exist here", list_command},
 
-    // {"doctor", "Show what this machine allows, and why not the rest", doctor_command},
+    {"doctor", "Show what this machine allows, and why not the rest", doctor_command},
 
     {NULL},
     /* clang-format on */
