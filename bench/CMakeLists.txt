@@ -1,0 +1,2 @@
+perftap_benchmark(ring LIBRARIES libperf)
+target_compile_options(bench_ring PRIVATE -fno-omit-frame-pointer)

@@ -12,6 +12,7 @@ enum {
     DEFAULT_RING_SIZE = 256 << 10,
     /* The tail is published after this share of the ring, not after each record. */
     RING_BATCHES = 16,
+    PREFETCH_AHEAD = 8, /* Records. */
 };
 
 struct aux_area {
@@ -134,6 +135,8 @@ static inline int ring_take(struct ptap_ring *ring, const uint8_t **bytes, struc
         at = ring->copy;
     }
     ring->position += size;
+    /* Each header tells where the next is, so without a guess every miss would be waited for. */
+    __builtin_prefetch(ring_at(ring, ring->position + PREFETCH_AHEAD * size));
     *bytes = at;
     return (int)size;
 }

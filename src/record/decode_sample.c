@@ -45,9 +45,7 @@ static inline __attribute__((always_inline)) void decode_field(struct layout *la
         ptap_read_decode(&decoded->read, cursor, attr->read_format);
         break;
     case SHAPE_CALLCHAIN:
-        word = cursor_u64(cursor);
-        sample->callchain = cursor_words(cursor, word, WORD);
-        sample->callchain_count = (size_t)word;
+        decode_callchain(sample, cursor);
         break;
     case SHAPE_RAW:
         sample->raw_size = cursor_u32(cursor);

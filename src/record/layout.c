@@ -38,6 +38,7 @@ static void place_fields(struct layout *layout)
         else
             layout->tail[layout->tail_count++] = field;
     }
+    layout->only_callchain = layout->tail_count == 1 && layout->tail[0]->shape == SHAPE_CALLCHAIN;
     layout->head_end = (uint16_t)(HEADER_SIZE + layout->head_words * WORD);
     for (size_t i = 0; i < TRAILER_FIELD_COUNT; i++)
         if (attr->sample_id_all && (attr->sample_type & ptap_trailer_fields[i].bit))

@@ -17,6 +17,7 @@ struct layout {
     /* The head is the run of one-word fields that a sample starts with. The tail is the rest. */
     uint8_t head_words, tail_count, trailer_words;
     uint8_t head_offsets[MOST_HEAD_WORDS];
+    bool only_callchain; /* The tail of most profiles, so it is decoded without a call. */
     uint16_t head_end; /* From the start of the record. */
     const struct sample_field *tail[SAMPLE_FIELD_COUNT];
     union attr attr;
@@ -35,6 +36,24 @@ int ptap_decode_sample_tail(struct layout *layout, const uint8_t *bytes, size_t 
                             struct ptap_error *error);
 int ptap_decode_body(const struct layout *layout, struct decoded *decoded, const uint8_t *bytes,
                      struct ptap_error *error);
+
+/* An array of words, which is refused if an earlier field's odd length has left it misaligned. */
+static inline const uint64_t *cursor_words(struct cursor *cursor, uint64_t count, size_t item_size)
+{
+    if (unlikely((uintptr_t)cursor->at % WORD != 0)) {
+        cursor_fail(cursor);
+        return NULL;
+    }
+    return cursor_array(cursor, count, item_size);
+}
+
+static inline bool decode_callchain(struct ptap_sample *sample, struct cursor *cursor)
+{
+    const uint64_t count = cursor_u64(cursor);
+    sample->callchain = cursor_words(cursor, count, WORD);
+    sample->callchain_count = (size_t)count;
+    return !cursor->failed;
+}
 
 /* Fills the header and the head, which the caller has seen to fit. */
 static inline void decode_sample_head(struct layout *layout, const uint8_t *bytes)
@@ -70,17 +89,11 @@ static inline int decode_sample(struct layout *layout, const uint8_t *bytes, siz
                     "a SAMPLE record has %zu bytes, but its event's fields need %u", size,
                     layout->head_end);
     decode_sample_head(layout, bytes);
-    return layout->tail_count ? ptap_decode_sample_tail(layout, bytes, size, error) : 0;
-}
-
-/* An array of words, which is refused if an earlier field's odd length has left it misaligned. */
-static inline const uint64_t *cursor_words(struct cursor *cursor, uint64_t count, size_t item_size)
-{
-    if (unlikely((uintptr_t)cursor->at % WORD != 0)) {
-        cursor_fail(cursor);
-        return NULL;
-    }
-    return cursor_array(cursor, count, item_size);
+    struct cursor tail = {.at = bytes + layout->head_end, .end = bytes + size};
+    if (layout->tail_count == 0 ||
+        (layout->only_callchain && decode_callchain(&layout->decoded.body.sample, &tail)))
+        return 0;
+    return ptap_decode_sample_tail(layout, bytes, size, error);
 }
 
 #endif

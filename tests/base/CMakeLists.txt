@@ -1,0 +1,3 @@
+perftap_test(attr)
+perftap_test(containers)
+perftap_test(text)

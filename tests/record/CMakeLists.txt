@@ -1,0 +1,3 @@
+perftap_test(decode_body)
+perftap_test(decode_sample)
+perftap_test(decoder)

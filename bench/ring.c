@@ -1,0 +1,282 @@
+/*
+ * The time to drain a sample that the kernel wrote: by a bare walk, by libperf and by perftap. The
+ * first two decode nothing and leave several rings unmerged. The readers take turns, and each has
+ * its ring filled by page faults just before it is timed.
+ */
+#include "measure.h"
+
+#include <err.h>
+#include <perf/cpumap.h>
+#include <perf/evlist.h>
+#include <perf/evsel.h>
+#include <perf/mmap.h>
+#include <perf/threadmap.h>
+#include <perftap/perftap.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    ROUNDS = 31,
+    RING_SIZE = 1 << 19,
+    MOST_RINGS = 2,
+    CALL_DEPTH = 12,
+    PAGES = 10,
+    FIELDS =
+        PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD,
+};
+
+static const struct work {
+    const char *name;
+    uint64_t sample_type;
+    size_t faults; /* For each ring. */
+    int rings;
+} works[] = {
+    {"48-byte samples", FIELDS, 10000, 1},
+    {"with callchains", FIELDS | PERF_SAMPLE_CALLCHAIN, 2500, 1},
+    {"two rings, merged", FIELDS, 5000, 2},
+};
+
+static const struct work *work;
+static int cpus[MOST_RINGS];
+static size_t page_size;
+static struct ptap_error error;
+static volatile uint64_t sink;
+
+/* NOLINTNEXTLINE(misc-no-recursion): the calls are there to make a callchain. */
+static __attribute__((noinline)) void touch(volatile char *page, int depth)
+{
+    if (depth == 0)
+        *page = 1;
+    else
+        touch(page, depth - 1);
+    __asm__ volatile("");
+}
+
+static void *take_faults(void *cpu)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET((size_t) * (int *)cpu, &set);
+    sched_setaffinity(0, sizeof set, &set);
+    /* A few pages, faulted again and again, leave the ring in the cache. */
+    const size_t size = PAGES * page_size;
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        err(1, "mmap");
+    for (size_t done = 0; done < work->faults; done += PAGES) {
+        for (size_t at = 0; at < size; at += page_size)
+            touch(pages + at, CALL_DEPTH);
+        madvise(pages, size, MADV_DONTNEED);
+    }
+    munmap(pages, size);
+    return NULL;
+}
+
+/* Two threads fault at once, so that the merge must keep changing rings. */
+static void fill_rings(void)
+{
+    pthread_t other;
+    const int several = work->rings > 1;
+    if (several)
+        pthread_create(&other, NULL, take_faults, &cpus[1]);
+    take_faults(&cpus[0]);
+    if (several)
+        pthread_join(other, NULL);
+}
+
+static struct perf_event_attr make_attr(void)
+{
+    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof(struct perf_event_attr),
+                                    .config = PERF_COUNT_SW_PAGE_FAULTS,
+                                    .sample_period = 1,
+                                    .sample_type = work->sample_type,
+                                    .disabled = 1,
+                                    .inherit = work->rings > 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_callchain_kernel = 1};
+}
+
+static double per_sample(double start, size_t samples)
+{
+    const double elapsed = now_ns() - start;
+    if (samples < work->faults * (size_t)work->rings)
+        errx(1, "only %zu samples were read", samples);
+    return elapsed / (double)samples;
+}
+
+static size_t walk(struct perf_event_mmap_page *control)
+{
+    const char *data = (char *)control + page_size;
+    const uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+    uint64_t tail = control->data_tail, sum = 0;
+    size_t samples = 0;
+    for (; tail != head; samples++) {
+        const struct perf_event_header *header = (const void *)(data + tail % RING_SIZE);
+        sum += *(const uint64_t *)(data + (tail + sizeof *header) % RING_SIZE);
+        tail += header->size;
+    }
+    __atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
+    sink = sum;
+    return samples;
+}
+
+static double time_bare_walk(void)
+{
+    const struct perf_event_attr attr = make_attr();
+    const int rings = work->rings;
+    struct ptap_event *events[MOST_RINGS];
+    void *maps[MOST_RINGS];
+    for (int i = 0; i < rings; i++) {
+        if (ptap_event_open(&events[i], &attr, 0, cpus[i], NULL, 0, &error) < 0)
+            errx(1, "%s", error.message);
+        maps[i] = mmap(NULL, page_size + RING_SIZE, PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_POPULATE, ptap_event_info(events[i])->fd, 0);
+        if (maps[i] == MAP_FAILED)
+            err(1, "mmap");
+    }
+    double time = 0;
+    /* The first time through brings in the ring's pages, here and for the other readers. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = 0; i < rings; i++)
+            ptap_event_enable(events[i], 0, NULL);
+        fill_rings();
+        for (int i = 0; i < rings; i++)
+            ptap_event_disable(events[i], 0, NULL);
+        const double start = now_ns();
+        size_t samples = 0;
+        for (int i = 0; i < rings; i++)
+            samples += walk(maps[i]);
+        time = per_sample(start, samples);
+    }
+    for (int i = 0; i < rings; i++) {
+        munmap(maps[i], page_size + RING_SIZE);
+        ptap_event_close(events[i]);
+    }
+    return time;
+}
+
+static size_t walk_with_libperf(struct perf_evlist *list)
+{
+    size_t samples = 0;
+    uint64_t sum = 0;
+    for (struct perf_mmap *map = NULL; (map = perf_evlist__next_mmap(list, map, false));) {
+        if (perf_mmap__read_init(map) < 0)
+            continue;
+        for (const union perf_event *record; (record = perf_mmap__read_event(map)); samples++) {
+            sum += ((const uint64_t *)record)[1];
+            perf_mmap__consume(map);
+        }
+        perf_mmap__read_done(map);
+    }
+    sink = sum;
+    return samples;
+}
+
+static double time_libperf(void)
+{
+    struct perf_event_attr attr = make_attr();
+    char cpu_list[sizeof "-2147483648,-2147483648"];
+    snprintf(cpu_list, sizeof cpu_list, "%d,%d", cpus[0], cpus[1]);
+    if (work->rings == 1)
+        *strchr(cpu_list, ',') = '\0';
+    struct perf_cpu_map *cpu_map = perf_cpu_map__new(cpu_list);
+    struct perf_thread_map *threads = perf_thread_map__new_array(1, (pid_t[]){0});
+    struct perf_evlist *list = perf_evlist__new();
+    perf_evlist__add(list, perf_evsel__new(&attr));
+    perf_evlist__set_maps(list, cpu_map, threads);
+    if (perf_evlist__open(list) < 0 || perf_evlist__mmap(list, (int)(RING_SIZE / page_size)) < 0)
+        errx(1, "libperf cannot open the event");
+    double time = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        perf_evlist__enable(list);
+        fill_rings();
+        perf_evlist__disable(list);
+        const double start = now_ns();
+        time = per_sample(start, walk_with_libperf(list));
+    }
+    perf_evlist__delete(list);
+    perf_thread_map__put(threads);
+    perf_cpu_map__put(cpu_map);
+    return time;
+}
+
+static size_t walk_with_perftap(struct ptap_sampler *sampler)
+{
+    const struct ptap_record *record;
+    size_t samples = 0;
+    uint64_t sum = 0;
+    for (; ptap_sampler_next(sampler, &record, 0, &error) > 0; samples++)
+        if (record->type == PERF_RECORD_SAMPLE)
+            sum += record->as.sample->ip;
+    sink = sum;
+    return samples;
+}
+
+static double time_perftap(void)
+{
+    const struct ptap_target target = {.size = sizeof target,
+                                       .scope =
+                                           work->rings > 1 ? PTAP_SCOPE_PROCESS : PTAP_SCOPE_THREAD,
+                                       .cpus = cpus,
+                                       .cpu_count = (size_t)work->rings};
+    const struct ptap_sampler_options options = {.size = sizeof options,
+                                                 .sample_period = 1,
+                                                 .sample_type = work->sample_type,
+                                                 .ring_size = RING_SIZE,
+                                                 .target = &target};
+    struct ptap_sampler *sampler;
+    if (ptap_sampler_open(&sampler, "page-faults:u", &options, &error) < 0)
+        errx(1, "%s", error.message);
+    double time = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        ptap_sampler_start(sampler);
+        fill_rings();
+        ptap_sampler_stop(sampler);
+        const double start = now_ns();
+        time = per_sample(start, walk_with_perftap(sampler));
+    }
+    ptap_sampler_close(sampler);
+    return time;
+}
+
+static void compare(void)
+{
+    double bare[ROUNDS], libperf[ROUNDS], perftap[ROUNDS], to_bare[ROUNDS], to_libperf[ROUNDS];
+    for (size_t i = 0; i < ROUNDS; i++) {
+        bare[i] = time_bare_walk();
+        libperf[i] = time_libperf();
+        perftap[i] = time_perftap();
+        to_bare[i] = perftap[i] / bare[i];
+        to_libperf[i] = perftap[i] / libperf[i];
+    }
+    printf("%-20s %7.2f ns %7.2f ns %7.2f ns %9.2fx %9.2fx\n", work->name, median(bare, ROUNDS),
+           median(libperf, ROUNDS), median(perftap, ROUNDS), median(to_bare, ROUNDS),
+           median(to_libperf, ROUNDS));
+}
+
+int main(void)
+{
+    page_size = (size_t)sysconf(_SC_PAGESIZE);
+    libperf_init(NULL);
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    int found = 0;
+    for (int cpu = 0; cpu < CPU_SETSIZE && found < MOST_RINGS; cpu++)
+        if (CPU_ISSET((size_t)cpu, &allowed))
+            cpus[found++] = cpu;
+
+    printf("%-20s %10s %10s %10s %10s %10s\n", "Drain a sample", "bare walk", "libperf", "perftap",
+           "to bare", "to libperf");
+    for (work = works; work < works + sizeof works / sizeof *works; work++) {
+        if (work->rings <= found)
+            compare();
+        else
+            printf("%-20s skipped: it takes %d CPUs\n", work->name, work->rings);
+    }
+    return 0;
+}
