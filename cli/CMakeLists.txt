@@ -22,6 +22,6 @@ if(PERFTAP_PROFILE)
 
     # report, flamegraph, export
 
-    # dump, info
+    dump.c info.c info_json.c info_text.c input.c print_tracepoint.c totals.c
   )
 endif()

@@ -22,8 +22,8 @@ static const struct command {
     // {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},
     // {"export", "Convert a recording for other tools", export_command},
 
-    // {"dump", "Print every record of a recording", dump_command},
-    // {"info", "Show a recording's metadata and totals", info_command},
+    {"dump", "Print every record of a recording", dump_command},
+    {"info", "Show a recording's metadata and totals", info_command},
 #endif
 
     {"list", "List the events that exist here", list_command},

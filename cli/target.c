@@ -13,7 +13,7 @@ static int *extend(struct number_list *list, size_t count)
     return list->items + list->count - count;
 }
 
-static const char *parse_ids(const char *text, void *value)
+const char *parse_ids(const char *text, void *value)
 {
     static const char separators[] = ", \t\n";
     const char *at = text + strspn(text, separators);

@@ -25,6 +25,8 @@ struct target_settings {
     bool all_cpus, wait;
 };
 
+option_parser parse_ids; /* struct number_list */
+
 /* -e, --filter, -p, -t, -P, --wait, -a, -C and -G. */
 extern const struct option_row target_rows[];
 

@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "message.h"
 #include "output.h"
-#include "print_record.h"
+#include "print_tracepoint.h"
 #include "run.h"
 #include "sampling.h"
 #include "units.h"
@@ -27,6 +27,7 @@ struct trace {
 
     struct run run;
     struct ptap_sampler *sampler;
+    struct ptap_tracepoints *tracepoints; /* NULL in a build without libperftap-profile. */
     struct record_printer printer;
     int status;
 };
@@ -110,6 +111,10 @@ static int open_sampler(struct trace *trace)
     const struct ptap_error *note;
     for (size_t i = 0; (note = ptap_sampler_note(trace->sampler, i)); i++)
         say("%s", note->message);
+#if PERFTAP_PROFILE
+    if (ptap_tracepoints_open(&trace->tracepoints, ptap_sampler_events(trace->sampler), &error) < 0)
+        say("tracepoints are shown without their fields: %s", error.message);
+#endif
     if (!trace->run.target.command && ptap_sampler_start(trace->sampler) < 0)
         return failure("cannot start the events");
     return 0;
@@ -139,6 +144,10 @@ static bool print_some(struct trace *trace)
             const struct ptap_event_spec *spec = ptap_events_at(events, record->event);
             begin_record(&trace->printer, record,
                          spec && record->type == PERF_RECORD_SAMPLE ? spec->name : NULL);
+#if PERFTAP_PROFILE
+            if (trace->tracepoints)
+                print_tracepoint(&trace->printer, trace->tracepoints, record);
+#endif
             end_record(&trace->printer);
         }
     }
@@ -279,6 +288,9 @@ int trace_command(int argc, char **argv)
     int status = run_prepare(&trace.run, &trace.target, arguments.command);
     if (status == 0 && (status = open_sampler(&trace)) == 0)
         status = trace_to_output(&trace);
+#if PERFTAP_PROFILE
+    ptap_tracepoints_close(trace.tracepoints);
+#endif
     ptap_sampler_close(trace.sampler);
     status = run_finish(&trace.run, status);
     free_target_settings(&trace.target);

@@ -11,6 +11,31 @@
 
 PTAP_BEGIN_DECLS
 
+/** The record types that perf adds to the kernel's. Each is perf's `PERF_RECORD_` name. */
+enum ptap_own_record_type {
+    PTAP_RECORD_USER_TYPE_START = 64, /**< The kernel's types are below this. */
+    PTAP_RECORD_HEADER_ATTR = 64,
+    PTAP_RECORD_HEADER_EVENT_TYPE = 65,
+    PTAP_RECORD_HEADER_TRACING_DATA = 66,
+    PTAP_RECORD_HEADER_BUILD_ID = 67,
+    PTAP_RECORD_FINISHED_ROUND = 68,
+    PTAP_RECORD_ID_INDEX = 69,
+    PTAP_RECORD_AUXTRACE_INFO = 70,
+    PTAP_RECORD_AUXTRACE = 71,
+    PTAP_RECORD_AUXTRACE_ERROR = 72,
+    PTAP_RECORD_THREAD_MAP = 73,
+    PTAP_RECORD_CPU_MAP = 74,
+    PTAP_RECORD_STAT_CONFIG = 75,
+    PTAP_RECORD_STAT = 76,
+    PTAP_RECORD_STAT_ROUND = 77,
+    PTAP_RECORD_EVENT_UPDATE = 78,
+    PTAP_RECORD_TIME_CONV = 79,
+    PTAP_RECORD_HEADER_FEATURE = 80,
+    PTAP_RECORD_COMPRESSED = 81,
+    PTAP_RECORD_FINISHED_INIT = 82,
+    PTAP_RECORD_COMPRESSED2 = 83,
+};
+
 /** The optional sections of a perf.data header, by perf's numbers and `HEADER_` names. */
 enum ptap_feature {
     PTAP_FEATURE_TRACING_DATA = 1,

@@ -140,7 +140,7 @@ int ptap_writer_keep_build_id(struct ptap_writer *writer, const struct ptap_reco
     if (!array_reserve(buffer, buffer->count + size))
         return fail_memory(error);
     const struct perf_event_header header = {
-        .type = writer->pipe ? RECORD_BUILD_ID : 0,
+        .type = writer->pipe ? PTAP_RECORD_HEADER_BUILD_ID : 0,
         .misc = (uint16_t)(id->cpumode | BUILD_ID_HAS_SIZE),
         .size = (uint16_t)size,
     };

@@ -30,28 +30,7 @@ enum {
     LARGEST_RECORD = UINT16_MAX,
 };
 
-enum own_record_type {
-    RECORD_FIRST_OWN = 64,
-    RECORD_ATTR = 64,
-    RECORD_EVENT_TYPE = 65,
-    RECORD_TRACING_DATA = 66,
-    RECORD_BUILD_ID = 67,
-    RECORD_FINISHED_ROUND = 68,
-    RECORD_ID_INDEX = 69,
-    RECORD_AUXTRACE_INFO = 70,
-    RECORD_AUXTRACE = 71,
-    RECORD_AUXTRACE_ERROR = 72,
-    RECORD_THREAD_MAP = 73,
-    RECORD_CPU_MAP = 74,
-    RECORD_STAT_CONFIG = 75,
-    RECORD_STAT = 76,
-    RECORD_STAT_ROUND = 77,
-    RECORD_EVENT_UPDATE = 78,
-    RECORD_TIME_CONV = 79,
-    RECORD_FEATURE = 80,
-    RECORD_COMPRESSED = 81,
-    RECORD_COMPRESSED2 = 83,
-
+enum {
     /* simpleperf's. It cuts a record that is too long into SPLIT records and a SPLIT_END. */
     RECORD_SIMPLEPERF_SPLIT = 32772,
     RECORD_SIMPLEPERF_SPLIT_END = 32773,
@@ -105,9 +84,10 @@ static inline uint64_t payload_size(const uint8_t *bytes, bool swapped)
     }; /* Old simpleperf has the data within a longer one. */
     const struct perf_event_header header = record_header(bytes, swapped);
     size_t width = 0;
-    if (header.type == RECORD_AUXTRACE)
+    if (header.type == PTAP_RECORD_AUXTRACE)
         width = sizeof(uint64_t);
-    else if (header.type == RECORD_TRACING_DATA && header.size <= LONGEST_TRACING_DATA_RECORD)
+    else if (header.type == PTAP_RECORD_HEADER_TRACING_DATA &&
+             header.size <= LONGEST_TRACING_DATA_RECORD)
         width = sizeof(uint32_t);
     if (width == 0 || header.size < RECORD_HEADER_SIZE + width)
         return 0;

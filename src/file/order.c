@@ -107,7 +107,7 @@ int ptap_order_fill(struct order *order, struct stream *stream, struct raw_recor
         if (unlikely(!stream_take(stream, raw))) {
             if ((result = ptap_stream_next(stream, raw, error)) <= 0)
                 return result;
-            if (raw->type == 0 || raw->type >= RECORD_FIRST_OWN)
+            if (raw->type == 0 || raw->type >= PTAP_RECORD_USER_TYPE_START)
                 return 1;
         }
         const uint64_t time = time_of(order, raw, order->last_time);

@@ -154,7 +154,8 @@ static int absorb_simpleperf_split(struct ptap_reader *reader, const struct raw_
     struct buffer *split = &reader->split;
     struct cursor whole = cursor_over(split->items, split->count, false);
     const uint32_t type = cursor_u32(&whole);
-    const bool wanted = type == RECORD_SIMPLEPERF_TRACING_DATA || type == RECORD_TRACING_DATA;
+    const bool wanted =
+        type == RECORD_SIMPLEPERF_TRACING_DATA || type == PTAP_RECORD_HEADER_TRACING_DATA;
     if (raw->type == RECORD_SIMPLEPERF_SPLIT) {
         if ((wanted || whole.failed) && split->count < LIMIT_FEATURE_SIZE)
             put_bytes(split, body->at, cursor_left(body));
@@ -170,12 +171,12 @@ static const struct absorber {
     bool in_preamble;
     record_absorber *absorb;
 } absorbers[] = {
-    {RECORD_ATTR, true, absorb_attr},
-    {RECORD_EVENT_TYPE, true, absorb_event_type},
-    {RECORD_TRACING_DATA, true, absorb_tracing_data},
-    {RECORD_BUILD_ID, true, absorb_build_id},
-    {RECORD_EVENT_UPDATE, true, absorb_event_update},
-    {RECORD_FEATURE, true, absorb_feature},
+    {PTAP_RECORD_HEADER_ATTR, true, absorb_attr},
+    {PTAP_RECORD_HEADER_EVENT_TYPE, true, absorb_event_type},
+    {PTAP_RECORD_HEADER_TRACING_DATA, true, absorb_tracing_data},
+    {PTAP_RECORD_HEADER_BUILD_ID, true, absorb_build_id},
+    {PTAP_RECORD_EVENT_UPDATE, true, absorb_event_update},
+    {PTAP_RECORD_HEADER_FEATURE, true, absorb_feature},
     {RECORD_SIMPLEPERF_SPLIT, false, absorb_simpleperf_split},
     {RECORD_SIMPLEPERF_SPLIT_END, false, absorb_simpleperf_split},
     {RECORD_SIMPLEPERF_EVENT_ID, false, absorb_simpleperf_ids},

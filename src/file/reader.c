@@ -172,7 +172,7 @@ static int next_raw(struct ptap_reader *reader, struct raw_record *raw, struct p
     reader->gave_preamble = reader->preamble_given < reader->preamble.count;
     if (reader->gave_preamble) {
         *raw = reader->preamble.items[reader->preamble_given++];
-        reader->payload_is_tracing_data = raw->type == RECORD_TRACING_DATA &&
+        reader->payload_is_tracing_data = raw->type == PTAP_RECORD_HEADER_TRACING_DATA &&
                                           payload_size(raw->bytes, reader->stream.swapped) > 0;
         return 1;
     }
@@ -186,10 +186,10 @@ static int next_raw(struct ptap_reader *reader, struct raw_record *raw, struct p
             (result == 0 && (result = reach_end(reader, error)) < 0))
             return result;
     }
-    if (result <= 0 || raw->type < RECORD_FIRST_OWN)
+    if (result <= 0 || raw->type < PTAP_RECORD_USER_TYPE_START)
         return result;
     /* The files of a directory were written side by side, so a round in one says nothing. */
-    if (raw->type == RECORD_FINISHED_ROUND && reader->source.parts.count == 0)
+    if (raw->type == PTAP_RECORD_FINISHED_ROUND && reader->source.parts.count == 0)
         order_end_round(&reader->order);
     return (result = ptap_reader_absorb(reader, raw, error)) < 0 ? result : 1;
 }

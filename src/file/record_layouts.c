@@ -69,28 +69,30 @@ static const struct own_layout {
     struct own_field fields[MOST_FIELDS];
     void (*turn_rest)(struct cursor *rest);
 } layouts[] = {
-    {RECORD_ATTR, {U("attr_type", 4), U("attr_size", 4), HEX("config", 8)}},
-    {RECORD_EVENT_TYPE, {U("event_id", 8), TEXT("name", 0)}},
-    {RECORD_TRACING_DATA, {U("data_size", 4)}},
-    {RECORD_BUILD_ID, {S("pid", 4), BYTES("build_id", 20), BYTES(NULL, 4), TEXT("filename", 0)}},
-    {RECORD_ID_INDEX, {U("nr", 8)}, turn_words},
-    {RECORD_AUXTRACE_INFO, {U("auxtrace_type", 4), U(NULL, 4)}, turn_words},
-    {RECORD_AUXTRACE,
+    {PTAP_RECORD_HEADER_ATTR, {U("attr_type", 4), U("attr_size", 4), HEX("config", 8)}},
+    {PTAP_RECORD_HEADER_EVENT_TYPE, {U("event_id", 8), TEXT("name", 0)}},
+    {PTAP_RECORD_HEADER_TRACING_DATA, {U("data_size", 4)}},
+    {PTAP_RECORD_HEADER_BUILD_ID,
+     {S("pid", 4), BYTES("build_id", 20), BYTES(NULL, 4), TEXT("filename", 0)}},
+    {PTAP_RECORD_ID_INDEX, {U("nr", 8)}, turn_words},
+    {PTAP_RECORD_AUXTRACE_INFO, {U("auxtrace_type", 4), U(NULL, 4)}, turn_words},
+    {PTAP_RECORD_AUXTRACE,
      {U("data_size", 8), U("aux_offset", 8), HEX("reference", 8), U("idx", 4), S("tid", 4),
       S("cpu", 4)}},
-    {RECORD_AUXTRACE_ERROR,
+    {PTAP_RECORD_AUXTRACE_ERROR,
      {U("error_type", 4), U("code", 4), S("cpu", 4), S("pid", 4), S("tid", 4), U("fmt", 4),
       HEX("ip", 8)}},
-    {RECORD_THREAD_MAP, {U("nr", 8)}, turn_threads},
-    {RECORD_CPU_MAP, {{0}}, turn_cpu_map},
-    {RECORD_STAT_CONFIG, {U("nr", 8)}, turn_words},
-    {RECORD_STAT, {U("id", 8), S("cpu", 4), S("thread", 4), U("val", 8), U("ena", 8), U("run", 8)}},
-    {RECORD_STAT_ROUND, {U("round_type", 8), U("time", 8)}},
-    {RECORD_EVENT_UPDATE, {U("update_type", 8), U("id", 8)}},
-    {RECORD_TIME_CONV,
+    {PTAP_RECORD_THREAD_MAP, {U("nr", 8)}, turn_threads},
+    {PTAP_RECORD_CPU_MAP, {{0}}, turn_cpu_map},
+    {PTAP_RECORD_STAT_CONFIG, {U("nr", 8)}, turn_words},
+    {PTAP_RECORD_STAT,
+     {U("id", 8), S("cpu", 4), S("thread", 4), U("val", 8), U("ena", 8), U("run", 8)}},
+    {PTAP_RECORD_STAT_ROUND, {U("round_type", 8), U("time", 8)}},
+    {PTAP_RECORD_EVENT_UPDATE, {U("update_type", 8), U("id", 8)}},
+    {PTAP_RECORD_TIME_CONV,
      {U("time_shift", 8), U("time_mult", 8), U("time_zero", 8), U("time_cycles", 8),
       HEX("time_mask", 8), U("cap_user_time_zero", 1), U("cap_user_time_short", 1)}},
-    {RECORD_FEATURE, {U("feat_id", 8)}},
+    {PTAP_RECORD_HEADER_FEATURE, {U("feat_id", 8)}},
 };
 
 static const struct own_layout *find_layout(uint32_t type)
@@ -119,9 +121,9 @@ static void turn_attr_record(void *body, size_t size)
 void ptap_turn_own_record(uint32_t type, void *body, size_t size, uint64_t cpus)
 {
     const struct own_layout *layout = find_layout(type);
-    if (type == RECORD_ATTR)
+    if (type == PTAP_RECORD_HEADER_ATTR)
         turn_attr_record(body, size);
-    if (type == RECORD_ATTR || !layout)
+    if (type == PTAP_RECORD_HEADER_ATTR || !layout)
         return;
     struct cursor cursor = cursor_over(body, size, true);
     for (const struct own_field *field = layout->fields; field->size > 0; field++) {
@@ -134,11 +136,11 @@ void ptap_turn_own_record(uint32_t type, void *body, size_t size, uint64_t cpus)
         return;
     if (layout->turn_rest)
         layout->turn_rest(&cursor);
-    else if (type == RECORD_FEATURE)
+    else if (type == PTAP_RECORD_HEADER_FEATURE)
         ptap_turn_feature(load_u64(body), (void *)cursor.at, cursor_left(&cursor), cpus);
-    else if (type == RECORD_EVENT_UPDATE && load_u64(body) == EVENT_UPDATE_CPUS)
+    else if (type == PTAP_RECORD_EVENT_UPDATE && load_u64(body) == EVENT_UPDATE_CPUS)
         turn_cpu_map(&cursor);
-    else if (type == RECORD_EVENT_UPDATE && load_u64(body) == EVENT_UPDATE_SCALE)
+    else if (type == PTAP_RECORD_EVENT_UPDATE && load_u64(body) == EVENT_UPDATE_SCALE)
         turn_words(&cursor);
 }
 
@@ -161,7 +163,7 @@ static struct ptap_field read_field(struct cursor *body, const struct own_field 
 int ptap_reader_visit(const struct ptap_record *record, ptap_field_visitor *visit, void *context)
 {
     const struct own_layout *layout =
-        record->type < RECORD_FIRST_OWN ? NULL : find_layout(record->type);
+        record->type < PTAP_RECORD_USER_TYPE_START ? NULL : find_layout(record->type);
     if (!layout)
         return 0;
     struct cursor body = cursor_over(record->bytes, record->size, false);

@@ -88,13 +88,14 @@ int ptap_writer_copy_record(struct ptap_writer *writer, struct ptap_reader *read
         return fail_invalid(error, "copy the header to %s before any record",
                             writer->destination.name);
     const bool is_pipe = reader->metadata.flags & PTAP_RECORDING_PIPE;
-    if (reader->gave_preamble && record->type != RECORD_EVENT_UPDATE)
+    if (reader->gave_preamble && record->type != PTAP_RECORD_EVENT_UPDATE)
         return 0;
-    if (record->type == RECORD_ATTR)
+    if (record->type == PTAP_RECORD_HEADER_ATTR)
         return copy_events(writer, reader, error);
-    if (record->type == RECORD_TRACING_DATA)
+    if (record->type == PTAP_RECORD_HEADER_TRACING_DATA)
         return copy_feature(writer, reader, PTAP_FEATURE_TRACING_DATA, error);
-    if (record->type == RECORD_FEATURE && is_pipe && record->size >= 2 * sizeof(uint64_t))
+    if (record->type == PTAP_RECORD_HEADER_FEATURE && is_pipe &&
+        record->size >= 2 * sizeof(uint64_t))
         return copy_feature(writer, reader, ((const uint64_t *)record->bytes)[1], error);
     const int result = ptap_writer_write(writer, record->bytes, error);
     return result < 0 ? result : copy_payload(writer, reader, error);

@@ -178,7 +178,8 @@ static int open_compressed(struct stream *stream, const struct raw_record *raw,
     stream->compressed_offset = raw->offset;
     struct cursor body = cursor_over(raw->bytes + RECORD_HEADER_SIZE,
                                      raw->size - RECORD_HEADER_SIZE, stream->swapped);
-    const uint64_t size = raw->type == RECORD_COMPRESSED2 ? cursor_u64(&body) : cursor_left(&body);
+    const uint64_t size =
+        raw->type == PTAP_RECORD_COMPRESSED2 ? cursor_u64(&body) : cursor_left(&body);
     const void *bytes = cursor_bytes(&body, size);
     if (body.failed)
         return stop_inflating(stream, "it is longer than its record", error);
@@ -213,7 +214,8 @@ static int next_in_file(struct stream *stream, struct raw_record *raw, struct pt
     take(stream, file, raw);
     stream->payload_left = payload_size(raw->bytes, stream->swapped);
     stream->payload_offset = raw->offset;
-    const bool compressed = raw->type == RECORD_COMPRESSED || raw->type == RECORD_COMPRESSED2;
+    const bool compressed =
+        raw->type == PTAP_RECORD_COMPRESSED || raw->type == PTAP_RECORD_COMPRESSED2;
     if (compressed || stream->payload_left > 0)
         stream->current = &stream->nowhere;
     return compressed ? open_compressed(stream, raw, error) : 1;

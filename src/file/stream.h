@@ -58,8 +58,8 @@ static inline bool stream_take(struct stream *stream, struct raw_record *raw)
     if (unlikely(left < RECORD_HEADER_SIZE))
         return false;
     const struct perf_event_header header = record_header(input->at, stream->swapped);
-    if (unlikely(header.type - 1 >= RECORD_FIRST_OWN - 1 || header.size < RECORD_HEADER_SIZE ||
-                 header.size > left))
+    if (unlikely(header.type - 1 >= PTAP_RECORD_USER_TYPE_START - 1 ||
+                 header.size < RECORD_HEADER_SIZE || header.size > left))
         return false;
     raw->bytes = input->at;
     raw->type = header.type;

@@ -93,7 +93,8 @@ int ptap_writer_put_attr_record(struct ptap_writer *writer, size_t index, struct
                           "%s is open %zu times, which is more ids than pipe mode can hold; "
                           "record to a file",
                           event->name, event->id_count);
-    put_record_header(&writer->unwritten, RECORD_ATTR, RECORD_HEADER_SIZE + used + ids_size);
+    put_record_header(&writer->unwritten, PTAP_RECORD_HEADER_ATTR,
+                      RECORD_HEADER_SIZE + used + ids_size);
     ptap_put_attr(&writer->unwritten, event->attr, used);
     put_bytes(&writer->unwritten, event->ids, ids_size);
     return 0;
@@ -104,7 +105,7 @@ static void put_name_record(struct ptap_writer *writer, const struct ptap_record
     const size_t size = RECORD_HEADER_SIZE + 2 * sizeof(uint64_t) + padded_length(event->name);
     if (event->id_count == 0 || size > LARGEST_RECORD)
         return;
-    put_record_header(&writer->unwritten, RECORD_EVENT_UPDATE, size);
+    put_record_header(&writer->unwritten, PTAP_RECORD_EVENT_UPDATE, size);
     put_u64(&writer->unwritten, EVENT_UPDATE_NAME);
     put_u64(&writer->unwritten, event->ids[0]);
     put_padded(&writer->unwritten, event->name, padded_length(event->name));
@@ -113,7 +114,8 @@ static void put_name_record(struct ptap_writer *writer, const struct ptap_record
 static void put_tracing_data_record(struct buffer *buffer, const struct buffer *data)
 {
     const size_t padded = (size_t)align_up(data->count, sizeof(uint64_t));
-    put_record_header(buffer, RECORD_TRACING_DATA, RECORD_HEADER_SIZE + sizeof(uint64_t));
+    put_record_header(buffer, PTAP_RECORD_HEADER_TRACING_DATA,
+                      RECORD_HEADER_SIZE + sizeof(uint64_t));
     put_u32(buffer, padded);
     put_u32(buffer, 0);
     put_bytes(buffer, data->items, data->count);
@@ -130,7 +132,7 @@ int ptap_writer_put_feature_record(struct ptap_writer *writer, uint32_t feature,
     if (present && feature == PTAP_FEATURE_TRACING_DATA) {
         put_tracing_data_record(buffer, &bytes);
     } else if (present && size <= LARGEST_RECORD) {
-        put_record_header(buffer, RECORD_FEATURE, size);
+        put_record_header(buffer, PTAP_RECORD_HEADER_FEATURE, size);
         put_u64(buffer, feature);
         put_bytes(buffer, bytes.items, bytes.count);
     } else if (present && feature != PTAP_FEATURE_EVENT_DESC) {

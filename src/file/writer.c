@@ -156,7 +156,7 @@ static int pack_piece(struct ptap_writer *writer, const uint8_t *bytes, size_t s
     if (status != 0)
         return fail(&writer->failure, EIO, PTAP_REASON_SYSTEM, "cannot compress %s: %s",
                     writer->destination.name, ZSTD_getErrorName(status));
-    put_record_header(buffer, RECORD_COMPRESSED, room.pos);
+    put_record_header(buffer, PTAP_RECORD_COMPRESSED, room.pos);
     buffer->count += room.pos - RECORD_HEADER_SIZE;
     writer->unpacked_total += size;
     writer->packed_total += room.pos;
@@ -177,7 +177,7 @@ static int end_batch(struct ptap_writer *writer)
 {
     const int result = pack(writer);
     if (writer->sorted && writer->unmarked > 0 && writer->payload_left == 0)
-        put_record_header(&writer->unwritten, RECORD_FINISHED_ROUND, RECORD_HEADER_SIZE);
+        put_record_header(&writer->unwritten, PTAP_RECORD_FINISHED_ROUND, RECORD_HEADER_SIZE);
     writer->unmarked = 0;
     return result < 0 ? result : write_out(writer);
 }
@@ -222,19 +222,19 @@ int ptap_writer_prepare(struct ptap_writer *writer, struct ptap_error *error)
 int ptap_writer_write(struct ptap_writer *writer, const void *bytes, struct ptap_error *error)
 {
     const struct perf_event_header header = record_header(bytes, false);
-    if (header.size < RECORD_HEADER_SIZE || header.type == RECORD_COMPRESSED ||
-        header.type == RECORD_COMPRESSED2)
+    if (header.size < RECORD_HEADER_SIZE || header.type == PTAP_RECORD_COMPRESSED ||
+        header.type == PTAP_RECORD_COMPRESSED2)
         return fail_invalid(error, "cannot write a record of type %" PRIu32 " and %d bytes",
                             header.type, header.size);
     /* perf looks for its own records, and for their payloads, outside the compressed ones. */
-    const bool is_own = header.type >= RECORD_FIRST_OWN;
+    const bool is_own = header.type >= PTAP_RECORD_USER_TYPE_START;
     const int result = is_own || writer->payload_left > 0 ? ptap_writer_prepare(writer, error)
                                                           : start(writer, error);
     if (result < 0)
         return result;
     if (writer->unmarked + header.size > PIECE_SIZE && end_batch(writer) < 0)
         return outcome(writer, error);
-    if (header.type == RECORD_AUXTRACE && !writer->pipe) {
+    if (header.type == PTAP_RECORD_AUXTRACE && !writer->pipe) {
         const struct file_section *data = &writer->file.data;
         put_u64(&writer->aux_index, data->offset + data->size + writer->unwritten.count);
         put_u64(&writer->aux_index, header.size);

@@ -1,0 +1,24 @@
+/* What every command that reads a recording has in common. */
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include "options.h"
+
+#include <perftap/reader.h>
+
+/* Nanoseconds as in a record, both included. 0 is no bound. */
+struct time_range {
+    uint64_t start, end;
+};
+
+option_parser parse_time_range; /* START,END in seconds, where either may be missing. */
+
+/*
+ * Returns the recording that the operand or -i names, or else "perf.data". Exits for wrong usage if
+ * both name one, or if `output` is the recording itself. Any of the three may be NULL.
+ */
+const char *choose_recording(const char *operand, const char *input, const char *output);
+
+void say_reader_notes(const struct ptap_reader *reader);
+
+#endif
