@@ -5,8 +5,9 @@
 
 enum {
     SMALLEST_PAGE = 4096,
-    LARGEST_FRAME = 16 << 20, /* A frame pointer further away than this is some other number. */
-    STUB_PUSHES = 2,          /* A stub on its way to the dynamic loader has pushed up to these. */
+    RECORD_SIZE = 2 * WORD_SIZE, /* Of a frame record: the caller's frame pointer and address. */
+    LARGEST_FRAME = 16 << 20,    /* A frame pointer further away than this is some other number. */
+    STUB_PUSHES = 2, /* A stub on its way to the dynamic loader has pushed up to these. */
 };
 
 /* What a step returns once `registers` are the caller's. Any other value ends the stack. */
@@ -44,6 +45,19 @@ static enum ptap_stack_end end_outside_window(const struct walk *walk, uint64_t 
                                                         : PTAP_STACK_CUT_BAD_FRAME;
 }
 
+/*
+ * arm64's first PLT stub pushes a pair of registers, which glibc's table for its resolver leaves
+ * out. The caller's frame record then lies that far above where its own table puts it.
+ */
+static bool is_below_unlisted_pair(const struct walk *walk, const struct rule *rule, uint64_t cfa)
+{
+    const uint64_t record = cfa + (uint64_t)rule->slots[PRESERVED_FP] * WORD_SIZE;
+    const uint64_t fp = walk->registers.values[walk->arch->fp];
+    uint64_t saved;
+    return !walk->is_exact && rule->saved >> PRESERVED_FP & 1 && fp == record + RECORD_SIZE &&
+           window_read(&walk->window, record, &saved) && saved != fp;
+}
+
 static bool find_cfa(const struct walk *walk, const struct rule *rule, uint64_t *cfa)
 {
     const struct registers *registers = &walk->registers;
@@ -57,6 +71,8 @@ static bool find_cfa(const struct walk *walk, const struct rule *rule, uint64_t 
         offset = -(int64_t)rule->slots[PRESERVED_FP] * WORD_SIZE;
     }
     *cfa = registers->values[base] + (uint64_t)offset;
+    if (walk->arch->has_link_register && is_below_unlisted_pair(walk, rule, *cfa))
+        *cfa += RECORD_SIZE;
     return register_is_known(registers, base);
 }
 
@@ -185,10 +201,33 @@ static enum ptap_stack_end step_by_frame_pointer(struct walk *walk)
     registers->pc = address;
     registers->known = 0;
     register_set(registers, arch->fp, outer);
-    register_set(registers, arch->sp, record + 2 * (uint64_t)WORD_SIZE);
+    register_set(registers, arch->sp, record + RECORD_SIZE);
     walk->is_exact = false;
     walk->sp_is_estimate = arch->has_link_register;
     return STEPPED;
+}
+
+/*
+ * A leaf, as in arm64's vDSO, makes no frame record. After a call of its own a function's link
+ * register points into itself, so one that points into another mapping is still its caller.
+ */
+static bool step_by_link_register(struct walk *walk)
+{
+    struct registers *registers = &walk->registers;
+    if (!walk->arch->has_link_register || !walk->is_exact)
+        return false;
+    const uint64_t caller = code_address(walk, registers->values[walk->arch->return_address]);
+    const uint64_t record = registers->values[walk->arch->fp];
+    uint64_t saved;
+    if (!caller ||
+        ranges_find(walk->mappings, caller) == ranges_find(walk->mappings, registers->pc) ||
+        !window_read(&walk->window, record + WORD_SIZE, &saved) ||
+        code_address(walk, saved) == caller)
+        return false;
+    registers->pc = caller;
+    walk->is_exact = false;
+    walk->sp_is_estimate = true;
+    return true;
 }
 
 static enum ptap_stack_end step_without_row(struct walk *walk, const struct site *site)
@@ -204,7 +243,8 @@ static enum ptap_stack_end step_without_row(struct walk *walk, const struct site
     if (kind == RULE_UNKNOWN && site->module->view.kind == PTAP_MODULE_USER &&
         site->module->view.path[0] == '/')
         return PTAP_STACK_CUT_NO_BINARY;
-    return step_over_signal(walk) ? STEPPED : step_by_frame_pointer(walk);
+    return step_over_signal(walk) || step_by_link_register(walk) ? STEPPED
+                                                                 : step_by_frame_pointer(walk);
 }
 
 static enum ptap_stack_end step(struct walk *walk, struct site *site)

@@ -1,0 +1,52 @@
+# The programs to unwind are built without this build's flags. One whose tools are missing is left
+# out, and its test is skipped.
+function(stacks_program name source compiler)
+  cmake_parse_arguments(PARSE_ARGV 3 the "" "LINKER" "")
+  find_program(found_compiler ${compiler} NO_CACHE)
+  find_program(found_linker ld.${the_LINKER} NO_CACHE)
+  if(NOT found_compiler OR (the_LINKER AND NOT found_linker))
+    return()
+  endif()
+  set(path ${CMAKE_CURRENT_SOURCE_DIR}/programs/${source})
+  add_custom_command(OUTPUT programs/${name} DEPENDS ${path} programs/snapshot.h VERBATIM
+    COMMAND ${found_compiler} -O2 -D_GNU_SOURCE -Wl,--build-id,-z,lazy ${path} -o programs/${name}
+            ${the_UNPARSED_ARGUMENTS} $<$<BOOL:${the_LINKER}>:-fuse-ld=${the_LINKER}>
+    COMMAND_EXPAND_LISTS)
+  target_sources(stacks_programs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/programs/${name})
+endfunction()
+
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+add_custom_target(stacks_programs)
+set(no_tables -fno-asynchronous-unwind-tables -fno-unwind-tables)
+stacks_program(tracer tracer.c gcc)
+stacks_program(plain subject.c gcc -g)
+stacks_program(no-pie subject.c gcc -no-pie -fno-pie)
+stacks_program(no-build-id subject.c gcc -g -Wl,--build-id=none)
+stacks_program(static subject.c gcc -static)
+stacks_program(static-pie subject.c gcc -static-pie)
+stacks_program(gold subject.c gcc LINKER gold)
+stacks_program(lld subject.c gcc LINKER lld)
+stacks_program(mold subject.c gcc LINKER mold)
+stacks_program(clang subject.c clang -g)
+stacks_program(musl subject.c musl-gcc -static)
+stacks_program(no-header subject.c gcc -Wl,--no-eh-frame-hdr)
+stacks_program(debug-frame subject.c gcc -g -gz ${no_tables})
+stacks_program(frame-pointers subject.c gcc -fno-omit-frame-pointer)
+stacks_program(no-tables subject.c gcc -O0 -fno-omit-frame-pointer ${no_tables})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  stacks_program(ibt subject.c gcc -fcf-protection -Wl,-z,ibtplt)
+  stacks_program(arm64-tracer tracer.c aarch64-linux-gnu-gcc -static)
+  stacks_program(arm64-signed subject.c aarch64-linux-gnu-gcc -mbranch-protection=standard)
+endif()
+
+add_library(stacks_scene STATIC scene.c replay.c)
+target_link_libraries(stacks_scene PUBLIC test_support perftap-profile_static)
+target_compile_definitions(stacks_scene PUBLIC
+  PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs" SOURCES="${PROJECT_SOURCE_DIR}")
+add_dependencies(stacks_scene stacks_programs)
+
+foreach(name callchain frames function_offset jit kernel locate processes ranges unwind)
+  perftap_profile_test(${name})
+  target_link_libraries(test_stacks_${name} PRIVATE stacks_scene)
+endforeach()
+perftap_test_uses_threads(kernel)
