@@ -236,7 +236,7 @@ static int print_records(struct dump *dump)
         return 0;
     say_reader_notes(dump->reader);
     if (dump->unknown_count > 0)
-        say("%s records are of types that this perftap does not know, and are shown as bytes",
+        say("records of types that perftap does not know are shown as bytes: %s in all",
             GROUPED(dump->unknown_count));
     return result < 0 ? report_error(&error) : 0;
 }

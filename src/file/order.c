@@ -105,7 +105,7 @@ int ptap_order_fill(struct order *order, struct stream *stream, struct raw_recor
     for (;;) {
         int result;
         if (unlikely(!stream_take(stream, raw))) {
-            if ((result = ptap_stream_next(stream, raw, error)) <= 0)
+            if ((result = ptap_file_stream_next(stream, raw, error)) <= 0)
                 return result;
             if (raw->type == 0 || raw->type >= PTAP_RECORD_USER_TYPE_START)
                 return 1;

@@ -105,7 +105,13 @@ static int parse_command_line(struct ptap_reader *reader, struct cursor *cursor,
                               struct ptap_error *error)
 {
     const char **arguments;
-    const int count = allocate_list(reader, cursor, sizeof *arguments, &arguments, error);
+    struct cursor whole = *cursor;
+    /* hiperf stores one string, with no count. */
+    const bool is_one_string = *take_string(&whole) && cursor_left(&whole) == 0;
+    int count = is_one_string ? ptap_header_allocate(&reader->header, 2 * sizeof *arguments,
+                                                     &arguments, error)
+                              : allocate_list(reader, cursor, sizeof *arguments, &arguments, error);
+    count += is_one_string && count == 0;
     for (int i = 0; i < count; i++)
         arguments[i] = take_string(cursor);
     if (count >= 0 && !cursor->failed)

@@ -248,7 +248,8 @@ static int start_data(struct ptap_reader *reader, const struct file_header *head
     if (finished < 0)
         return finished;
     const uint64_t end = header->data.offset + MIN(header->data.size, INT64_MAX / 2);
-    ptap_stream_start(&reader->stream, reader->source.fd, header->data.offset, finished ? end : 0);
+    ptap_file_stream_start(&reader->stream, reader->source.fd, header->data.offset,
+                           finished ? end : 0);
     int result = 0;
     if (!finished || has_feature_bit(header, FEATURE_UNFINISHED))
         result =

@@ -92,7 +92,7 @@ static int absorb_tracing_data(struct ptap_reader *reader, const struct raw_reco
     const void *piece;
     size_t piece_size;
     int result;
-    while ((result = ptap_stream_payload(&reader->stream, &piece, &piece_size, error)) > 0 ||
+    while ((result = ptap_file_stream_payload(&reader->stream, &piece, &piece_size, error)) > 0 ||
            result == -EINTR)
         put_bytes(&data, piece, result > 0 ? piece_size : 0);
     if (result == 0 && data.failed)
@@ -227,7 +227,7 @@ static int read_preamble_record(struct ptap_reader *reader, struct ptap_error *e
         return 0;
     struct raw_record raw;
     if ((result = ptap_input_need(file, header.size, error)) <= 0 ||
-        (result = ptap_stream_next(&reader->stream, &raw, error)) <= 0 ||
+        (result = ptap_file_stream_next(&reader->stream, &raw, error)) <= 0 ||
         (result = ptap_reader_absorb(reader, &raw, error)) < 0 ||
         (result = ptap_header_keep(&reader->header, raw.bytes, raw.size, &raw.bytes, error)) < 0)
         return result;

@@ -133,7 +133,7 @@ void ptap_reader_close(struct ptap_reader *reader)
     if (!reader)
         return;
     ptap_order_free(&reader->order);
-    ptap_stream_free(&reader->stream);
+    ptap_file_stream_free(&reader->stream);
     ptap_block_pool_free(&reader->pool);
     ptap_source_close(&reader->source);
     ptap_decoder_close(reader->decoder);
@@ -179,7 +179,7 @@ static int next_raw(struct ptap_reader *reader, struct raw_record *raw, struct p
     int result;
     while ((result = ptap_order_take(&reader->order, raw, error)) == 0 && !reader->ended) {
         result = reader->by_time ? ptap_order_fill(&reader->order, &reader->stream, raw, error)
-                                 : ptap_stream_next(&reader->stream, raw, error);
+                                 : ptap_file_stream_next(&reader->stream, raw, error);
         if (result > 0)
             break;
         if (result < 0 || (result = ptap_source_next_part(reader, error)) < 0 ||
@@ -253,7 +253,7 @@ int ptap_reader_payload(struct ptap_reader *reader, const void **bytes, size_t *
 {
     const struct feature *tracing_data = &reader->header.features[PTAP_FEATURE_TRACING_DATA];
     if (!reader->payload_is_tracing_data || !tracing_data->present)
-        return ptap_stream_payload(&reader->stream, bytes, size, error);
+        return ptap_file_stream_payload(&reader->stream, bytes, size, error);
     reader->payload_is_tracing_data = false;
     return ptap_reader_feature(reader, PTAP_FEATURE_TRACING_DATA, bytes, size, error) == 0;
 }

@@ -96,13 +96,13 @@ int ptap_source_open(struct ptap_reader *reader, const char *path, int fd, struc
                     "%s is a terminal; name a recording, or pipe one in", path);
 
     reader->findings.name = source->path;
-    ptap_stream_init(&reader->stream, &reader->pool, &reader->findings);
+    ptap_file_stream_init(&reader->stream, &reader->pool, &reader->findings);
     reader->stream.file.fd = source->fd;
     source->size = PTAP_UNKNOWN;
     if (S_ISREG(status.st_mode) && lseek(source->fd, 0, SEEK_CUR) == 0) {
         source->size = (uint64_t)status.st_size;
         source->total_size += source->size;
-        ptap_stream_start(&reader->stream, source->fd, 0, 0);
+        ptap_file_stream_start(&reader->stream, source->fd, 0, 0);
     }
     return 0;
 }
@@ -141,7 +141,7 @@ int ptap_source_next_part(struct ptap_reader *reader, struct ptap_error *error)
     source->part_fd = fd;
     source->size_done += input_offset(&reader->stream.file);
     reader->findings.name = path;
-    ptap_stream_start(&reader->stream, fd, 0, 0);
+    ptap_file_stream_start(&reader->stream, fd, 0, 0);
     return 1;
 }
 

@@ -13,24 +13,25 @@ enum {
     GO_ON = 2,
 };
 
-void ptap_stream_init(struct stream *stream, struct block_pool *pool, struct findings *findings)
+void ptap_file_stream_init(struct stream *stream, struct block_pool *pool,
+                           struct findings *findings)
 {
     const struct input empty = {.pool = pool, .name = findings->name, .limit = UINT64_MAX};
     *stream = (struct stream){
         .current = &stream->nowhere, .file = empty, .inflater.output = empty, .findings = findings};
 }
 
-void ptap_stream_free(struct stream *stream)
+void ptap_file_stream_free(struct stream *stream)
 {
     ptap_inflater_end(&stream->inflater);
     input_seek(&stream->file, 0);
 }
 
-void ptap_stream_start(struct stream *stream, int fd, uint64_t offset, uint64_t end)
+void ptap_file_stream_start(struct stream *stream, int fd, uint64_t offset, uint64_t end)
 {
     const bool swapped = stream->swapped;
-    ptap_stream_free(stream);
-    ptap_stream_init(stream, stream->file.pool, stream->findings);
+    ptap_file_stream_free(stream);
+    ptap_file_stream_init(stream, stream->file.pool, stream->findings);
     stream->swapped = swapped;
     stream->promised_end = end;
     stream->file.fd = fd;
@@ -46,8 +47,8 @@ static int cut_short(struct stream *stream, uint64_t offset, struct ptap_error *
                                 "the recording is cut short; the records before this are whole");
 }
 
-int ptap_stream_payload(struct stream *stream, const void **bytes, size_t *size,
-                        struct ptap_error *error)
+int ptap_file_stream_payload(struct stream *stream, const void **bytes, size_t *size,
+                             struct ptap_error *error)
 {
     struct input *file = &stream->file;
     if (stream->payload_left == 0)
@@ -77,7 +78,7 @@ static int skip_payload(struct stream *stream, struct ptap_error *error)
     }
     const void *bytes;
     size_t size;
-    const int result = ptap_stream_payload(stream, &bytes, &size, error);
+    const int result = ptap_file_stream_payload(stream, &bytes, &size, error);
     return result < 0 ? result : GO_ON;
 }
 
@@ -221,7 +222,7 @@ static int next_in_file(struct stream *stream, struct raw_record *raw, struct pt
     return compressed ? open_compressed(stream, raw, error) : 1;
 }
 
-int ptap_stream_next(struct stream *stream, struct raw_record *raw, struct ptap_error *error)
+int ptap_file_stream_next(struct stream *stream, struct raw_record *raw, struct ptap_error *error)
 {
     int result = GO_ON;
     stream->current = &stream->nowhere;

@@ -29,19 +29,20 @@ struct stream {
     bool ended;
 };
 
-void ptap_stream_init(struct stream *stream, struct block_pool *pool, struct findings *findings);
+void ptap_file_stream_init(struct stream *stream, struct block_pool *pool,
+                           struct findings *findings);
 
 /* Turns to a part of a seekable file. An `end` of 0 is the end of the file. */
-void ptap_stream_start(struct stream *stream, int fd, uint64_t offset, uint64_t end);
+void ptap_file_stream_start(struct stream *stream, int fd, uint64_t offset, uint64_t end);
 
 /* Returns 1 for a record, which lasts until the next call, and 0 at the end. */
-int ptap_stream_next(struct stream *stream, struct raw_record *raw, struct ptap_error *error);
+int ptap_file_stream_next(struct stream *stream, struct raw_record *raw, struct ptap_error *error);
 
 /* Returns 1 for a piece of the last record's payload, and 0 at its end. */
-int ptap_stream_payload(struct stream *stream, const void **bytes, size_t *size,
-                        struct ptap_error *error);
+int ptap_file_stream_payload(struct stream *stream, const void **bytes, size_t *size,
+                             struct ptap_error *error);
 
-void ptap_stream_free(struct stream *stream);
+void ptap_file_stream_free(struct stream *stream);
 
 /* The offset of the record of `size` bytes that was just taken. */
 static inline uint64_t stream_offset(const struct stream *stream, size_t size)
