@@ -59,5 +59,11 @@ enum {
 };
 
 /* Profiles */
+enum {
+    LIMIT_LABEL = 8192, /* Bytes of a name in a profile, with its NUL. The rest is left out. */
+    LIMIT_PROFILE_MEMORY = 768 << 20, /* For distinct stacks: about 3 million of 40 frames. */
+    LIMIT_DEFERRED_MEMORY = 32 << 20, /* For samples that wait. Past it the oldest count as cut. */
+    LIMIT_FLAME_BOXES = 50000,        /* In each view of a flame graph, which keeps the widest. */
+};
 
 #endif

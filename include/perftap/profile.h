@@ -1,0 +1,186 @@
+/**
+ * All of libperftap-profile, and its last step: from a recording to a flame graph, a report,
+ * another tool's format, or stacks to walk.
+ *
+ * Every name in a profile has been through ptap_text_escape(), so it is printable UTF-8.
+ */
+#ifndef PERFTAP_PROFILE_H
+#define PERFTAP_PROFILE_H
+
+#include <perftap/perftap.h>
+#include <perftap/reader.h>
+#include <perftap/recorder.h>
+#include <stdio.h>
+
+PTAP_BEGIN_DECLS
+
+struct ptap_profile;
+
+/** Flags for `struct ptap_profile_options`. */
+enum ptap_profile_flag {
+    PTAP_PROFILE_INLINES = 1 << 0,   /**< Inlined functions get frames of their own. */
+    PTAP_PROFILE_NO_KERNEL = 1 << 1, /**< A sample in the kernel counts for its user frames. */
+    PTAP_PROFILE_PERIODS = 1 << 2,   /**< A sample weighs its period, and not 1. */
+};
+
+/** What makes two frames the same. */
+enum ptap_profile_detail {
+    PTAP_BY_FUNCTION = 0,
+    PTAP_BY_LINE,
+    PTAP_BY_ADDRESS,
+};
+
+/** What makes two threads the same. */
+enum ptap_profile_threads {
+    PTAP_THREADS_BY_NAME = 0, /**< Threads of one name are merged. */
+    PTAP_THREADS_MERGED,      /**< Every thread goes under the name of its process. */
+    PTAP_THREADS_APART,       /**< Each thread has stacks of its own. */
+};
+
+/**
+ * Hears every few thousand samples how many bytes of the recording are read, of a `size` that may
+ * be PTAP_UNKNOWN. Returning other than 0 ends the reading with `-ECANCELED`.
+ */
+typedef int ptap_profile_progress(uint64_t done, uint64_t size, void *context);
+
+/** Which samples to take, and how to tell them apart. */
+struct ptap_profile_options {
+    uint32_t size;
+    uint32_t flags;   /**< `enum ptap_profile_flag` */
+    uint32_t detail;  /**< An `enum ptap_profile_detail`. */
+    uint32_t threads; /**< An `enum ptap_profile_threads`. */
+    /** Samples from `start_time` to `end_time`, in nanoseconds as in a record. 0 is no bound. */
+    uint64_t start_time;
+    uint64_t end_time;
+    /**
+     * An event's name, with or without its modifiers. Events are never added together: the default
+     * is the first that has samples, and a note names the others.
+     */
+    const char *event;
+    const pid_t *pids; /**< Only these processes. */
+    size_t pid_count;
+    const pid_t *tids; /**< Only these threads. */
+    size_t tid_count;
+    /** Where the binaries are. `arch`, `os_release` and `uid` default to the recording's own. */
+    const struct ptap_stacks_options *stacks;
+    /** In place of a path: a reader in time order, which is lent until the profile closes. */
+    struct ptap_reader *reader;
+    ptap_profile_progress *progress;
+    void *context; /**< For `progress`. */
+};
+
+/**
+ * Opens the recording at `path`. Its samples are read once, by the first call that needs them. If
+ * that fails, every later call fails the same way.
+ */
+int ptap_profile_open(struct ptap_profile **profile, const char *path,
+                      const struct ptap_profile_options *options, struct ptap_error *error);
+
+/** Closes a profile, which ends the life of its stacks, frames, totals and notes. */
+void ptap_profile_close(struct ptap_profile *profile);
+
+/** What a profile can be written as. */
+enum ptap_profile_format {
+    PTAP_PROFILE_FLAMEGRAPH,   /**< One interactive SVG that needs no other file. */
+    PTAP_PROFILE_REPORT,       /**< A table of the hottest functions and their callers. */
+    PTAP_PROFILE_FOLDED,       /**< A line a stack: `thread;outermost;...;innermost weight`. */
+    PTAP_PROFILE_PPROF,        /**< pprof's gzipped protocol buffer. */
+    PTAP_PROFILE_TRACE_EVENTS, /**< Chrome's JSON, for Perfetto: each thread's stack over time. */
+    PTAP_PROFILE_CSV,          /**< A row a sample, of every event unless one is chosen. */
+    PTAP_PROFILE_SCRIPT,       /**< The same, in the text of `perf script`. */
+};
+
+/** Returns a format's name, such as "trace-events", or NULL past the last one. */
+const char *ptap_profile_format_name(enum ptap_profile_format format);
+
+/** Flags for `struct ptap_profile_style`. */
+enum ptap_profile_style_flag {
+    PTAP_STYLE_INVERTED = 1 << 0, /**< A flame graph opens with the innermost frames as roots. */
+    PTAP_STYLE_BY_TOTAL = 1 << 1, /**< A report is sorted by total share, and not by self. */
+};
+
+/** How a flame graph or a report looks. It is filled in like an options struct. */
+struct ptap_profile_style {
+    uint32_t size;
+    uint32_t flags; /**< `enum ptap_profile_style_flag` */
+    /** A flame graph's pixels when its script does not run (1200), or a report's columns (80). */
+    uint32_t width;
+    uint32_t functions; /**< The most rows in a report. The default is all. */
+    uint32_t callers;   /**< The most callers below each row. The default is none. */
+    uint32_t reserved;
+    const char *title; /**< A flame graph's. The default is the name of its heaviest thread. */
+};
+
+/**
+ * Writes the profile to `file`, and flushes it. A profile without samples is written too, and
+ * leaves a note.
+ *
+ * Trace events, CSV and script are written while the samples are read, in memory that does not
+ * grow with their number. Such a write must come first, and leaves only totals and notes: other
+ * calls give `-EALREADY`.
+ */
+int ptap_profile_write(struct ptap_profile *profile, enum ptap_profile_format format, FILE *file,
+                       const struct ptap_profile_style *style, struct ptap_error *error);
+
+/** The samples that were taken. */
+struct ptap_profile_totals {
+    uint64_t samples;
+    uint64_t period; /**< The sum of their periods. */
+    uint64_t cut;    /**< Those whose stack was cut short. */
+    uint64_t lost;   /**< Records that the whole recording lost. */
+    uint64_t first_time, last_time;
+    const char *event; /**< The name of their event, or "" if the recording has none. */
+};
+
+/** Gives the totals. */
+int ptap_profile_totals(struct ptap_profile *profile, const struct ptap_profile_totals **totals,
+                        struct ptap_error *error);
+
+/** The samples that share a thread and all their frames. */
+struct ptap_profile_stack {
+    uint64_t samples;
+    uint64_t period; /**< The sum of their periods. */
+    size_t depth;    /**< How many frames, counting the thread's. At least 2. */
+};
+
+/** Gives the stack at `index` and returns 1, or returns 0 past the last. They are sorted by name.
+ */
+int ptap_profile_stack(struct ptap_profile *profile, size_t index,
+                       const struct ptap_profile_stack **stack, struct ptap_error *error);
+
+/** What a `struct ptap_profile_frame` stands for. */
+enum ptap_profile_frame_kind {
+    PTAP_PROFILE_FRAME_THREAD, /**< The first of every stack. */
+    PTAP_PROFILE_FRAME_CUT,    /**< The second of a stack whose outer frames are missing. */
+    PTAP_PROFILE_FRAME_USER,
+    PTAP_PROFILE_FRAME_KERNEL,
+    PTAP_PROFILE_FRAME_JIT,
+};
+
+/** A frame of a profile. Frames that are the same have the same pointer. No name is NULL. */
+struct ptap_profile_frame {
+    uint64_t address;  /**< With PTAP_BY_ADDRESS: the offset in the module's file. */
+    uint32_t kind;     /**< An `enum ptap_profile_frame_kind`. */
+    uint32_t inlined;  /**< 1 if it was inlined into the frame before it. */
+    uint32_t line;     /**< With PTAP_BY_LINE, where it is known. */
+    uint32_t pid, tid; /**< Of a thread, with PTAP_THREADS_APART. */
+    uint32_t reserved;
+    const char *label;  /**< What the outputs show: the name, with the line or offset if any. */
+    const char *name;   /**< A function's or thread's. Without a symbol, `module+0xoffset`. */
+    const char *module; /**< The path of its binary, or "". */
+    const char *file;   /**< With PTAP_BY_LINE, its source file, or else "". */
+};
+
+/** Returns a stack's frame at `index`, outermost first, or NULL past the last. */
+const struct ptap_profile_frame *ptap_profile_frame(const struct ptap_profile_stack *stack,
+                                                    size_t index);
+
+/**
+ * Returns a note, or NULL past the last: other events, loss, cut stacks, missing symbols, damage to
+ * the recording, or why there are no samples. They are complete once the samples are read.
+ */
+const struct ptap_error *ptap_profile_note(const struct ptap_profile *profile, size_t index);
+
+PTAP_END_DECLS
+
+#endif

@@ -1,0 +1,87 @@
+/* A row a sample, as in RFC 4180 but with plain newlines. A field that a sample lacks is empty. */
+#include "base/clock.h"
+#include "profile/format.h"
+#include "profile/formats/folded.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const char heading[] = "time,event,pid,tid,comm,cpu,period,function,module,cut,stack\n";
+
+/* Spreadsheets run a cell that starts with one of these, even in quotes or after spaces. */
+static bool looks_like_formula(const char *text, size_t size)
+{
+    while (size > 0 && *text == ' ')
+        text++, size--;
+    return size > 0 && strchr("=+-@", *text);
+}
+
+static void put_bytes(FILE *file, const char *text, size_t size, char separator)
+{
+    /* In some countries a spreadsheet splits at semicolons. */
+    const bool quoted =
+        memchr(text, ',', size) || memchr(text, ';', size) || memchr(text, '"', size);
+    if (quoted)
+        putc_unlocked('"', file);
+    if (looks_like_formula(text, size))
+        putc_unlocked('\'', file);
+    for (const char *quote; (quote = memchr(text, '"', size));) {
+        const size_t length = (size_t)(quote - text) + 1;
+        fwrite_unlocked(text, 1, length, file);
+        putc_unlocked('"', file);
+        text += length;
+        size -= length;
+    }
+    fwrite_unlocked(text, 1, size, file);
+    if (quoted)
+        putc_unlocked('"', file);
+    putc_unlocked(separator, file);
+}
+
+static void put_text(FILE *file, const char *text)
+{
+    put_bytes(file, text, strlen(text), ',');
+}
+
+static void put_id(FILE *file, bool present, uint32_t id)
+{
+    if (present)
+        fprintf(file, "%" PRId32, (int32_t)id);
+    putc_unlocked(',', file);
+}
+
+static void put_row(FILE *file, const struct frames *frames, const struct sample *sample,
+                    const struct folded *stack)
+{
+    const struct ptap_record *record = sample->record;
+    const struct frame *innermost = frame_at(frames, sample->ids[sample->depth - 1]);
+    if (record->fields & PERF_SAMPLE_TIME)
+        fprintf(file, "%" PRIu64 ".%09" PRIu64, record->time / NS_PER_SECOND,
+                record->time % NS_PER_SECOND);
+    putc_unlocked(',', file);
+    put_text(file, sample->event->totals.event);
+    put_id(file, record->fields & PERF_SAMPLE_TID, record->pid);
+    put_id(file, record->fields & PERF_SAMPLE_TID, record->tid);
+    put_text(file, frame_at(frames, sample->ids[0])->view.name);
+    put_id(file, record->fields & PERF_SAMPLE_CPU, record->cpu);
+    fprintf(file, "%" PRIu64 ",", sample->period);
+    put_text(file, innermost->view.label);
+    put_text(file, innermost->view.module);
+    fputs_unlocked(sample->stack->end >= PTAP_STACK_CUT ? "1," : "0,", file);
+    put_bytes(file, stack->text.items, stack->text.count, '\n');
+}
+
+int ptap_write_csv(struct output *output, struct ptap_error *error)
+{
+    const struct frames *frames = &output->samples->frames;
+    struct folded stack = {0};
+    struct sample sample;
+    int result;
+    fputs_unlocked(heading, output->file);
+    while ((result = output_next_sample(output, &sample, error)) > 0 &&
+           (result = ptap_fold(&stack, frames, sample.ids + 1, sample.depth - 1, 0, error)) >= 0)
+        put_row(output->file, frames, &sample, &stack);
+    free(stack.text.items);
+    free(stack.ends.items);
+    return result;
+}

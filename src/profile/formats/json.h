@@ -1,0 +1,35 @@
+/* Short forms of yajl's generator. Its calls fail only for misuse, so nothing looks at them. */
+#ifndef PROFILE_FORMATS_JSON_H
+#define PROFILE_FORMATS_JSON_H
+
+#include <stdint.h>
+#include <string.h>
+#include <yajl/yajl_gen.h>
+
+/* Returns a generator that hands its text to `print`, or NULL when out of memory. */
+static inline yajl_gen json_open(yajl_print_t print, void *context)
+{
+    yajl_gen json = yajl_gen_alloc(NULL);
+    if (json)
+        yajl_gen_config(json, yajl_gen_print_callback, print, context);
+    return json;
+}
+
+static inline void json_text(yajl_gen json, const char *text)
+{
+    yajl_gen_string(json, (const unsigned char *)text, strlen(text));
+}
+
+static inline void json_text_member(yajl_gen json, const char *name, const char *text)
+{
+    json_text(json, name);
+    json_text(json, text);
+}
+
+static inline void json_integer_member(yajl_gen json, const char *name, long long value)
+{
+    json_text(json, name);
+    yajl_gen_integer(json, value);
+}
+
+#endif

@@ -1,0 +1,234 @@
+/*
+ * pprof's gzipped protocol buffer. Messages that follow each other merge into one, so each string,
+ * location and sample is written as a Profile of its own, and the whole is never in memory.
+ */
+#include "pprof.pb-c.h"
+#include "profile/format.h"
+
+#include <stdlib.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum { GZIP_WINDOW_BITS = MAX_WBITS + 16, ZLIB_MEMORY_LEVEL = 8, CHUNK_SIZE = 16 << 10 };
+
+struct pprof {
+    ProtobufCBuffer sink; /* First, so that append() finds the rest. */
+    const struct output *output;
+    z_stream zlib;
+    uint8_t pending[CHUNK_SIZE];
+    size_t pending_size;
+
+    struct map strings;  /* From a pointer to its index in the string table. */
+    struct map mappings; /* From a module and its build id to an id. */
+    struct map located;  /* The frames that have been written. */
+    ARRAY(uint64_t) location_ids;
+    bool out_of_memory;
+};
+
+/* deflate() allocates nothing, and fails only for misuse. */
+static void compress_pending(struct pprof *pprof, int flush)
+{
+    pprof->zlib.next_in = pprof->pending;
+    pprof->zlib.avail_in = (uInt)pprof->pending_size;
+    pprof->pending_size = 0;
+    do {
+        uint8_t compressed[CHUNK_SIZE];
+        pprof->zlib.next_out = compressed;
+        pprof->zlib.avail_out = sizeof compressed;
+        deflate(&pprof->zlib, flush);
+        fwrite_unlocked(compressed, 1, sizeof compressed - pprof->zlib.avail_out,
+                        pprof->output->file);
+    } while (pprof->zlib.avail_out == 0);
+    pprof->zlib.next_out = NULL;
+}
+
+static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
+{
+    struct pprof *pprof = (struct pprof *)sink;
+    for (size_t i = 0; i < size; i++) {
+        pprof->pending[pprof->pending_size++] = bytes[i];
+        if (pprof->pending_size == sizeof pprof->pending)
+            compress_pending(pprof, Z_NO_FLUSH);
+    }
+}
+
+/* Writes a Profile that has one item in one of its lists. */
+#define put_one(pprof, list, item) \
+    do { \
+        Ptap__Pprof__Profile part = PTAP__PPROF__PROFILE__INIT; \
+        part.n_##list = 1; \
+        part.list = &(item); \
+        ptap__pprof__profile__pack_to_buffer(&part, &(pprof)->sink); \
+    } while (0)
+
+/* Returns the number that `key` has, or 0 after giving it the next. */
+static uint64_t number_of(struct pprof *pprof, struct map *numbers, uint64_t key)
+{
+    const uint64_t number = map_get(numbers, key);
+    if (number == 0 && !ptap_map_put(numbers, key, numbers->count + 1))
+        pprof->out_of_memory = true;
+    return number;
+}
+
+static void put_string(struct pprof *pprof, const char *text)
+{
+    ProtobufCBinaryData bytes = {strlen(text), (uint8_t *)text};
+    put_one(pprof, string_table, bytes);
+}
+
+static int64_t string_index(struct pprof *pprof, const char *text)
+{
+    const uint64_t index = *text ? number_of(pprof, &pprof->strings, (uintptr_t)text) : 0;
+    if (index != 0 || !*text)
+        return (int64_t)index;
+    put_string(pprof, text);
+    return (int64_t)pprof->strings.count;
+}
+
+static uint64_t mapping_id(struct pprof *pprof, const struct frame *frame)
+{
+    if (!*frame->view.module)
+        return 0;
+    Ptap__Pprof__Mapping mapping = PTAP__PPROF__MAPPING__INIT, *item = &mapping;
+    mapping.filename = string_index(pprof, frame->view.module);
+    mapping.build_id = string_index(pprof, frame->build_id);
+    const uint64_t key = (uint64_t)mapping.filename << 32 | (uint64_t)mapping.build_id;
+    if ((mapping.id = number_of(pprof, &pprof->mappings, key)) != 0)
+        return mapping.id;
+    mapping.id = pprof->mappings.count;
+    mapping.memory_limit = UINT64_MAX; /* Addresses are offsets in the file. */
+    mapping.has_functions = true;
+    mapping.has_filenames = mapping.has_line_numbers = frame->view.line > 0;
+    put_one(pprof, mapping, item);
+    return mapping.id;
+}
+
+static uint64_t location_id(struct pprof *pprof, const struct frame *frame)
+{
+    const uint64_t known = number_of(pprof, &pprof->located, (uintptr_t)frame);
+    if (known != 0)
+        return known;
+    Ptap__Pprof__Function function = PTAP__PPROF__FUNCTION__INIT, *function_item = &function;
+    function.id = pprof->located.count;
+    function.name = string_index(pprof, frame->view.name);
+    function.filename = string_index(pprof, frame->view.file);
+    put_one(pprof, function, function_item);
+
+    Ptap__Pprof__Line line = PTAP__PPROF__LINE__INIT, *line_item = &line;
+    line.function_id = function.id;
+    line.line = frame->view.line;
+    Ptap__Pprof__Location location = PTAP__PPROF__LOCATION__INIT, *location_item = &location;
+    location.id = function.id;
+    location.mapping_id = mapping_id(pprof, frame);
+    location.address = frame->view.address;
+    location.n_line = 1;
+    location.line = &line_item;
+    put_one(pprof, location, location_item);
+    return location.id;
+}
+
+static Ptap__Pprof__Label label(struct pprof *pprof, const char *key, const char *text,
+                                uint32_t number)
+{
+    Ptap__Pprof__Label made = PTAP__PPROF__LABEL__INIT;
+    made.key = string_index(pprof, key);
+    made.str = string_index(pprof, text);
+    made.num = (int32_t)number;
+    return made;
+}
+
+/* The thread is a label, as pprof's viewers expect, and the frames go innermost first. */
+static void put_sample(struct pprof *pprof, const struct stack *stack)
+{
+    pprof->location_ids.count = 0;
+    for (size_t level = stack->view.depth; level-- > 1;)
+        if (!array_push(&pprof->location_ids, location_id(pprof, stack_frame(stack, level))))
+            pprof->out_of_memory = true;
+    const struct ptap_profile_frame *thread = &stack_frame(stack, 0)->view;
+    Ptap__Pprof__Label labels[] = {label(pprof, "thread", thread->name, 0),
+                                   label(pprof, "pid", "", thread->pid),
+                                   label(pprof, "tid", "", thread->tid)};
+    Ptap__Pprof__Label *label_items[] = {&labels[0], &labels[1], &labels[2]};
+    int64_t values[] = {(int64_t)stack->view.samples, (int64_t)stack->view.period};
+
+    Ptap__Pprof__Sample sample = PTAP__PPROF__SAMPLE__INIT, *item = &sample;
+    sample.n_location_id = pprof->location_ids.count;
+    sample.location_id = pprof->location_ids.items;
+    sample.n_value = COUNT_OF(values);
+    sample.value = values;
+    sample.n_label = thread->tid != 0 ? COUNT_OF(labels) : 1;
+    sample.label = label_items;
+    put_one(pprof, sample, item);
+}
+
+/* pprof names a profile after its first mapping, so that is the heaviest stack's outermost. */
+static void put_main_mapping(struct pprof *pprof)
+{
+    const struct tally *tally = pprof->output->tally;
+    const struct stack *heaviest = NULL;
+    for (size_t i = 0; i < tally->stacks.count; i++)
+        if (!heaviest || tally->stacks.items[i].view.samples > heaviest->view.samples)
+            heaviest = &tally->stacks.items[i];
+    for (size_t level = 1; heaviest && level < heaviest->view.depth; level++)
+        if (!strstr(stack_frame(heaviest, level)->view.module, ".so") &&
+            mapping_id(pprof, stack_frame(heaviest, level)) != 0)
+            return;
+}
+
+static int64_t start_since_1970(const struct output *output)
+{
+    const struct ptap_metadata *metadata = ptap_reader_metadata(output->samples->hits.reader);
+    if (metadata->wall_clock_time == PTAP_UNKNOWN || output->totals->first_time == 0)
+        return 0;
+    return (int64_t)(metadata->wall_clock_time + output->totals->first_time - metadata->clock_time);
+}
+
+static void put_header(struct pprof *pprof, const char *summary)
+{
+    const struct output *output = pprof->output;
+    const struct ptap_profile_totals *totals = output->totals;
+    const bool clock = is_clock(output->event);
+    Ptap__Pprof__ValueType samples = PTAP__PPROF__VALUE_TYPE__INIT, periods = samples;
+    Ptap__Pprof__ValueType *types[] = {&samples, &periods};
+    samples.type = string_index(pprof, "samples");
+    samples.unit = string_index(pprof, "count");
+    periods.type = string_index(pprof, clock ? "cpu" : totals->event);
+    periods.unit = clock ? string_index(pprof, "nanoseconds") : samples.unit;
+    int64_t comment = string_index(pprof, summary);
+
+    Ptap__Pprof__Profile profile = PTAP__PPROF__PROFILE__INIT;
+    profile.n_sample_type = COUNT_OF(types);
+    profile.sample_type = types;
+    profile.default_sample_type = clock || output->tally->by_period ? periods.type : samples.type;
+    profile.period_type = &periods;
+    profile.period = (int64_t)(totals->period / MAX(totals->samples, 1));
+    profile.time_nanos = start_since_1970(output);
+    profile.duration_nanos = (int64_t)(totals->last_time - totals->first_time);
+    profile.n_comment = 1;
+    profile.comment = &comment;
+    ptap__pprof__profile__pack_to_buffer(&profile, &pprof->sink);
+}
+
+int ptap_write_pprof(struct output *output, struct ptap_error *error)
+{
+    struct pprof pprof = {.sink.append = append, .output = output};
+    if (deflateInit2(&pprof.zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+                     ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        return fail_memory(error);
+    char summary[SUMMARY_SIZE];
+    ptap_output_summarize(summary, output);
+    put_string(&pprof, "");
+    put_header(&pprof, summary);
+    put_main_mapping(&pprof);
+    for (size_t i = 0; i < output->tally->stacks.count && !pprof.out_of_memory; i++)
+        put_sample(&pprof, &output->tally->stacks.items[i]);
+    compress_pending(&pprof, Z_FINISH);
+
+    deflateEnd(&pprof.zlib);
+    ptap_map_free(&pprof.strings);
+    ptap_map_free(&pprof.mappings);
+    ptap_map_free(&pprof.located);
+    free(pprof.location_ids.items);
+    return pprof.out_of_memory ? fail_memory(error) : 0;
+}
