@@ -20,7 +20,7 @@ if(PERFTAP_PROFILE)
   target_sources(perftap_cli PRIVATE
     record.c recording.c recording_status.c
 
-    # report, flamegraph, export
+    analysis.c export.c flamegraph.c report.c
 
     dump.c info.c info_json.c info_text.c input.c print_tracepoint.c totals.c
   )

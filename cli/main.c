@@ -18,9 +18,9 @@ static const struct command {
 #if PERFTAP_PROFILE
     {"record", "Record a profile to perf.data", record_command},
 
-    // {"report", "Show the hottest functions and their callers", report_command},
-    // {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},
-    // {"export", "Convert a recording for other tools", export_command},
+    {"report", "Show the hottest functions and their callers", report_command},
+    {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},
+    {"export", "Convert a recording for other tools", export_command},
 
     {"dump", "Print every record of a recording", dump_command},
     {"info", "Show a recording's metadata and totals", info_command},

@@ -1,0 +1,45 @@
+/* What report, flamegraph and export share: the options of a profile, and writing one. */
+#ifndef CLI_ANALYSIS_H
+#define CLI_ANALYSIS_H
+
+#include "input.h"
+#include "target.h"
+
+#include <perftap/profile.h>
+
+struct text_list {
+    const char **items; /* Ends in NULL, or is NULL. */
+    size_t count;
+};
+
+/* Starts zeroed. */
+struct analysis {
+    const char *input, *output, *event;
+    struct number_list pids, tids;
+    struct time_range time;
+    uint32_t detail, threads;
+    bool inlines, no_kernel, periods, verbose;
+    const char *sysroot, *kallsyms;
+    struct text_list debug_dirs;
+
+    /* The command sets these, or has rows for them. */
+    bool live; /* The recording was made here and now. */
+    enum ptap_profile_format format;
+    struct ptap_profile_style style;
+};
+
+extern const struct option_row sample_rows[];         /* -e, -p and -t, which a target has too. */
+extern const struct option_row recording_file_rows[]; /* -i and --time. */
+extern const struct option_row stack_rows[];          /* --by, --threads, --sysroot and the rest. */
+
+option_parser parse_small_number; /* uint32_t */
+
+/* Whether -o, which may be NULL, leaves the result on standard output. */
+bool is_standard_output(const char *output);
+
+/* Writes the profile of the recording at `path`, or else of `reader`, and returns the status. */
+int run_analysis(const struct analysis *analysis, const char *path, struct ptap_reader *reader);
+
+void free_analysis(struct analysis *analysis);
+
+#endif
