@@ -1,2 +1,3 @@
 perftap_benchmark(ring LIBRARIES libperf)
 target_compile_options(bench_ring PRIVATE -fno-omit-frame-pointer)
+perftap_benchmark(growth PROFILE)

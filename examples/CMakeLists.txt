@@ -1,0 +1,1 @@
+perftap_example(profile_self PROFILE)

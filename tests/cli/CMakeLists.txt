@@ -12,4 +12,7 @@ if(PERFTAP_PROFILE)
   target_link_options(nested PRIVATE -fno-sanitize=all)
   perftap_cli_test(record)
 
+  perftap_cli_test(export)
+  perftap_cli_test(flamegraph)
+  perftap_cli_test(report)
 endif()

@@ -1,0 +1,123 @@
+#!/bin/bash
+# shellcheck source=profile_lib.sh
+source "$(dirname "$0")/profile_lib.sh"
+
+test_folded_is_the_default() {
+    make_usual_recording
+    expect 0 "$perftap" export --sysroot . -p 100 --no-kernel
+    equal "$(cat out)" 'app;[cut short];deep 15
+app;main;emit;scan 10
+app;main;parse;parse 20
+app;main;parse;scan 40'
+    expect 0 "$perftap" export --sysroot . -e page-faults --periods
+    equal "$(cat out)" 'app;main;touch 5000000'
+}
+
+# Prints the stacks, with protoc as the reader and the format's field numbers stated afresh.
+fold_pprof() {
+    echo 'syntax = "proto3";
+        message Profile { repeated Sample sample = 2; repeated Location location = 4;
+                          repeated Function function = 5; repeated string text = 6; }
+        message Sample { repeated uint64 frame = 1; repeated int64 value = 2; }
+        message Location { uint64 location_id = 1; repeated Line line = 4; }
+        message Line { uint64 of_function = 1; }
+        message Function { uint64 function_id = 1; int64 name = 2; }' >reader.proto
+    gunzip | protoc --decode=Profile reader.proto | awk '
+        $1 == "sample" { samples++ }
+        $1 == "frame:" { frames[samples, ++depth[samples]] = $2 }
+        $1 == "value:" && !weight[samples] { weight[samples] = $2 }
+        $1 ~ /_id:$/ { id = $2 }
+        $1 == "of_function:" { function_at[id] = $2 }
+        $1 == "name:" { name[id] = $2 }
+        $1 == "text:" { split($0, parts, "\""); text[texts++] = parts[2] }
+        END {
+            for (i = 1; i <= samples; i++) {
+                for (k = depth[i]; k > 0; k--)
+                    printf "%s%s", text[name[function_at[frames[i, k]]]], (k > 1 ? ";" : " ")
+                print weight[i]
+            }
+        }'
+}
+
+test_pprof_has_the_same_stacks_for_an_independent_reader() {
+    need protoc
+    make_usual_recording
+    expect 0 "$perftap" export --sysroot . -p 100 --format pprof -o cpu.pb.gz
+    expect 0 "$perftap" export --sysroot . -p 100
+    equal "$(fold_pprof <cpu.pb.gz)" "$(cut -d';' -f2- out)"
+}
+
+test_trace_events_are_json_whose_slices_all_end() {
+    make_usual_recording
+    expect 0 "$perftap" export --sysroot . --format 'Trace_Events'
+    holds out '.[0].traceEvents | map(select(.ph == "B")) | length == 11'
+    holds out '.[0].traceEvents | map(select(.ph == "E")) | length == 11'
+    holds out '.[0].traceEvents | any(.name == "thread_name" and .args.name == "<b>\"w;1\"&")'
+    holds out '.[0].traceEvents | any(.name == "[cut short]" and .cat == "cut")'
+}
+
+test_csv_has_a_row_for_every_sample_of_every_event() {
+    make_usual_recording
+    expect 0 "$perftap" export --sysroot . --format csv
+    equal "$(cut -d, -f2 out | sort | uniq -c | xargs)" "100 cpu-clock:u 1 event 5 page-faults"
+    lacks err "choose with -e"
+}
+
+test_a_reader_that_leaves_early_is_no_error() {
+    seq -f "1 0 100 100 ...;main;u:%g" 20000 | make_recording
+    local format
+    for format in folded csv script trace-events; do
+        "$perftap" export --sysroot . --format "$format" 2>err | head -c 1 >/dev/null
+        equal "$(cat err)" ""
+    done
+}
+
+perf_records() {
+    need perf
+    perf record -q --no-buildid-cache "$@" -- "$faults" 2000 2>err || skip "perf cannot record: $(head -n 1 err)"
+}
+
+# perf pads its columns differently from one version to the next, and picks among aliases in libc.
+same_as_perf_script() {
+    local tidy='s/[ \t]+/ /g; /ld-linux|libc\.so|\[unknown\]/d'
+    perf script --no-inline 2>/dev/null | sed -E "$tidy" >theirs
+    expect 0 "$perftap" export --format script
+    sed -E "$tidy; /\[cut short\]/d" out >ours
+    contains ours "$1"
+    diff theirs ours >difference || fail "$(head -n 20 difference)"
+}
+
+test_script_is_what_perf_prints_for_callchains() {
+    perf_records -e page-faults:u -c 1 -g
+    same_as_perf_script " main+0x"
+}
+
+test_script_is_what_perf_prints_without_callchains() {
+    perf_records -e page-faults:u -e minor-faults:u -c 7 --sample-cpu
+    same_as_perf_script "minor-faults:u:"
+}
+
+test_the_members_of_a_sampled_group_have_their_own_periods() {
+    perf_records -e '{page-faults:u,minor-faults:u}:S' -c 10 --no-inherit
+    same_as_perf_script " 10 minor-faults:u:"
+}
+
+test_pprof_is_kept_off_a_terminal() {
+    need script
+    make_usual_recording
+    expect 2 script -qec "'$perftap' export --format pprof" /dev/null
+    contains out "add -o FILE"
+}
+
+test_a_slow_recording_shows_progress_on_a_terminal_alone() {
+    need script perf
+    echo "50000 0 100 100 main" | make_recording
+    perf inject -i perf.data -o - >pipe.data 2>err || skip "perf cannot make a pipe"
+    local feed="(head -c 100000 pipe.data; sleep 1; tail -c +100001 pipe.data)"
+    expect 0 script -qec "$feed | '$perftap' export -o stacks -" /dev/null
+    contains out "perftap: read "
+    expect 0 sh -c "$feed | '$perftap' export -o stacks -"
+    lacks err "perftap: read "
+}
+
+run_tests
