@@ -7,12 +7,13 @@ nested=$build/tests/cli/nested
 
 # Prints a line a sample, with its functions from the innermost on.
 stacks_of() {
-    perf script -f -i "${1:-perf.data}" -F ip,sym --no-inline |
-        awk 'NF { stack = stack " " $2 } !NF { print stack " "; stack = "" }'
+    perf script -f -i "${1:-perf.data}" --no-inline |
+        awk '/^\t/ { sub(/\+0x.*/, "", $2); stack = stack " " $2 }
+             !NF && stack { print stack " "; stack = "" }'
 }
 
 samples_of() {
-    perf script -f -i "${1:-perf.data}" -F tid | wc -l
+    perf script -f -i "${1:-perf.data}" -F tid 2>/dev/null | wc -l
 }
 
 # Prints the figure that the summary has before a word.
@@ -28,6 +29,11 @@ mostly() {
 
 has_samples() {
     (($("$perftap" dump --json perf.data | grep -c '"SAMPLE"') >= $1))
+}
+
+# Ends the workload that wrote its id to the file pid, should the test fail before it has.
+guard_workload() {
+    trap 'kill -KILL "$(<pid)" 2>/dev/null || true' EXIT
 }
 
 is_gone() {
@@ -57,7 +63,8 @@ test_each_form_of_recording_gives_the_same_stacks() {
         stacks_of >stacks
         mostly '^ spin descend descend main '
     done
-    "$perftap" record -o - -- sh -c "echo noise; exec $nested 8 60" 2>err | stacks_of - >stacks
+    "$perftap" record -o - -- sh -c "echo noise; exec $nested 8 60" 2>err | cat >piped
+    stacks_of piped >stacks
     mostly '^ spin descend descend main '
     contains err noise
 }
@@ -92,7 +99,7 @@ test_tracepoints_keep_their_fields() {
     need perf
     need_root
     with_tracefs true 2>/dev/null || skip "no mount namespace can be made"
-    expect 0 with_tracefs "$perftap" record -e syscalls:sys_enter_write --filter 'count == 7' -- \
+    expect 0 with_tracefs "$perftap" record -e syscalls:sys_enter_read --filter 'count == 7' -- \
         dd if=/dev/zero of=/dev/null bs=7 count=25 status=none
     equal "$(perf script -G | grep -c 'count: 0x00000007')" 25
 }
@@ -117,7 +124,7 @@ test_samples_and_loss_add_up_in_the_file() {
     local difference=$(($(summary samples) + $(summary lost) - all))
     ((difference * difference < 100)) # The faults of starting vary with where the stack is.
     equal "$(samples_of)" "$(summary samples)"
-    perf report --stats >stats
+    perf report --stats >stats 2>/dev/null
     grep -qE "LOST_SAMPLES events: +$(summary lost)\$" stats || fail "$(cat err stats)"
     contains err "--ring-size"
 }
@@ -177,6 +184,7 @@ test_a_run_that_fails_to_start_leaves_an_earlier_recording() {
 
 test_a_killed_recorder_leaves_its_samples() {
     local options recorder
+    guard_workload
     for options in -g -z; do
         rm -f perf.data
         "$perftap" record $options -- sh -c "echo \$\$ >pid; exec $nested 4 60000" &

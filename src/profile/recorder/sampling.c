@@ -39,6 +39,9 @@ static int ask_for_callers(struct ptap_sampler_options *wanted, uint32_t call_gr
                     "stacks cannot be unwound on this architecture; follow frame pointers instead "
                     "(--call-graph fp)");
     wanted->sample_regs_user |= register_mask;
+    /* perf reads a binary's unwind tables through the mappings that hold them. */
+    if (call_graph == PTAP_CALL_GRAPH_OFFLINE)
+        wanted->side_band |= PTAP_SIDE_BAND_MMAP_DATA;
     if (wanted->sample_stack_user == 0)
         wanted->sample_stack_user = DEFAULT_STACK_WINDOW;
     return 0;

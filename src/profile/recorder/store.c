@@ -18,23 +18,35 @@ int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_optio
     return result < 0 ? result : ptap_stacks_open(&store->stacks, &wanted, error);
 }
 
-/* Makes the file's attr describe the samples as they will be stored. */
+/*
+ * Makes the file's attr describe the samples as they will be stored. perf refuses an attr with bits
+ * that are newer than itself, so those go too where no record's layout depends on them.
+ */
 static int describe_stored_form(struct store *store, size_t index, struct ptap_error *error)
 {
-    struct ptap_writer *writer = store->writer;
-    const uint64_t fields = ptap_writer_event(writer, index)->attr->sample_type;
-    if (!(fields & PERF_SAMPLE_STACK_USER))
-        return 0;
-    if (store->call_graph == PTAP_CALL_GRAPH_OFFLINE)
-        return ptap_writer_set_attr(writer, index, PTAP_ATTR_EXCLUDE_CALLCHAIN_USER, true, error);
-    if (store->call_graph != PTAP_CALL_GRAPH_DWARF)
-        return 0;
-    int result;
-    if ((result = ptap_writer_set_attr(writer, index, PTAP_ATTR_SAMPLE_REGS_USER, 0, error)) < 0 ||
-        (result = ptap_writer_set_attr(writer, index, PTAP_ATTR_SAMPLE_STACK_USER, 0, error)) < 0)
-        return result;
-    return ptap_writer_set_attr(writer, index, PTAP_ATTR_SAMPLE_TYPE,
-                                fields & ~(uint64_t)RAW_STACK_FIELDS, error);
+    const struct perf_event_attr *attr = ptap_writer_event(store->writer, index)->attr;
+    const bool has_stack = attr->sample_type & PERF_SAMPLE_STACK_USER;
+    const bool is_unwound = has_stack && store->call_graph == PTAP_CALL_GRAPH_DWARF;
+    const bool has_values = attr->sample_type & PERF_SAMPLE_READ || attr->inherit_stat;
+    const struct {
+        bool applies;
+        enum ptap_attr_field field;
+        uint64_t value;
+    } changes[] = {
+        {is_unwound, PTAP_ATTR_SAMPLE_TYPE, attr->sample_type & ~(uint64_t)RAW_STACK_FIELDS},
+        {is_unwound, PTAP_ATTR_SAMPLE_REGS_USER, 0},
+        {is_unwound, PTAP_ATTR_SAMPLE_STACK_USER, 0},
+        {has_stack && store->call_graph == PTAP_CALL_GRAPH_OFFLINE,
+         PTAP_ATTR_EXCLUDE_CALLCHAIN_USER, 1},
+        {!has_values, PTAP_ATTR_READ_FORMAT, attr->read_format & ~(uint64_t)PTAP_FORMAT_LOST},
+        {true, PTAP_ATTR_BUILD_ID, 0},
+    };
+    int result = 0;
+    for (size_t i = 0; result >= 0 && i < COUNT_OF(changes); i++)
+        if (changes[i].applies)
+            result = ptap_writer_set_attr(store->writer, index, changes[i].field, changes[i].value,
+                                          error);
+    return result;
 }
 
 static int adopt_event(struct store *store, size_t index, struct ptap_error *error)
