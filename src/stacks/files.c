@@ -56,13 +56,15 @@ const char *ptap_file_problem(int code)
 
 bool ptap_file_read_line(FILE *file, char *line, size_t capacity)
 {
-    size_t length = 0;
-    int byte;
+    if (!fgets_unlocked(line, (int)capacity, file))
+        line[0] = '\0';
+    size_t length = strcspn(line, "\n");
+    int last = (unsigned char)line[length];
     /* A NUL is not text. It ends the file, so that a sparse one or /dev/zero takes no time. */
-    while ((byte = getc_unlocked(file)) > 0 && byte != '\n')
-        if (length + 1 < capacity)
-            line[length++] = (char)byte;
+    if (last != '\n' && length == capacity - 1)
+        while ((last = getc_unlocked(file)) > 0 && last != '\n')
+            continue;
     length -= length > 0 && line[length - 1] == '\r';
     line[length] = '\0';
-    return byte == '\n';
+    return last == '\n';
 }

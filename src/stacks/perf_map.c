@@ -31,8 +31,8 @@ int ptap_perf_map_read(struct jit_log *log, FILE *file, struct store *store)
         return 0;
     for (bool whole = true; whole && log->loads.count < LIMIT_JIT_SYMBOLS;) {
         /* A last line with no newline counts, but is read again in case it was half written. */
-        if (!(whole = ptap_file_read_line(file, line, sizeof line)))
-            log->position = (uint64_t)ftello(file) - strlen(line);
+        if ((whole = ptap_file_read_line(file, line, sizeof line)))
+            log->position = (uint64_t)ftello(file);
         if (!add_line(log, line, store))
             return -ENOMEM;
     }

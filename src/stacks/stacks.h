@@ -49,6 +49,17 @@ struct trace {
     uint64_t callchain[2 * LIMIT_STACK_DEPTH + 2];
 };
 
+/* All that the commonest frame takes, by its address in a process, in half a cache line. */
+struct shortcut {
+    uint64_t address, generation;
+    uint32_t site;
+    int32_t cfa_offset;
+    int16_t return_slot, fp_slot; /* The second is 0 if the frame pointer is not saved. */
+    bool is_from_fp;
+};
+
+enum { SHORTCUT_BITS = 13 };
+
 struct ptap_stacks {
     const struct arch *arch; /* NULL if it cannot be unwound. */
     bool is_live, wants_lines, wants_inlines;
@@ -76,6 +87,7 @@ struct ptap_stacks {
 
     struct ptap_thread thread;
     struct trace trace;
+    struct shortcut shortcuts[1 << SHORTCUT_BITS];
 };
 
 #define add_note(stacks, code, reason, ...) \

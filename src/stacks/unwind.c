@@ -1,264 +1,73 @@
 /* From a sample's registers and the copy of its stack, one caller at a time. */
-#include "stacks/stacks.h"
+#include "stacks/walk.h"
 
-#include <stdlib.h>
+enum { SMALLEST_PAGE = 4096 };
 
-enum {
-    SMALLEST_PAGE = 4096,
-    RECORD_SIZE = 2 * WORD_SIZE, /* Of a frame record: the caller's frame pointer and address. */
-    LARGEST_FRAME = 16 << 20,    /* A frame pointer further away than this is some other number. */
-    STUB_PUSHES = 2, /* A stub on its way to the dynamic loader has pushed up to these. */
-};
-
-/* What a step returns once `registers` are the caller's. Any other value ends the stack. */
-#define STEPPED PTAP_STACK_UNCHECKED
-
-struct walk {
-    struct ptap_stacks *stacks;
-    const struct arch *arch;
-    struct ranges *mappings;
-    struct window window;
-    struct registers registers;
-    bool is_exact;       /* The thread stopped at the pc, and is not returning to it. */
-    bool sp_is_estimate; /* It is only known to be no higher than the true one. */
-};
-
-static uint64_t stack_pointer(const struct walk *walk)
+static struct shortcut *shortcut_for(struct ptap_stacks *stacks, uint64_t address)
 {
-    return walk->registers.values[walk->arch->sp];
+    return &stacks->shortcuts[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SHORTCUT_BITS)];
 }
 
-/* Returns an address without its signature, or 0 if no code is there. */
-static uint64_t code_address(const struct walk *walk, uint64_t address)
+static void add_shortcut(const struct walk *walk, uint64_t address, struct site *site)
 {
-    if (likely(ranges_find(walk->mappings, address - 1)) || ranges_find(walk->mappings, address))
-        return address;
-    for (const uint8_t *bits = walk->arch->address_bits; *bits; bits++)
-        if (ranges_find(walk->mappings, (address & low_bits(*bits)) - 1))
-            return address & low_bits(*bits);
-    return 0;
+    struct ptap_stacks *stacks = walk->stacks;
+    const struct rule *rule = ptap_site_rule(stacks, site);
+    const bool is_from_fp = rule->cfa_register == walk->arch->fp;
+    const bool saves_fp = rule->saved >> PRESERVED_FP & 1;
+    if (rule->kind != RULE_OFFSETS || !(rule->saved >> PRESERVED_RETURN_ADDRESS & 1) ||
+        (!is_from_fp && rule->cfa_register != walk->arch->sp) ||
+        (saves_fp && !rule->slots[PRESERVED_FP]))
+        return;
+    *shortcut_for(stacks, address) = (struct shortcut){
+        .address = address,
+        .generation = stacks->trace.process->generation,
+        .site = (uint32_t)(site - stacks->sites.items),
+        .cfa_offset = rule->cfa_offset,
+        .return_slot = rule->slots[PRESERVED_RETURN_ADDRESS],
+        .fp_slot = rule->slots[PRESERVED_FP],
+        .is_from_fp = is_from_fp,
+    };
 }
 
-static enum ptap_stack_end end_outside_window(const struct walk *walk, uint64_t address)
-{
-    return address - walk->window.start < LARGEST_FRAME ? PTAP_STACK_CUT_WINDOW
-                                                        : PTAP_STACK_CUT_BAD_FRAME;
-}
-
-/*
- * arm64's first PLT stub pushes a pair of registers, which glibc's table for its resolver leaves
- * out. The caller's frame record then lies that far above where its own table puts it.
- */
-static bool is_below_unlisted_pair(const struct walk *walk, const struct rule *rule, uint64_t cfa)
-{
-    const uint64_t record = cfa + (uint64_t)rule->slots[PRESERVED_FP] * WORD_SIZE;
-    const uint64_t fp = walk->registers.values[walk->arch->fp];
-    uint64_t saved;
-    return !walk->is_exact && rule->saved >> PRESERVED_FP & 1 && fp == record + RECORD_SIZE &&
-           window_read(&walk->window, record, &saved) && saved != fp;
-}
-
-static bool find_cfa(const struct walk *walk, const struct rule *rule, uint64_t *cfa)
-{
-    const struct registers *registers = &walk->registers;
-    unsigned base = rule->cfa_register;
-    int64_t offset = rule->cfa_offset;
-    if (unlikely(walk->sp_is_estimate) && base == walk->arch->sp) {
-        /* The frame pointer leads to the slot where its own earlier value is saved. */
-        if (!(rule->saved >> PRESERVED_FP & 1))
-            return false;
-        base = walk->arch->fp;
-        offset = -(int64_t)rule->slots[PRESERVED_FP] * WORD_SIZE;
-    }
-    *cfa = registers->values[base] + (uint64_t)offset;
-    if (walk->arch->has_link_register && is_below_unlisted_pair(walk, rule, *cfa))
-        *cfa += RECORD_SIZE;
-    return register_is_known(registers, base);
-}
-
-static enum ptap_stack_end step_by_offsets(struct walk *walk, const struct rule *rule)
+/* Nearly all frames go through this loop. It stops before any that is not quite ordinary. */
+static void take_shortcuts(struct walk *walk)
 {
     const struct arch *arch = walk->arch;
+    struct ptap_stacks *stacks = walk->stacks;
+    struct trace *trace = &stacks->trace;
     struct registers *registers = &walk->registers;
-    uint64_t cfa, value;
-    const bool saves_return = rule->saved >> PRESERVED_RETURN_ADDRESS & 1;
-    if (!find_cfa(walk, rule, &cfa) ||
-        (!saves_return && !(arch->has_link_register && walk->is_exact)))
-        return PTAP_STACK_CUT_NO_RULE;
-    if (cfa < stack_pointer(walk) || (cfa == stack_pointer(walk) && !walk->is_exact))
-        return PTAP_STACK_CUT_BAD_FRAME;
-    /* The return address comes first, so a step that fails has changed nothing. */
-    for (unsigned saved = rule->saved; saved; saved &= saved - 1) {
-        const unsigned index = (unsigned)__builtin_ctz(saved), number = arch->preserved[index];
-        const uint64_t slot = cfa + (uint64_t)rule->slots[index] * WORD_SIZE;
-        if (likely(window_read(&walk->window, slot, &value)))
-            register_set(registers, number, value);
-        else if (slot < walk->window.start &&
-                 (number != arch->return_address || arch->has_link_register))
-            continue; /* An epilogue has popped it already. */
-        else if (number == arch->return_address)
-            return end_outside_window(walk, slot);
-        else
-            registers->known &= ~(1U << number);
+    const struct window window = walk->window;
+    const uint64_t generation = trace->process->generation;
+    const bool has_link_register = arch->has_link_register;
+    uint64_t pc = has_link_register ? code_address(walk, registers->pc) : registers->pc;
+    uint64_t sp = stack_pointer(walk), fp = registers->values[arch->fp];
+    size_t count = trace->view.count;
+    for (; count < LIMIT_STACK_DEPTH - 1; count++) {
+        const struct shortcut *known = shortcut_for(stacks, pc);
+        if (known->address != pc || known->generation != generation)
+            break;
+        const uint64_t cfa = (known->is_from_fp ? fp : sp) + (uint64_t)known->cfa_offset;
+        const uint64_t fp_slot = cfa + (uint64_t)known->fp_slot * WORD_SIZE;
+        uint64_t caller, saved_fp;
+        if (cfa <= sp || !window_read(&window, fp_slot, &saved_fp) ||
+            !window_read(&window, cfa + (uint64_t)known->return_slot * WORD_SIZE, &caller) ||
+            caller == 0 || (has_link_register && fp == fp_slot + RECORD_SIZE))
+            break;
+        trace->frames[count] = known->site;
+        trace->addresses[count] = pc;
+        trace->is_exact[count] = false;
+        pc = has_link_register ? code_address(walk, caller) : caller;
+        fp = known->fp_slot ? saved_fp : fp;
+        sp = cfa;
     }
-    registers->pc = registers->values[arch->return_address];
-    registers->values[arch->sp] = cfa;
-    walk->is_exact = walk->sp_is_estimate = false;
-    return registers->pc ? STEPPED : saves_return ? PTAP_STACK_WHOLE : PTAP_STACK_CUT_BAD_FRAME;
-}
-
-/* A signal's return address is the start of the code that ends it, and follows no call. */
-static void make_last_frame_exact(struct walk *walk)
-{
-    struct trace *trace = &walk->stacks->trace;
-    ptap_trace_add(walk->stacks, CONTEXT_USER, trace->addresses[--trace->view.count], true);
-}
-
-/* musl and arm64's vDSO have no unwind table for it, so it is known by what the kernel wrote. */
-static bool step_over_signal(struct walk *walk)
-{
-    const struct signal_layout *layout = &walk->arch->signal;
-    const uint64_t start = stack_pointer(walk);
-    uint64_t mark, value = 0;
-    if (walk->sp_is_estimate || !window_read(&walk->window, start + layout->mark_offset, &mark) ||
-        mark != layout->mark)
-        return false;
-    make_last_frame_exact(walk);
-    for (unsigned number = 0; number < walk->arch->register_count; number++) {
-        const uint64_t index = layout->order ? layout->order[number] : number;
-        window_read(&walk->window, start + layout->first_offset + index * WORD_SIZE, &value);
-        register_set(&walk->registers, number, value);
-    }
-    window_read(&walk->window, start + layout->pc_offset, &walk->registers.pc);
-    walk->is_exact = true;
-    return true;
-}
-
-static enum ptap_stack_end step_by_row(struct walk *walk, const struct site *site)
-{
-    struct binary *binary = site->module->binary;
-    Dwarf_Frame *row = NULL;
-    uint64_t address;
-    if (binary_address(binary, site->offset, &address) &&
-        ptap_row_find(walk->stacks, binary, address, &row) < 0)
-        walk->stacks->trace.failure = -ENOMEM;
-    if (!row)
-        return PTAP_STACK_CUT_NO_RULE;
-    bool is_signal;
-    dwarf_frame_info(row, NULL, NULL, &is_signal);
-    if (is_signal && step_over_signal(walk)) {
-        free(row);
-        return STEPPED;
-    }
-    const uint64_t before = stack_pointer(walk);
-    const enum evaluation outcome =
-        ptap_row_apply(row, walk->arch, &walk->window, &walk->registers);
-    free(row);
-    if (outcome != EVALUATED)
-        return outcome == EVALUATION_OUTSIDE_WINDOW ? PTAP_STACK_CUT_WINDOW
-                                                    : PTAP_STACK_CUT_NO_RULE;
-    if (!is_signal && !walk->is_exact && stack_pointer(walk) <= before)
-        return PTAP_STACK_CUT_BAD_FRAME;
-    if (is_signal)
-        make_last_frame_exact(walk);
-    walk->is_exact = is_signal;
-    walk->sp_is_estimate = false;
-    return STEPPED;
-}
-
-/* lld and mold write no table for stubs, and no linker does on arm64. */
-static enum ptap_stack_end step_out_of_stub(struct walk *walk)
-{
-    struct rule rule = {.cfa_register = walk->arch->sp};
-    if (walk->arch->has_link_register)
-        return step_by_offsets(walk, &rule);
-    rule.saved = 1 << PRESERVED_RETURN_ADDRESS;
-    rule.slots[PRESERVED_RETURN_ADDRESS] = -1;
-    for (int pushes = 0; pushes <= STUB_PUSHES; pushes++) {
-        uint64_t word;
-        const uint64_t slot = stack_pointer(walk) + (uint64_t)rule.cfa_offset;
-        rule.cfa_offset += WORD_SIZE;
-        if (!window_read(&walk->window, slot, &word) || code_address(walk, word))
-            return step_by_offsets(walk, &rule);
-    }
-    return PTAP_STACK_CUT_NO_RULE;
-}
-
-static enum ptap_stack_end step_by_frame_pointer(struct walk *walk)
-{
-    const struct arch *arch = walk->arch;
-    struct registers *registers = &walk->registers;
-    const uint64_t record = registers->values[arch->fp];
-    uint64_t outer, address;
-    if (!register_is_known(registers, arch->fp) || record % WORD_SIZE != 0 ||
-        record - stack_pointer(walk) > LARGEST_FRAME)
-        return PTAP_STACK_CUT_NO_RULE;
-    if (!window_read(&walk->window, record, &outer) ||
-        !window_read(&walk->window, record + WORD_SIZE, &address))
-        return PTAP_STACK_CUT_WINDOW;
-    if (!code_address(walk, address))
-        return PTAP_STACK_CUT_NO_RULE;
-    registers->pc = address;
+    if (count == trace->view.count)
+        return;
+    trace->view.count = count;
+    walk->took_shortcut = true;
+    registers->pc = pc;
     registers->known = 0;
-    register_set(registers, arch->fp, outer);
-    register_set(registers, arch->sp, record + RECORD_SIZE);
-    walk->is_exact = false;
-    walk->sp_is_estimate = arch->has_link_register;
-    return STEPPED;
-}
-
-/*
- * A leaf, as in arm64's vDSO, makes no frame record. After a call of its own a function's link
- * register points into itself, so one that points into another mapping is still its caller.
- */
-static bool step_by_link_register(struct walk *walk)
-{
-    struct registers *registers = &walk->registers;
-    if (!walk->arch->has_link_register || !walk->is_exact)
-        return false;
-    const uint64_t caller = code_address(walk, registers->values[walk->arch->return_address]);
-    const uint64_t record = registers->values[walk->arch->fp];
-    uint64_t saved;
-    if (!caller ||
-        ranges_find(walk->mappings, caller) == ranges_find(walk->mappings, registers->pc) ||
-        !window_read(&walk->window, record + WORD_SIZE, &saved) ||
-        code_address(walk, saved) == caller)
-        return false;
-    registers->pc = caller;
-    walk->is_exact = false;
-    walk->sp_is_estimate = true;
-    return true;
-}
-
-static enum ptap_stack_end step_without_row(struct walk *walk, const struct site *site)
-{
-    const enum rule_kind kind = site ? site->rule.kind : RULE_NONE;
-    if (kind == RULE_ENTRY && walk->registers.values[walk->arch->fp] == 0)
-        return PTAP_STACK_WHOLE;
-    if (kind == RULE_FRAMELESS && walk->is_exact)
-        return step_by_offsets(walk, &site->rule);
-    if (kind == RULE_STUB && walk->is_exact)
-        return step_out_of_stub(walk);
-    /* A missing binary may not keep frame pointers, and then they would skip its callers. */
-    if (kind == RULE_UNKNOWN && site->module->view.kind == PTAP_MODULE_USER &&
-        site->module->view.path[0] == '/')
-        return PTAP_STACK_CUT_NO_BINARY;
-    return step_over_signal(walk) || step_by_link_register(walk) ? STEPPED
-                                                                 : step_by_frame_pointer(walk);
-}
-
-static enum ptap_stack_end step(struct walk *walk, struct site *site)
-{
-    switch (site ? ptap_site_rule(walk->stacks, site)->kind : RULE_NONE) {
-    case RULE_OFFSETS:
-        return step_by_offsets(walk, &site->rule);
-    case RULE_GENERAL:
-        return step_by_row(walk, site);
-    case RULE_OUTERMOST:
-        return PTAP_STACK_WHOLE;
-    default:
-        return step_without_row(walk, site);
-    }
+    register_set(registers, arch->sp, sp);
+    register_set(registers, arch->fp, fp);
 }
 
 static enum ptap_stack_end walk_stack(struct walk *walk)
@@ -270,16 +79,37 @@ static enum ptap_stack_end walk_stack(struct walk *walk)
         return PTAP_STACK_CUT_BAD_FRAME;
     }
     while (trace->view.count < LIMIT_STACK_DEPTH) {
-        const enum ptap_stack_end end =
-            step(walk, ptap_trace_add(walk->stacks, CONTEXT_USER, registers->pc, walk->is_exact));
+        struct site *site =
+            ptap_trace_add(walk->stacks, CONTEXT_USER, registers->pc, walk->is_exact);
+        if (site && !walk->is_exact)
+            add_shortcut(walk, registers->pc, site);
+        const enum ptap_stack_end end = ptap_walk_step(walk, site);
         if (end != STEPPED)
             return end;
+        if (walk->takes_shortcuts && !walk->is_exact && !walk->sp_is_estimate &&
+            register_is_known(registers, walk->arch->fp))
+            take_shortcuts(walk);
         if (!(registers->pc = code_address(walk, registers->pc)))
             return PTAP_STACK_CUT_BAD_FRAME;
         if (!walk->arch->has_link_register)
             register_set(registers, walk->arch->return_address, registers->pc);
     }
     return PTAP_STACK_CUT_DEPTH;
+}
+
+/* The rare frame that needs another register than the shortcuts follow takes a second walk. */
+static enum ptap_stack_end walk_quickly(struct walk *walk)
+{
+    struct ptap_stack *stack = &walk->stacks->trace.view;
+    const struct walk start = *walk;
+    const size_t count = stack->count;
+    walk->takes_shortcuts = true;
+    const enum ptap_stack_end end = walk_stack(walk);
+    if (end != PTAP_STACK_CUT_NO_RULE || !walk->took_shortcut)
+        return end;
+    *walk = start;
+    stack->count = count;
+    return walk_stack(walk);
 }
 
 /* Returns the index in the chain of the caller of the frame where the walk stopped, or else 0. */
@@ -365,7 +195,7 @@ enum ptap_stack_end ptap_unwind(struct ptap_stacks *stacks, const struct user_ch
     walk.window = (struct window){sample->stack, stack_pointer(&walk), sample->stack_size};
     const uint64_t first_fp = walk.registers.values[walk.arch->fp];
 
-    enum ptap_stack_end end = walk_stack(&walk);
+    enum ptap_stack_end end = walk_quickly(&walk);
     if (end == PTAP_STACK_CUT_WINDOW && copy_ended_early(&walk.window, record->attr))
         end = PTAP_STACK_CUT_NOT_COPIED;
     if (end == PTAP_STACK_CUT_WINDOW || end == PTAP_STACK_CUT_NOT_COPIED)
