@@ -1,1 +1,6 @@
 perftap_example(profile_self PROFILE)
+perftap_example(sample_self)
+perftap_example(follow_process ARGUMENTS sh -c "ls /; ls /")
+perftap_example(hold_records)
+perftap_example(watch_variable)
+perftap_example(flight_recorder)

@@ -55,7 +55,8 @@ static __attribute__((noinline)) int wait_for_record(struct ptap_sampler *sample
     for (;;) {
         if (sampler->waiter.live_rings == 0) {
             ptap_sampler_flush(sampler);
-            return ptap_stream_next(&sampler->stream, record, error);
+            const int result = ptap_waiter_set_deadline(&sampler->waiter, 0, error);
+            return result < 0 ? result : ptap_stream_next(&sampler->stream, record, error);
         }
         const int left = timeout < 0 ? -1 : milliseconds_until(deadline);
         const int woken = wait_for_rings(sampler, left, error);

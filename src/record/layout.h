@@ -18,7 +18,7 @@ struct layout {
     uint8_t head_words, tail_count, trailer_words;
     uint8_t head_offsets[MOST_HEAD_WORDS];
     bool only_callchain; /* The tail of most profiles, so it is decoded without a call. */
-    uint16_t head_end; /* From the start of the record. */
+    uint16_t head_end;   /* From the start of the record. */
     const struct sample_field *tail[SAMPLE_FIELD_COUNT];
     union attr attr;
 };

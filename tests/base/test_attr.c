@@ -3,9 +3,11 @@
 #include "support/test.h"
 
 #define CHECK(FIELD, value, ...) \
-    check(PTAP_ATTR_##FIELD, value, &(struct perf_event_attr){.size = sizeof(struct perf_event_attr), __VA_ARGS__})
+    check(PTAP_ATTR_##FIELD, value, \
+          &(struct perf_event_attr){.size = sizeof(struct perf_event_attr), __VA_ARGS__})
 
-static void check(enum ptap_attr_field field, uint64_t value, const struct perf_event_attr *expected)
+static void check(enum ptap_attr_field field, uint64_t value,
+                  const struct perf_event_attr *expected)
 {
     struct perf_event_attr attr = {.size = sizeof attr};
     assert_ok(ptap_attr_set(&attr, field, value, &error));
@@ -45,8 +47,10 @@ TEST(a_later_value_replaces_an_earlier_one)
 TEST(a_value_or_a_field_that_does_not_fit_is_refused)
 {
     struct perf_event_attr attr = {.sample_regs_user = 1};
-    assert_fails(ptap_attr_set(&attr, PTAP_ATTR_PRECISE_IP, 4, &error), ERANGE, PTAP_REASON_INVALID_ARGUMENT, "the most is 3");
-    assert_fails(ptap_attr_set(&attr, PTAP_ATTR_CONFIG4, 1, &error), E2BIG, PTAP_REASON_INVALID_ARGUMENT, "config4");
+    assert_fails(ptap_attr_set(&attr, PTAP_ATTR_PRECISE_IP, 4, &error), ERANGE,
+                 PTAP_REASON_INVALID_ARGUMENT, "the most is 3");
+    assert_fails(ptap_attr_set(&attr, PTAP_ATTR_CONFIG4, 1, &error), E2BIG,
+                 PTAP_REASON_INVALID_ARGUMENT, "config4");
     assert_int_equal(ptap_attr_get(&attr, PTAP_ATTR_SAMPLE_REGS_USER), 0);
 }
 
@@ -69,9 +73,11 @@ TEST(options_from_an_older_or_a_newer_caller_are_taken)
     assert_ok(ptap_options_copy(copy, sizeof copy, given, "options", &error));
     assert_int_equal(copy[2], 2);
     given[3] = 1;
-    assert_fails(ptap_options_copy(copy, sizeof copy, given, "options", &error), E2BIG, PTAP_REASON_INVALID_ARGUMENT, "does not know");
+    assert_fails(ptap_options_copy(copy, sizeof copy, given, "options", &error), E2BIG,
+                 PTAP_REASON_INVALID_ARGUMENT, "does not know");
     given[0] = 0;
-    assert_fails(ptap_options_copy(copy, sizeof copy, given, "options", &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT, "options.size is 0");
+    assert_fails(ptap_options_copy(copy, sizeof copy, given, "options", &error), EINVAL,
+                 PTAP_REASON_INVALID_ARGUMENT, "options.size is 0");
 }
 
 int main(void)

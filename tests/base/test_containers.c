@@ -32,7 +32,8 @@ TEST(a_heap_gives_keys_in_order_and_ties_by_value)
     for (size_t i = 0; i < COUNT; i++)
         heap_push(items, i, (struct heap_item){random_below(&seed, 50), i + 1});
     for (size_t count = COUNT; count > 0; count--) {
-        assert_true(last.key < items[0].key || (last.key == items[0].key && last.value < items[0].value));
+        assert_true(last.key < items[0].key ||
+                    (last.key == items[0].key && last.value < items[0].value));
         last = items[0];
         heap_pop(items, count);
     }

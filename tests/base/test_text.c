@@ -45,7 +45,8 @@ TEST(a_bad_list_of_cpus_says_where)
     assert_fails(ptap_cpus_parse("0,x", NULL, 0, &error), EINVAL, PTAP_REASON_SYNTAX, "0,2-5");
     assert_int_equal(error.offset, 2);
     assert_fails(ptap_cpus_parse("3-1", NULL, 0, &error), EINVAL, PTAP_REASON_SYNTAX, "write 1-3");
-    assert_fails(ptap_cpus_parse("0-99999999999999999999", NULL, 0, &error), E2BIG, PTAP_REASON_LIMIT, "limit");
+    assert_fails(ptap_cpus_parse("0-99999999999999999999", NULL, 0, &error), E2BIG,
+                 PTAP_REASON_LIMIT, "limit");
 }
 
 int main(void)

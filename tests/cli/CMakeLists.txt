@@ -5,6 +5,7 @@ endfunction()
 
 perftap_cli_test(list)
 perftap_cli_test(main)
+perftap_cli_test(trace)
 
 if(PERFTAP_PROFILE)
   add_executable(nested nested.c)

@@ -91,7 +91,8 @@ struct child {
 };
 
 /* Forks a child that waits for release_child(), does the work and exits. */
-static inline void fork_child(struct child *child, enum ptap_scope scope, void (*work)(struct pages), struct pages pages)
+static inline void fork_child(struct child *child, enum ptap_scope scope,
+                              void (*work)(struct pages), struct pages pages)
 {
     int gate[2];
     require(pipe(gate) == 0 && (child->pid = fork()) >= 0);

@@ -104,7 +104,8 @@ TEST(an_impossible_size_or_head_is_an_error_each_time)
         memcpy(simulated.data + 6, &sizes[i], 2);
         simulated.ring.control->data_head += sizes[i] == 16 ? PAGE : 0;
         for (int again = 0; again < 2; again++)
-            assert_fails(ptap_ring_next(&simulated.ring, &record, &error), EIO, PTAP_REASON_CORRUPT_RING, "corrupt");
+            assert_fails(ptap_ring_next(&simulated.ring, &record, &error), EIO,
+                         PTAP_REASON_CORRUPT_RING, "corrupt");
         assert_int_equal(simulated.ring.control->data_tail, 0);
         simulated_close(&simulated);
     }
@@ -116,7 +117,8 @@ TEST(a_control_page_that_points_outside_the_mapping_is_refused)
     for (size_t i = 0; i < 4; i++) {
         struct perf_event_mmap_page control = {.data_offset = PAGE, .data_size = sizes[i]};
         struct ptap_ring ring = {.control = &control, .mapped_size = (size_t)2 * PAGE};
-        assert_fails(ptap_ring_attach(&ring, &error), EIO, PTAP_REASON_CORRUPT_RING, "claims a ring");
+        assert_fails(ptap_ring_attach(&ring, &error), EIO, PTAP_REASON_CORRUPT_RING,
+                     "claims a ring");
     }
 }
 
@@ -157,7 +159,8 @@ static void expect_aux(const char *text, uint64_t expected_offset)
     const void *data = NULL;
     size_t size = 0;
     uint64_t offset = 0;
-    assert_int_equal(ptap_ring_aux_next(&simulated.ring, &data, &size, &offset, &error), *text != 0);
+    assert_int_equal(ptap_ring_aux_next(&simulated.ring, &data, &size, &offset, &error),
+                     *text != 0);
     assert_int_equal(size, strlen(text));
     assert_memory_equal(data, text, size);
     assert_int_equal(offset, expected_offset);
@@ -179,7 +182,8 @@ TEST(aux_data_that_wraps_comes_in_two_pieces)
     size_t size;
     uint64_t offset;
     simulated.ring.control->aux_head = 20;
-    assert_fails(ptap_ring_aux_next(&simulated.ring, &data, &size, &offset, &error), EIO, PTAP_REASON_CORRUPT_RING, "AUX");
+    assert_fails(ptap_ring_aux_next(&simulated.ring, &data, &size, &offset, &error), EIO,
+                 PTAP_REASON_CORRUPT_RING, "AUX");
     simulated_close(&simulated);
 }
 
@@ -190,13 +194,18 @@ TEST(an_aux_snapshot_has_the_newest_bytes_oldest_first)
         uint64_t head;
         size_t capacity;
         const char *snapshot;
-    } cases[] = {{"abc\0\0\0\0\0", 3, 16, "abc"}, {"abcdefgh", 19, 16, "defghabc"}, {"abcdefgh", 3, 16, "defghabc"}, {"abcdefgh", 19, 4, "habc"}};
+    } cases[] = {{"abc\0\0\0\0\0", 3, 16, "abc"},
+                 {"abcdefgh", 19, 16, "defghabc"},
+                 {"abcdefgh", 3, 16, "defghabc"},
+                 {"abcdefgh", 19, 4, "habc"}};
     simulated_open(&simulated, PAGE, PAGE, 0, false);
     for (size_t i = 0; i < 4; i++) {
         char buffer[16] = "";
-        simulated.ring.aux = (struct aux_area){(const uint8_t *)cases[i].area, 8, .overwrite = true};
+        simulated.ring.aux =
+            (struct aux_area){(const uint8_t *)cases[i].area, 8, .overwrite = true};
         simulated.ring.control->aux_head = cases[i].head;
-        assert_int_equal(ptap_ring_aux_snapshot(&simulated.ring, buffer, cases[i].capacity, &error), strlen(cases[i].snapshot));
+        assert_int_equal(ptap_ring_aux_snapshot(&simulated.ring, buffer, cases[i].capacity, &error),
+                         strlen(cases[i].snapshot));
         assert_string_equal(buffer, cases[i].snapshot);
     }
     simulated_close(&simulated);
@@ -204,8 +213,14 @@ TEST(an_aux_snapshot_has_the_newest_bytes_oldest_first)
 
 static struct ptap_event *open_faults(bool backward)
 {
-    const struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .size = sizeof attr, .config = PERF_COUNT_SW_PAGE_FAULTS, .sample_period = 1,
-                                         .sample_type = PERF_SAMPLE_ADDR, .disabled = 1, .exclude_kernel = 1, .write_backward = backward};
+    const struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                         .size = sizeof attr,
+                                         .config = PERF_COUNT_SW_PAGE_FAULTS,
+                                         .sample_period = 1,
+                                         .sample_type = PERF_SAMPLE_ADDR,
+                                         .disabled = 1,
+                                         .exclude_kernel = 1,
+                                         .write_backward = backward};
     struct ptap_event *event;
     assert_ok(ptap_event_open(&event, &attr, 0, -1, NULL, 0, &error));
     return event;
@@ -215,7 +230,8 @@ static size_t count_samples_in(struct ptap_ring *ring, struct pages pages)
 {
     size_t count = 0;
     for (const struct perf_event_header *record; ptap_ring_next(ring, &record, &error) > 0;)
-        count += record->type == PERF_RECORD_SAMPLE && load_u64(record + 1) - (uintptr_t)pages.start < pages.count * pages.page_size;
+        count += record->type == PERF_RECORD_SAMPLE &&
+                 load_u64(record + 1) - (uintptr_t)pages.start < pages.count * pages.page_size;
     return count;
 }
 
@@ -224,7 +240,8 @@ TEST(the_kernel_s_ring_gives_the_records_of_each_event_that_writes_to_it)
     for (int backward = 0; backward < 2; backward++) {
         struct ptap_event *owner = open_faults(backward), *other = open_faults(backward);
         struct ptap_ring *ring;
-        const struct ptap_ring_options options = {sizeof options, backward ? PTAP_RING_OVERWRITE : 0};
+        const struct ptap_ring_options options = {sizeof options,
+                                                  backward ? PTAP_RING_OVERWRITE : 0};
         assert_ok(ptap_ring_open(&ring, owner, &options, &error));
         assert_ptr_equal(ptap_ring_event(ring), owner);
         assert_ok(ptap_event_set_output(other, owner, &error));
@@ -250,11 +267,14 @@ TEST(a_size_is_rounded_up_to_a_power_of_two_of_pages_or_refused)
     assert_int_equal(ring->size, 4 * page);
     ptap_ring_close(ring);
     options.ring_size = UINT64_MAX;
-    assert_fails(ptap_ring_open(&ring, event, &options, &error), E2BIG, PTAP_REASON_LIMIT, "ring_size");
+    assert_fails(ptap_ring_open(&ring, event, &options, &error), E2BIG, PTAP_REASON_LIMIT,
+                 "ring_size");
     options = (struct ptap_ring_options){sizeof options, PTAP_RING_OVERWRITE};
-    assert_fails(ptap_ring_open(&ring, event, &options, &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT, "write_backward");
+    assert_fails(ptap_ring_open(&ring, event, &options, &error), EINVAL,
+                 PTAP_REASON_INVALID_ARGUMENT, "write_backward");
     options = (struct ptap_ring_options){sizeof options, .aux_size = 1};
-    assert_fails(ptap_ring_open(&ring, event, &options, &error), EOPNOTSUPP, PTAP_REASON_UNSUPPORTED, "no AUX area");
+    assert_fails(ptap_ring_open(&ring, event, &options, &error), EOPNOTSUPP,
+                 PTAP_REASON_UNSUPPORTED, "no AUX area");
     assert_int_equal(count_perf_mappings(), 0);
     ptap_event_close(event);
 }
@@ -268,7 +288,9 @@ TEST(opening_and_closing_leaves_no_mapping_or_descriptor)
     for (int i = getenv("PERFTAP_IN_GUEST") ? 100 : 10000; i > 0; i--) {
         struct ptap_event *event = open_faults(false);
         struct ptap_ring *ring;
-        assert_ok(ptap_ring_open(&ring, event, &(struct ptap_ring_options){sizeof(struct ptap_ring_options), .ring_size = 1}, &error));
+        assert_ok(ptap_ring_open(
+            &ring, event,
+            &(struct ptap_ring_options){sizeof(struct ptap_ring_options), .ring_size = 1}, &error));
         ptap_ring_close(ring);
         ptap_event_close(event);
     }

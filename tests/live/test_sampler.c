@@ -46,7 +46,8 @@ static uint64_t clock_ns(clockid_t clock)
 
 TEST(a_frequency_gives_samples_with_their_periods_on_the_chosen_clock)
 {
-    assert_ok(TRY_SAMPLER("cpu-clock:u", .sample_freq = 500, .sample_type = PERF_SAMPLE_TIME, .flags = PTAP_SAMPLER_USE_CLOCKID, .clockid = CLOCK_REALTIME));
+    assert_ok(TRY_SAMPLER("cpu-clock:u", .sample_freq = 500, .sample_type = PERF_SAMPLE_TIME,
+                          .flags = PTAP_SAMPLER_USE_CLOCKID, .clockid = CLOCK_REALTIME));
     const uint64_t start = clock_ns(CLOCK_REALTIME);
     assert_ok(ptap_sampler_start(sampler));
     while (ptap_sampler_next(sampler, &record, 0, &error) == -EAGAIN)
@@ -104,7 +105,8 @@ TEST(large_stacks_and_registers_arrive_intact_though_they_wrap)
     volatile char on_stack[sizeof mark];
     for (size_t i = 0; i < sizeof mark; i++)
         on_stack[i] = mark[i];
-    OPEN_FAULTS(.sample_stack_user = 60 << 10, .sample_regs_user = 3, .ring_size = 128 << 10, .sample_type = PERF_SAMPLE_TID);
+    OPEN_FAULTS(.sample_stack_user = 60 << 10, .sample_regs_user = 3, .ring_size = 128 << 10,
+                .sample_type = PERF_SAMPLE_TID);
     size_t checked = 0;
     for (int i = 0; i < 20; i++) {
         const struct pages pages = pages_map(1);
@@ -132,7 +134,8 @@ TEST(attaching_tells_of_the_threads_and_mappings_that_exist_and_then_of_new_ones
     const struct ptap_record *first;
     assert_ok(ptap_sampler_hold(sampler, &first, &error));
     bool has_this_code = false;
-    while (ptap_sampler_next(sampler, &record, 0, &error) > 0 && record->type == PERF_RECORD_MMAP2) {
+    while (ptap_sampler_next(sampler, &record, 0, &error) > 0 &&
+           record->type == PERF_RECORD_MMAP2) {
         const struct ptap_mmap *mapping = record->as.mmap;
         assert_true(mapping->prot & PROT_EXEC);
         if ((uintptr_t)pages_touch - mapping->addr < mapping->len)

@@ -97,10 +97,12 @@ TEST(lost_side_band_records_are_kept_apart_from_lost_samples)
     assert_int_equal(totals->lost, 0);
 }
 
-static int refuse_format_lost(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd, unsigned long flags)
+static int refuse_format_lost(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
+                              unsigned long flags)
 {
     errno = EINVAL;
-    return attr->read_format & PTAP_FORMAT_LOST ? -1 : real_open_event(attr, pid, cpu, group_fd, flags);
+    return attr->read_format & PTAP_FORMAT_LOST ? -1
+                                                : real_open_event(attr, pid, cpu, group_fd, flags);
 }
 
 TEST(a_kernel_that_cannot_tell_its_loss_gives_unknown_and_not_0)
@@ -132,7 +134,8 @@ TEST(a_held_record_outlasts_a_flood_which_shows_as_loss)
     assert_ok(ptap_sampler_stop(sampler));
     while (ptap_sampler_next(sampler, &record, -1, &error) > 0)
         ;
-    assert_fails(ptap_sampler_next(sampler, &record, -1, &error), ENOBUFS, PTAP_REASON_RING_HELD, "release the oldest");
+    assert_fails(ptap_sampler_next(sampler, &record, -1, &error), ENOBUFS, PTAP_REASON_RING_HELD,
+                 "release the oldest");
     assert_true(balanced_totals()->lost > 1000);
     for (size_t i = 0; i < 3; i += 2) {
         assert_int_equal(held[i]->as.sample->addr, (uintptr_t)pages.start + i * pages.page_size);
@@ -147,13 +150,16 @@ TEST(a_held_record_outlasts_a_flood_which_shows_as_loss)
 static int ask_for_too_much_memory(void)
 {
     enum { NOBODY = 65534, SKIP = 77 };
-    if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0}) < 0 || (geteuid() == 0 && setuid(NOBODY) < 0))
+    if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0}) < 0 ||
+        (geteuid() == 0 && setuid(NOBODY) < 0))
         return 1;
     prctl(PR_SET_DUMPABLE, 1);
-    if (TRY_SAMPLER("page-faults:u", .ring_size = 1 << 30) == 0 || error.reason == PTAP_REASON_PARANOID)
+    if (TRY_SAMPLER("page-faults:u", .ring_size = 1 << 30) == 0 ||
+        error.reason == PTAP_REASON_PARANOID)
         return SKIP;
     if (error.code != -EPERM || error.reason != PTAP_REASON_LOCKED_MEMORY ||
-        !strstr(error.message, "cannot lock 1048576 KiB") || !strstr(error.message, "KiB is allowed"))
+        !strstr(error.message, "cannot lock 1048576 KiB") ||
+        !strstr(error.message, "KiB is allowed"))
         return 2;
     if (TRY_SAMPLER("page-faults:u", .ring_size = 1 << 30, .allow = PTAP_ALLOW_SMALLER_RING) < 0)
         return 3;

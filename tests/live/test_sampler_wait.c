@@ -102,8 +102,10 @@ TEST(the_caller_s_own_loop_wakes_for_every_record)
         const struct pages pages = pages_map(variant % 2 ? 10 : 300);
         struct child child;
         require(pipe(turns) == 0);
-        fork_child(&child, variant % 2 ? PTAP_SCOPE_TREE : PTAP_SCOPE_THREAD, touch_a_page_each_turn, pages);
-        OPEN_FAULTS(.target = &child.target, .wakeup_events = variant < 4, .wakeup_watermark = variant >= 4);
+        fork_child(&child, variant % 2 ? PTAP_SCOPE_TREE : PTAP_SCOPE_THREAD,
+                   touch_a_page_each_turn, pages);
+        OPEN_FAULTS(.target = &child.target, .wakeup_events = variant < 4,
+                    .wakeup_watermark = variant >= 4);
         const int epoll = epoll_create1(EPOLL_CLOEXEC);
         struct epoll_event interest = {.events = EPOLLIN | (variant >= 4 ? EPOLLET : 0U)};
         require(epoll_ctl(epoll, EPOLL_CTL_ADD, ptap_sampler_fd(sampler), &interest) == 0);

@@ -17,8 +17,11 @@ static bool with_callchains;
 
 static void open_stream(size_t ring_count, bool ordered, uint64_t start)
 {
-    const struct perf_event_attr attr = {.size = sizeof attr, .sample_period = 1, .sample_id_all = 1,
-                                         .sample_type = FIELDS | (with_callchains ? PERF_SAMPLE_CALLCHAIN : 0U)};
+    const struct perf_event_attr attr = {
+        .size = sizeof attr,
+        .sample_period = 1,
+        .sample_id_all = 1,
+        .sample_type = FIELDS | (with_callchains ? PERF_SAMPLE_CALLCHAIN : 0U)};
     assert_ok(ptap_decoder_open(&decoder, NULL, &error));
     assert_ok(ptap_decoder_add(decoder, &attr, &error));
     for (size_t i = 0; i < ring_count; i++) {
@@ -26,7 +29,8 @@ static void open_stream(size_t ring_count, bool ordered, uint64_t start)
         rings[i] = &simulated[i].ring;
     }
     stream = (struct stream){0};
-    assert_ok(ptap_stream_open(&stream, &(struct stream_request){decoder, rings, ring_count, ordered}, &error));
+    assert_ok(ptap_stream_open(
+        &stream, &(struct stream_request){decoder, rings, ring_count, ordered}, &error));
 }
 
 static int close_stream(void **state)
@@ -116,10 +120,12 @@ static bool read_one(struct model *model)
 
 static void take_step(struct model *model)
 {
-    const uint32_t action = random_below(&model->seed, 20), slot = random_below(&model->seed, MOST_HELD);
+    const uint32_t action = random_below(&model->seed, 20),
+                   slot = random_below(&model->seed, MOST_HELD);
     if (action < 7) {
         for (uint32_t i = random_below(&model->seed, 8); i > 0; i--, model->now++)
-            model->unread[model->now + 1] = write_record(random_below(&model->seed, stream.ring_count), model->now + 1);
+            model->unread[model->now + 1] =
+                write_record(random_below(&model->seed, stream.ring_count), model->now + 1);
     } else if (action < 13) {
         for (uint32_t i = random_below(&model->seed, 10); i > 0 && read_one(model);)
             i--;
@@ -254,7 +260,8 @@ TEST(reading_goes_on_after_a_malformed_record)
     require(write_record(0, 2));
     expect_time(1);
     assert_fails(next(&record), EBADMSG, PTAP_REASON_MALFORMED_RECORD, "need 24");
-    assert_fails(ptap_stream_hold(&stream, &record, &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT, "no record to hold");
+    assert_fails(ptap_stream_hold(&stream, &record, &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT,
+                 "no record to hold");
     expect_time(2);
 }
 

@@ -33,7 +33,8 @@ static inline void add_event(struct perf_event_attr attr)
 
 static inline void open_decoder(struct perf_event_attr attr)
 {
-    const struct ptap_decoder_options options = {sizeof options, wire.swapped ? PTAP_DECODER_SWAPPED : 0};
+    const struct ptap_decoder_options options = {sizeof options,
+                                                 wire.swapped ? PTAP_DECODER_SWAPPED : 0};
     ptap_decoder_close(decoder);
     assert_ok(ptap_decoder_open(&decoder, &options, &error));
     add_event(attr);

@@ -69,15 +69,18 @@ static void write_trailer(void)
 }
 
 static const struct perf_event_attr plain = {.size = sizeof plain, .read_format = PERF_FORMAT_ID};
-static const struct perf_event_attr trailed = {
-    .size = sizeof trailed, .read_format = PERF_FORMAT_ID, .sample_type = TRAILER | PERF_SAMPLE_IP, .sample_id_all = 1};
+static const struct perf_event_attr trailed = {.size = sizeof trailed,
+                                               .read_format = PERF_FORMAT_ID,
+                                               .sample_type = TRAILER | PERF_SAMPLE_IP,
+                                               .sample_id_all = 1};
 
 TEST(every_kernel_type_gives_its_fields_in_either_byte_order)
 {
     for (int swapped = 0; swapped < 2; swapped++) {
         wire.swapped = swapped;
         open_decoder(plain);
-        FOR_EACH_EXAMPLE(example) {
+        FOR_EACH_EXAMPLE(example)
+        {
             write_body(example);
             assert_ok(decode());
             assert_string_equal(ptap_record_type_name(record->type), example->name);
@@ -92,14 +95,16 @@ TEST(the_trailer_is_found_from_the_end_past_any_extra_bytes)
     for (int swapped = 0; swapped < 2; swapped++) {
         wire.swapped = swapped;
         open_decoder(trailed);
-        FOR_EACH_EXAMPLE(example) {
+        FOR_EACH_EXAMPLE(example)
+        {
             write_body(example);
             wire_u64(&wire, 999);
             write_trailer();
             assert_ok(decode());
             assert_memory_equal(describe(record), example->fields, strlen(example->fields));
             assert_int_equal(record->fields, TRAILER);
-            const uint64_t got[] = {record->pid, record->tid, record->time, record->id, record->stream_id, record->cpu};
+            const uint64_t got[] = {record->pid, record->tid,       record->time,
+                                    record->id,  record->stream_id, record->cpu};
             for (size_t i = 0; i < 6; i++)
                 assert_int_equal(got[i], 101 + i);
         }
@@ -114,18 +119,21 @@ TEST(a_field_that_body_and_trailer_share_is_visited_once)
     write_trailer();
     assert_ok(decode());
     assert_int_equal(record->as.lost->lost, 7);
-    assert_string_equal(describe(record), "id=999999 lost=7 pid=101 tid=102 time=103 stream_id=105 cpu=106 ");
+    assert_string_equal(describe(record),
+                        "id=999999 lost=7 pid=101 tid=102 time=103 stream_id=105 cpu=106 ");
 }
 
 TEST(encoding_and_copying_give_the_same_record_back)
 {
     static uint8_t encoded[256];
     open_decoder(trailed);
-    FOR_EACH_EXAMPLE(example) {
+    FOR_EACH_EXAMPLE(example)
+    {
         write_body(example);
         write_trailer();
         assert_ok(decode());
-        assert_int_equal(ptap_record_encode(record, &trailed, encoded, sizeof encoded, &error), wire.size);
+        assert_int_equal(ptap_record_encode(record, &trailed, encoded, sizeof encoded, &error),
+                         wire.size);
         assert_memory_equal(encoded, wire.bytes, wire.size);
         assert_fails(ptap_record_encode(record, &trailed, encoded, wire.size - 1, &error), EMSGSIZE,
                      PTAP_REASON_LIMIT, example->name);
@@ -146,7 +154,8 @@ TEST(a_body_shorter_than_its_layout_is_an_error_and_never_borrows_from_the_trail
     for (int swapped = 0; swapped < 2; swapped++) {
         wire.swapped = swapped;
         open_decoder(trailed);
-        FOR_EACH_EXAMPLE(example) {
+        FOR_EACH_EXAMPLE(example)
+        {
             write_body(example);
             for (size_t size = wire.size - 8; size >= 8; size -= 8) {
                 wire.size = size;
@@ -213,7 +222,8 @@ int main(void)
         DECODING_TEST(the_trailer_is_found_from_the_end_past_any_extra_bytes),
         DECODING_TEST(a_field_that_body_and_trailer_share_is_visited_once),
         DECODING_TEST(encoding_and_copying_give_the_same_record_back),
-        DECODING_TEST(a_body_shorter_than_its_layout_is_an_error_and_never_borrows_from_the_trailer),
+        DECODING_TEST(
+            a_body_shorter_than_its_layout_is_an_error_and_never_borrows_from_the_trailer),
         DECODING_TEST(a_record_with_no_room_for_its_trailer_is_an_error),
         DECODING_TEST(a_name_is_bytes_and_must_end_before_the_trailer),
         DECODING_TEST(a_build_id_longer_than_its_room_is_an_error),

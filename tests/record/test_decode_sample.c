@@ -70,7 +70,8 @@ static void write_branches(uint64_t type, FILE *text)
         wire_u64(&wire, 9), fputs("hw_idx=9 ", text);
     WIRE_WORDS(&wire, 0x51, 0x52, branch_flags());
     fputs("branch_stack=[ { from=0x51 to=0x52 mispred=0 predicted=1 in_tx=0 abort=0 cycles=300 "
-          "type=5 spec=0 new_type=0 priv=2 ", text);
+          "type=5 spec=0 new_type=0 priv=2 ",
+          text);
     if (type & PTAP_SAMPLE_BRANCH_COUNTERS)
         wire_u64(&wire, 0x53), fputs("counters=0x53 ", text);
     fputs("} ] ", text);
@@ -83,17 +84,21 @@ static void write_tail(const struct perf_event_attr *attr, FILE *text)
     if (HAS(CALLCHAIN))
         WIRE_WORDS(&wire, 2, 0x41, 0x42), fputs("callchain=[ 0x41 0x42 ] ", text);
     if (HAS(RAW))
-        wire_integer(&wire, 12, 4), wire_bytes(&wire, "twelve bytes", 12), fputs("raw=<twelve bytes> ", text);
+        wire_integer(&wire, 12, 4), wire_bytes(&wire, "twelve bytes", 12),
+            fputs("raw=<twelve bytes> ", text);
     if (HAS(BRANCH_STACK))
         write_branches(attr->branch_sample_type, text);
     if (HAS(REGS_USER))
-        WIRE_WORDS(&wire, 2, 0x61, 0x62), fputs("regs_user={ abi=2 mask=0x12 regs=[ 0x61 0x62 ] } ", text);
+        WIRE_WORDS(&wire, 2, 0x61, 0x62),
+            fputs("regs_user={ abi=2 mask=0x12 regs=[ 0x61 0x62 ] } ", text);
     if (HAS(STACK_USER))
-        wire_u64(&wire, 8), wire_bytes(&wire, "my stack", 8), wire_u64(&wire, 8), fputs("stack_user=<my stack> ", text);
+        wire_u64(&wire, 8), wire_bytes(&wire, "my stack", 8), wire_u64(&wire, 8),
+            fputs("stack_user=<my stack> ", text);
     if (HAS(WEIGHT))
         wire_u64(&wire, 70), fputs("weight=70 ", text);
     if (HAS(WEIGHT_STRUCT))
-        wire_u64(&wire, 0x0003000200000001), fputs("weight_struct={ var1_dw=1 var2_w=2 var3_w=3 } ", text);
+        wire_u64(&wire, 0x0003000200000001),
+            fputs("weight_struct={ var1_dw=1 var2_w=2 var3_w=3 } ", text);
     if (HAS(DATA_SRC))
         wire_u64(&wire, 0x71), fputs("data_src=0x71 ", text);
     if (HAS(TRANSACTION))
@@ -148,7 +153,8 @@ TEST(any_set_of_fields_decodes_encodes_and_copies_in_either_byte_order)
         assert_ok(decode());
         assert_string_equal(describe(record), expected);
         assert_int_equal(record->fields, attr.sample_type);
-        assert_int_equal(ptap_record_encode(record, &attr, encoded, sizeof encoded, &error), wire.size);
+        assert_int_equal(ptap_record_encode(record, &attr, encoded, sizeof encoded, &error),
+                         wire.size);
         assert_memory_equal(encoded, wire.swapped ? record->bytes : wire.bytes, wire.size);
 
         const struct ptap_record *copy;
@@ -181,10 +187,13 @@ static void begin_sample(struct perf_event_attr attr)
 
 TEST(a_length_that_would_overflow_is_an_error_that_names_its_field)
 {
-    const uint64_t fields[] = {PERF_SAMPLE_READ, PERF_SAMPLE_CALLCHAIN, PERF_SAMPLE_BRANCH_STACK, PERF_SAMPLE_STACK_USER, PERF_SAMPLE_AUX};
-    const uint64_t lengths[] = {1ULL << 61, 1ULL << 63, UINT64_MAX, UINT64_MAX / 24 + 1, 1ULL << 32};
+    const uint64_t fields[] = {PERF_SAMPLE_READ, PERF_SAMPLE_CALLCHAIN, PERF_SAMPLE_BRANCH_STACK,
+                               PERF_SAMPLE_STACK_USER, PERF_SAMPLE_AUX};
+    const uint64_t lengths[] = {1ULL << 61, 1ULL << 63, UINT64_MAX, UINT64_MAX / 24 + 1,
+                                1ULL << 32};
     for (size_t i = 0; i < 25; i++) {
-        begin_sample((struct perf_event_attr){.sample_type = fields[i / 5], .read_format = PERF_FORMAT_GROUP});
+        begin_sample((struct perf_event_attr){.sample_type = fields[i / 5],
+                                              .read_format = PERF_FORMAT_GROUP});
         WIRE_WORDS(&wire, lengths[i % 5], 0, 0, 0);
         assert_malformed(ptap_sample_field_name(fields[i / 5]));
     }
@@ -203,7 +212,9 @@ TEST(only_the_valid_part_of_a_stack_is_given)
 
 TEST(no_registers_and_no_stack_take_a_word_each)
 {
-    begin_sample((struct perf_event_attr){.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT, .sample_regs_user = 0xff});
+    begin_sample((struct perf_event_attr){
+        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT,
+        .sample_regs_user = 0xff});
     WIRE_WORDS(&wire, 0, 0, 70);
     assert_ok(decode());
     uint64_t value;
@@ -217,8 +228,9 @@ TEST(an_empty_branch_stack_comes_with_or_without_its_hardware_index)
     for (int variant = 0; variant < 4; variant++) {
         const bool indexed = variant & 1;
         wire.swapped = variant & 2;
-        begin_sample((struct perf_event_attr){.sample_type = PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC,
-                                              .branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX});
+        begin_sample((struct perf_event_attr){
+            .sample_type = PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC,
+            .branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX});
         wire_words(&wire, (const uint64_t[]){0, 9}, indexed ? 2 : 1);
         WIRE_WORDS(&wire, 70, 71);
         assert_ok(decode());
@@ -230,7 +242,13 @@ TEST(an_empty_branch_stack_comes_with_or_without_its_hardware_index)
 
 TEST(a_branch_agrees_with_the_kernel_s_own_struct_and_keeps_unknown_bits)
 {
-    struct perf_branch_entry entry = {.from = 1, .to = 2, .mispred = 1, .abort = 1, .cycles = 65535, .type = 6, .reserved = 1 << 20};
+    struct perf_branch_entry entry = {.from = 1,
+                                      .to = 2,
+                                      .mispred = 1,
+                                      .abort = 1,
+                                      .cycles = 65535,
+                                      .type = 6,
+                                      .reserved = 1 << 20};
     begin_sample((struct perf_event_attr){.sample_type = PERF_SAMPLE_BRANCH_STACK});
     wire_u64(&wire, 1);
     wire_bytes(&wire, &entry, sizeof entry);
@@ -246,12 +264,23 @@ TEST(a_branch_agrees_with_the_kernel_s_own_struct_and_keeps_unknown_bits)
 
 TEST(packed_words_agree_with_the_kernel_s_own_unions)
 {
-    const union perf_mem_data_src source = {.mem_op = 1, .mem_lvl = 2, .mem_snoop = 3, .mem_lock = 1, .mem_dtlb = 5, .mem_lvl_num = 6,
-                                            .mem_remote = 1, .mem_snoopx = 2, .mem_blk = 7, .mem_hops = 4};
+    const union perf_mem_data_src source = {.mem_op = 1,
+                                            .mem_lvl = 2,
+                                            .mem_snoop = 3,
+                                            .mem_lock = 1,
+                                            .mem_dtlb = 5,
+                                            .mem_lvl_num = 6,
+                                            .mem_remote = 1,
+                                            .mem_snoopx = 2,
+                                            .mem_blk = 7,
+                                            .mem_hops = 4};
     const union perf_sample_weight weight = {.var1_dw = 100000, .var2_w = 200, .var3_w = 300};
-    const struct ptap_sample sample = {.data_src = source.val | 9ULL << 46, .weight = weight.full,
-                                       .transaction = PERF_TXN_RETRY | 0xabULL << PERF_TXN_ABORT_SHIFT};
-    const uint64_t expected[] = {100000, 200, 300, 1, 2, 3, 1, 5, 6, 1, 2, 7, 4, 9, PERF_TXN_RETRY, 0xab, PTAP_UNKNOWN};
+    const struct ptap_sample sample = {.data_src = source.val | 9ULL << 46,
+                                       .weight = weight.full,
+                                       .transaction = PERF_TXN_RETRY | 0xabULL
+                                                                           << PERF_TXN_ABORT_SHIFT};
+    const uint64_t expected[] = {100000,         200,  300,         1, 2, 3, 1, 5, 6, 1, 2, 7, 4, 9,
+                                 PERF_TXN_RETRY, 0xab, PTAP_UNKNOWN};
     for (unsigned part = 0; part < sizeof expected / sizeof *expected; part++)
         assert_int_equal(ptap_sample_part(&sample, part), expected[part]);
 }
@@ -275,22 +304,26 @@ TEST(a_raw_payload_is_read_as_a_struct_though_it_is_misaligned)
     wire_pad(&wire);
     assert_ok(decode());
     uint64_t payload[2] = {0};
-    assert_fails(ptap_sample_raw(record->as.sample, payload, 16, &error), ERANGE, PTAP_REASON_INVALID_ARGUMENT, "has 12 bytes");
+    assert_fails(ptap_sample_raw(record->as.sample, payload, 16, &error), ERANGE,
+                 PTAP_REASON_INVALID_ARGUMENT, "has 12 bytes");
     assert_ok(ptap_sample_raw(record->as.sample, payload, 8, &error));
     assert_int_equal(payload[0], 0x1122334455667788);
 }
 
 TEST(a_sample_can_be_rewritten_for_another_attr)
 {
-    begin_sample((struct perf_event_attr){.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER, .sample_regs_user = 7});
+    begin_sample((struct perf_event_attr){.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER,
+                                          .sample_regs_user = 7});
     WIRE_WORDS(&wire, 0x10, 2, 100, 101, 102);
     assert_ok(decode());
     uint64_t words[8];
-    struct perf_event_attr other = {.size = sizeof other, .sample_type = PERF_SAMPLE_REGS_USER, .sample_regs_user = 4};
+    struct perf_event_attr other = {
+        .size = sizeof other, .sample_type = PERF_SAMPLE_REGS_USER, .sample_regs_user = 4};
     assert_int_equal(ptap_record_encode(record, &other, words, sizeof words, &error), 24);
     assert_int_equal(words[2], 102);
     other.sample_regs_user = 8;
-    assert_fails(ptap_record_encode(record, &other, words, sizeof words, &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT, "registers");
+    assert_fails(ptap_record_encode(record, &other, words, sizeof words, &error), EINVAL,
+                 PTAP_REASON_INVALID_ARGUMENT, "registers");
 }
 
 int main(void)

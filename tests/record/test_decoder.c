@@ -87,10 +87,13 @@ TEST(an_attr_that_cannot_be_decoded_is_refused)
 {
     open_decoder((struct perf_event_attr){0});
     struct perf_event_attr attr = {.size = sizeof attr, .sample_type = 1ULL << 40};
-    assert_fails(ptap_decoder_add(decoder, &attr, &error), EOPNOTSUPP, PTAP_REASON_UNSUPPORTED, "0x10000000000");
+    assert_fails(ptap_decoder_add(decoder, &attr, &error), EOPNOTSUPP, PTAP_REASON_UNSUPPORTED,
+                 "0x10000000000");
     attr.sample_type = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT;
-    assert_fails(ptap_decoder_add(decoder, &attr, &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT, "weight");
-    assert_fails(ptap_decoder_add_id(decoder, 1, 1, &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT, "no event 1");
+    assert_fails(ptap_decoder_add(decoder, &attr, &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT,
+                 "weight");
+    assert_fails(ptap_decoder_add_id(decoder, 1, 1, &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT,
+                 "no event 1");
 }
 
 static int stop_at_once(const struct ptap_field *field, void *visits)

@@ -40,20 +40,24 @@ static inline void simulated_close(struct simulated_ring *simulated)
 }
 
 /* Returns false, and drops the record, if there is no room. */
-static inline bool simulated_write(struct simulated_ring *simulated, const void *record, size_t size)
+static inline bool simulated_write(struct simulated_ring *simulated, const void *record,
+                                   size_t size)
 {
     struct perf_event_mmap_page *control = simulated->ring.control;
     const size_t ring_size = (size_t)control->data_size;
     const bool backward = simulated->ring.backward;
     const uint64_t tail = __atomic_load_n(&control->data_tail, __ATOMIC_ACQUIRE);
-    const size_t used = (size_t)(backward ? tail - simulated->head : simulated->head - tail) & (ring_size - 1);
+    const size_t used =
+        (size_t)(backward ? tail - simulated->head : simulated->head - tail) & (ring_size - 1);
     if (!simulated->ring.overwrite && size >= ring_size - used)
         return false;
     const uint64_t start = backward ? simulated->head - size : simulated->head;
     for (size_t at = 0; at < size; at += WORD)
-        memcpy(simulated->data + ((start + at) & (ring_size - 1)), (const uint8_t *)record + at, WORD);
+        memcpy(simulated->data + ((start + at) & (ring_size - 1)), (const uint8_t *)record + at,
+               WORD);
     simulated->head = backward ? start : start + size;
-    __atomic_store_n(&control->data_head, simulated->head & simulated->position_mask, __ATOMIC_RELEASE);
+    __atomic_store_n(&control->data_head, simulated->head & simulated->position_mask,
+                     __ATOMIC_RELEASE);
     return true;
 }
 
