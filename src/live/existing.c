@@ -65,7 +65,8 @@ static int describe_mappings(struct existing *existing, pid_t pid, pid_t tid,
     int result = 0;
     char *line = NULL;
     size_t capacity = 0;
-    while (result == 0 && getline(&line, &capacity, maps) > 0) {
+    /* A read that fails within a line still gives the start of that line. */
+    while (result == 0 && getline(&line, &capacity, maps) > 0 && !ferror(maps)) {
         struct ptap_mmap mapping = {.pid = (uint32_t)pid, .tid = (uint32_t)pid};
         if (!parse_mapping(line, &mapping))
             continue;
