@@ -32,19 +32,19 @@ run() {
     rm -f perf.data inner
     { time "$@" "${workload[@]}" 2>"$name.log"; } 2>outer
     paste inner outer | awk '{ print $1, 100 * ($5 + $6 - $2 - $3) / ($2 + $3) }' >>"$name.runs"
-    [[ ! -e perf.data ]] || mv perf.data "$name.data"
+    [[ ! -e perf.data ]] || mv perf.data "$name.recording"
 }
 
 report() {
     local name=$1 samples whole lost
-    read -r samples whole < <(perf script -f -i "$name.data" -F ip,sym --no-inline --max-stack 9000 |
+    read -r samples whole < <(perf script -f -i "$name.recording" -F ip,sym --no-inline --max-stack 9000 |
         awk '$2 == "main" { reached = 1 } !NF { samples++; whole += reached; reached = 0 }
              END { print samples, whole }')
-    lost=$(perf report -f -i "$name.data" --stats |
+    lost=$(perf report -f -i "$name.recording" --stats |
         awk '/^[^ ].* stats:/ { sections++ } sections > 1 && $1 == "LOST_SAMPLES" { lost += $3 }
              END { print lost + 0 }')
     awk -v name="$name" -v samples="$samples" -v whole="$whole" -v lost="$lost" \
-        -v size="$(stat -c %s "$name.data")" -v cpu="$(cut -d ' ' -f 2 "$name.runs" | median)" \
+        -v size="$(stat -c %s "$name.recording")" -v cpu="$(cut -d ' ' -f 2 "$name.runs" | median)" \
         -v wall="$(cut -d ' ' -f 1 "$name.runs" | median)" \
         -v alone="$(cut -d ' ' -f 1 alone.runs | median)" 'BEGIN {
         printf "%-18s %8d %6d %10.1f%% %13.0f %8.2f%% %8.3fx\n",

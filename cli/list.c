@@ -18,9 +18,8 @@ static const struct syntax syntax = {
     .name = "list",
     .operands = OPERANDS_ONE,
     .usage = "[OPTIONS] [PATTERN]",
-    .description =
-        "Lists the events that exist here. PATTERN is a part of a name, a glob, or a kind:\n"
-        "hardware, software, cache, pmu, vendor, tracepoint or form.\n",
+    .description = "Lists the events that exist here. PATTERN is a part of a name, a glob, or a\n"
+                   "kind: hardware, software, cache, pmu, vendor, tracepoint or form.\n",
     .examples = "  perftap list fault\n"
                 "  perftap list 'sched:*'\n"
                 "  perftap list --json software\n",

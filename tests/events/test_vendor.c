@@ -1,4 +1,4 @@
-/* libpfm4 picks its CPU model once, so each model is a run of its own: see CMakeLists.txt. */
+/* libpfm4 picks its CPU model once, so each model is a run, and its argument. */
 #include "events/pfm.h"
 #include "events_test.h"
 
@@ -20,8 +20,9 @@ static const struct encoding {
 static const char *need_model(void)
 {
     const char *model = getenv("LIBPFM_FORCE_PMU");
-    if (!model || !ptap_libpfm())
-        skip_because("libpfm4 is not installed, or LIBPFM_FORCE_PMU is not set");
+    require(model);
+    if (!ptap_libpfm())
+        skip_because("libpfm4 is not installed");
     return model;
 }
 
@@ -43,10 +44,9 @@ TEST(names_give_the_codes_of_the_manuals)
     assert_true(tried > 0);
 }
 
-TEST(modifiers_terms_and_mistakes_work_as_for_any_event)
+TEST(intel_modifiers_terms_and_mistakes_work_as_for_any_event)
 {
-    if (strcmp(need_model(), "skl") != 0)
-        return;
+    need_model();
     const struct perf_event_attr *attr =
         parse("{INST_RETIRED:ANY_P:upp,INST_RETIRED.ANY_P/period=9/k}");
     assert_true(attr->type == PERF_TYPE_RAW && attr->exclude_kernel && attr->precise_ip == 2);
@@ -69,12 +69,16 @@ TEST(every_listed_name_parses)
     ptap_catalog_close(catalog);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        setenv("LIBPFM_FORCE_PMU", argv[1], true);
     const struct CMUnitTest tests[] = {
         EVENTS_TEST(names_give_the_codes_of_the_manuals),
-        EVENTS_TEST(modifiers_terms_and_mistakes_work_as_for_any_event),
+        EVENTS_TEST(intel_modifiers_terms_and_mistakes_work_as_for_any_event),
         EVENTS_TEST(every_listed_name_parses),
     };
+    if (argc < 2 || strcmp(argv[1], "skl") != 0)
+        cmocka_set_skip_filter("intel_*");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
