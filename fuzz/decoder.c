@@ -73,7 +73,7 @@ void fuzz_make_seeds(void)
         uint64_t switches;
         uint32_t attrs[EVENTS][4];
         uint8_t record[(WORDS + 1) * WORD];
-    } seed = {.attrs = {{KNOWN_SAMPLE_FIELDS & ~PERF_SAMPLE_WEIGHT_STRUCT, 31, 0xa0000, 0x30003},
+    } seed = {.attrs = {{KNOWN_SAMPLE_FIELDS - PERF_SAMPLE_WEIGHT_STRUCT, 31, 0xa0000, 0x30003},
                         {PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CALLCHAIN}}};
     for (uint32_t i = 0; i < 2 * TYPES; i++) {
         wire.swapped = i % 2;

@@ -66,7 +66,7 @@ int ptap_sysfs_read_number(long long *number, const char *path, ...)
     va_start(arguments, path);
     int result = read_all(open_path(path, arguments), &text);
     va_end(arguments);
-    if (result < 0)
+    if (!text)
         return result;
     *number = strtoll(text, &end, 10);
     result = end == text ? -EINVAL : 0;
