@@ -59,15 +59,34 @@ static void sort_run(struct builder *builder, const struct run *run)
         qsort(members, run->count, sizeof *members, compare_members);
 }
 
-static bool offer(struct builder *builder, struct run run)
+static bool add_run(struct builder *builder, struct run run)
 {
-    if (run.node.weight == 0)
-        return true;
-    const struct heap_item item = {.key = ~run.node.weight, .value = builder->runs.count};
-    if (!array_push(&builder->runs, run) ||
-        !array_reserve(&builder->heaviest, builder->heaviest.count + 1))
+    return run.node.weight == 0 || array_push(&builder->runs, run);
+}
+
+static int compare_weights(const void *left_item, const void *right_item)
+{
+    const struct run *left = left_item, *right = right_item;
+    if (left->node.weight != right->node.weight)
+        return left->node.weight > right->node.weight ? -1 : 1;
+    return left->first < right->first ? -1 : 1;
+}
+
+/* Lines up the runs from `first` on, which are siblings, and offers them to the heap. */
+static bool offer(struct builder *builder, size_t first, uint64_t start)
+{
+    const size_t count = builder->runs.count - first;
+    if (!array_reserve(&builder->heaviest, builder->heaviest.count + count))
         return false;
-    heap_push(builder->heaviest.items, builder->heaviest.count++, item);
+    if (builder->inverted && count > 1)
+        qsort(builder->runs.items + first, count, sizeof *builder->runs.items, compare_weights);
+    for (size_t i = first; i < builder->runs.count; i++) {
+        struct call_node *node = &builder->runs.items[i].node;
+        node->start = start;
+        start += node->weight;
+        heap_push(builder->heaviest.items, builder->heaviest.count++,
+                  (struct heap_item){.key = ~node->weight, .value = i});
+    }
     return true;
 }
 
@@ -76,11 +95,11 @@ static bool split(struct builder *builder, struct run *parent)
 {
     sort_run(builder, parent);
     const struct member *members = builder->members;
+    const size_t first_child = builder->runs.count;
     const uint32_t end = parent->first + parent->count;
-    uint64_t in_children = 0;
+    parent->node.self = parent->node.weight;
     for (uint32_t at = parent->first; at < end && members[at].rank != STACK_ENDED;) {
         struct run child = {
-            .node.start = parent->node.start + in_children,
             .node.frame = frame_below(builder, stack_of(builder, members[at]), parent->node.depth),
             .node.depth = parent->node.depth + 1,
             .first = at,
@@ -88,12 +107,11 @@ static bool split(struct builder *builder, struct run *parent)
         for (; at < end && members[at].rank == members[child.first].rank; at++)
             child.node.weight += stack_weight(builder->tally, stack_of(builder, members[at]));
         child.count = at - child.first;
-        in_children += child.node.weight;
-        if (!offer(builder, child))
+        parent->node.self -= child.node.weight;
+        if (!add_run(builder, child))
             return false;
     }
-    parent->node.self = parent->node.weight - in_children;
-    return true;
+    return offer(builder, first_child, parent->node.start);
 }
 
 static bool grow(struct call_tree *tree, struct builder *builder, size_t limit)
@@ -103,7 +121,7 @@ static bool grow(struct call_tree *tree, struct builder *builder, size_t limit)
         builder->members[i].stack = i;
         root.node.weight += stack_weight(builder->tally, &builder->tally->stacks.items[i]);
     }
-    if (!offer(builder, root))
+    if (!add_run(builder, root) || !offer(builder, 0, 0))
         return false;
     while (builder->heaviest.count > 0 && tree->nodes.count < limit) {
         struct run run = builder->runs.items[builder->heaviest.items[0].value];

@@ -17,13 +17,14 @@ struct call_node {
 };
 
 struct call_tree {
-    ARRAY(struct call_node) nodes; /* In preorder, with children in the order of their names. */
+    ARRAY(struct call_node) nodes; /* In preorder. */
     bool complete;
 };
 
 /*
- * Builds the `limit` heaviest nodes from a finished tally. An inverted tree has the innermost
- * frames at its root. The caller frees `tree->nodes.items`, also after a failure.
+ * Builds the `limit` heaviest nodes from a finished tally, with siblings in the order of their
+ * names. An inverted tree has the innermost frames at its root, and the heavier sibling first.
+ * The caller frees `tree->nodes.items`, also after a failure.
  */
 int ptap_call_tree_build(struct call_tree *tree, const struct tally *tally, bool inverted,
                          size_t limit, struct ptap_error *error);

@@ -1,6 +1,4 @@
 #include "profile/hits.h"
-#include "base/bytes.h"
-#include "base/error.h"
 #include "base/options.h"
 
 #include <sys/stat.h>
@@ -29,7 +27,7 @@ static int read_header(struct hits *hits, struct ptap_error *error)
     int result;
     while ((result = read_record(hits, &record, error)) > 0 && record->type >= FIRST_TYPE_OF_PERF)
         continue;
-    hits->first = result > 0 ? record : NULL;
+    hits->pending = result > 0 ? record : NULL;
     return result;
 }
 
@@ -72,6 +70,7 @@ int ptap_hits_open(struct hits *hits, const char *path, const struct ptap_profil
 {
     hits->progress = options->progress;
     hits->context = options->context;
+    hits->until_progress = RECORDS_PER_PROGRESS;
     hits->reader = options->reader;
     hits->owns_reader = !options->reader;
     const struct ptap_reader_options ordered = {sizeof ordered, .flags = PTAP_READER_TIME_ORDER};
@@ -145,11 +144,12 @@ static int next_member(struct hits *hits, struct hit *hit, struct ptap_error *er
     return 0;
 }
 
-static int tell_progress(const struct hits *hits, struct ptap_error *error)
+static int tell_progress(struct hits *hits, struct ptap_error *error)
 {
     uint64_t done, size;
     ptap_reader_progress(hits->reader, &done, &size);
-    if (hits->progress(done, size, hits->context) == 0)
+    hits->until_progress = RECORDS_PER_PROGRESS;
+    if (!hits->progress || hits->progress(done, size, hits->context) == 0)
         return 0;
     return fail(error, ECANCELED, PTAP_REASON_NONE, "the reading of the recording was cancelled");
 }
@@ -176,14 +176,13 @@ static int take(struct hits *hits, const struct ptap_record *record, struct hit 
 int ptap_hits_next(struct hits *hits, struct hit *hit, struct ptap_error *error)
 {
     for (int result;;) {
-        if (unlikely(hits->group) && (result = next_member(hits, hit, error)) != 0)
+        if (hits->group && (result = next_member(hits, hit, error)) != 0)
             return result;
-        if (unlikely(++hits->records_read % RECORDS_PER_PROGRESS == 0) && hits->progress &&
-            (result = tell_progress(hits, error)) < 0)
+        if (hits->until_progress-- == 0 && (result = tell_progress(hits, error)) < 0)
             return result;
-        const struct ptap_record *record = hits->first;
-        result = unlikely(record) ? 1 : read_record(hits, &record, error);
-        hits->first = NULL;
+        const struct ptap_record *record = hits->pending;
+        result = record ? 1 : read_record(hits, &record, error);
+        hits->pending = NULL;
         if (result <= 0 || (result = take(hits, record, hit, error)) != 0)
             return result;
     }

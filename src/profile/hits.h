@@ -3,6 +3,8 @@
 #define PROFILE_HITS_H
 
 #include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
 #include "base/map.h"
 
 #include <perftap/profile.h>
@@ -20,11 +22,11 @@ struct hits {
     uint64_t lost_in_rings, lost_samples, throttles;
 
     bool owns_reader;
-    const struct ptap_record *first; /* The one that ended a pipe's header, until it is taken. */
+    const struct ptap_record *pending; /* Read, but not yet looked at. */
     size_t build_ids_added;
     ptap_profile_progress *progress;
     void *context;
-    uint32_t records_read;
+    uint32_t until_progress; /* Records. */
 
     /* The sample whose values are being handed out, and how far that has got. */
     const struct ptap_record *group;
@@ -39,8 +41,26 @@ int ptap_hits_open(struct hits *hits, const char *path, const struct ptap_profil
                    struct ptap_error *error);
 void ptap_hits_close(struct hits *hits);
 
-/* Returns 1 for a hit, which lasts until the next, and 0 at the end. */
+/* All of hits_next(). */
 int ptap_hits_next(struct hits *hits, struct hit *hit, struct ptap_error *error);
+
+/* Returns 1 for a hit, which lasts until the next, and 0 at the end. */
+static inline int hits_next(struct hits *hits, struct hit *hit, struct ptap_error *error)
+{
+    if (likely(!hits->group && !hits->pending && hits->until_progress > 0)) {
+        const struct ptap_record *record;
+        const int result = ptap_reader_next(hits->reader, &record, error);
+        hits->until_progress--;
+        if (likely(result > 0 && record->type == PERF_RECORD_SAMPLE && !record->as.sample->read)) {
+            *hit = (struct hit){record, record->as.sample->period, record->event};
+            return 1;
+        }
+        if (result <= 0 && result != -EINTR)
+            return result;
+        hits->pending = result > 0 ? record : NULL;
+    }
+    return ptap_hits_next(hits, hit, error);
+}
 
 /* perf writes LOST_SAMPLES for the drops that LOST records told of, so the two are not added. */
 static inline uint64_t hits_lost(const struct hits *hits)

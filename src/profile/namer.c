@@ -133,11 +133,9 @@ static int add_thread(struct namer *namer, const struct ptap_record *record, con
     return result < 0 ? result : ptap_frames_add(namer->frames, frame, error);
 }
 
-int ptap_namer_thread(struct namer *namer, const struct ptap_record *record,
-                      const struct ptap_thread *thread, struct ptap_error *error)
+int ptap_namer_thread(struct namer *namer, const struct ptap_record *record, const char *name,
+                      struct ptap_error *error)
 {
-    const bool merged = namer->threads == PTAP_THREADS_MERGED && thread->process_name;
-    const char *name = merged ? thread->process_name : thread->name;
     uint64_t key = (uintptr_t)name;
     /* The recording cannot know where a name lies, so it cannot make two keys the same. */
     if (namer->threads == PTAP_THREADS_APART)

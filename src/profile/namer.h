@@ -17,6 +17,8 @@ struct namer {
     ARRAY(uint32_t) ids;
     struct map texts;      /* From a string that lasts to its kept copy. */
     struct map thread_ids; /* From a thread's key to its frame's id + 1. */
+    const char *last_name;
+    int last_thread;
 };
 
 int ptap_namer_name(struct namer *namer, struct ptap_stacks *stacks, uint32_t number,
@@ -30,9 +32,21 @@ static inline int namer_ensure(struct namer *namer, struct ptap_stacks *stacks, 
     return likely(named) ? 0 : ptap_namer_name(namer, stacks, number, error);
 }
 
+int ptap_namer_thread(struct namer *namer, const struct ptap_record *record, const char *name,
+                      struct ptap_error *error);
+
 /* Returns the id of the frame that stands for a record's thread, or a negative errno. */
-int ptap_namer_thread(struct namer *namer, const struct ptap_record *record,
-                      const struct ptap_thread *thread, struct ptap_error *error);
+static inline int namer_thread(struct namer *namer, const struct ptap_record *record,
+                               const struct ptap_thread *thread, struct ptap_error *error)
+{
+    const bool merged = namer->threads == PTAP_THREADS_MERGED && thread->process_name;
+    const char *name = merged ? thread->process_name : thread->name;
+    if (likely(name && name == namer->last_name && namer->threads != PTAP_THREADS_APART))
+        return namer->last_thread;
+    namer->last_thread = ptap_namer_thread(namer, record, name, error);
+    namer->last_name = namer->last_thread >= 0 ? name : NULL;
+    return namer->last_thread;
+}
 
 void ptap_namer_free(struct namer *namer);
 

@@ -31,13 +31,13 @@ struct recent {
     uint64_t words[RECENT_WORDS];
 };
 
-/* A collision costs only a miss, so this takes one multiplication a word, none behind another. */
+/* A collision costs only a miss, so the hash is as cheap as can be. */
 static inline size_t recent_slot(const struct recent_key *key, const uint64_t *callchain)
 {
-    uint64_t hash =
-        key->generation ^ key->ip << 8 ^ (uint64_t)key->thread << 40 ^ (uint64_t)key->event << 56;
+    uint64_t hash = key->generation << 32 ^ key->ip ^ (uint64_t)(key->thread + key->event) << 48;
+#pragma GCC unroll 4
     for (size_t i = 0; i < key->count; i++)
-        hash = (hash << 7 | hash >> 57) + callchain[i] * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash << 11 | hash >> 53) + callchain[i];
     return hash_mix(hash) % RECENT_SLOTS;
 }
 

@@ -59,10 +59,9 @@ static int admit(struct samples *samples, struct taken *taken, struct ptap_error
         return join_deferred(samples, record, error);
     const struct ptap_thread *thread;
     int result;
-    if ((result = ptap_selection_takes(&samples->selection, &taken->hit, &taken->place, error)) <=
-            0 ||
+    if ((result = selection_takes(&samples->selection, &taken->hit, &taken->place, error)) <= 0 ||
         (result = ptap_stacks_thread(samples->hits.stacks, record, &thread, error)) < 0 ||
-        (result = ptap_namer_thread(&samples->namer, record, thread, error)) < 0)
+        (result = namer_thread(&samples->namer, record, thread, error)) < 0)
         return result;
     taken->thread = (uint32_t)result;
     taken->stack = NULL;
@@ -77,7 +76,7 @@ int ptap_samples_take(struct samples *samples, struct taken *taken, struct ptap_
             return (result = ptap_deferred_next(&samples->deferred, taken, error)) < 0 ? result : 1;
         if (unlikely(samples->ended))
             return 0;
-        if ((result = ptap_hits_next(&samples->hits, &taken->hit, error)) < 0)
+        if ((result = hits_next(&samples->hits, &taken->hit, error)) < 0)
             return result;
         if (unlikely(result == 0)) {
             samples->ended = true;

@@ -109,36 +109,15 @@ static int add_event(struct selection *selection, uint32_t index, struct ptap_er
     return (int)(selection->events.count - 1);
 }
 
-static int find_place(struct selection *selection, uint32_t index, struct ptap_error *error)
+int ptap_selection_place(struct selection *selection, uint32_t index, struct ptap_error *error)
 {
-    const uint32_t slot = index + 1; /* PTAP_NO_EVENT becomes 0. */
-    while (unlikely(selection->places.count <= slot))
+    while (selection->places.count <= event_slot(index))
         if (!array_push(&selection->places, 0))
             return fail_memory(error);
-    if (likely(selection->places.items[slot] != 0))
-        return (int)selection->places.items[slot] - 1;
     const int place = add_event(selection, index, error);
     if (place >= 0)
-        selection->places.items[slot] = (uint32_t)place + 1;
+        selection->places.items[event_slot(index)] = (uint32_t)place + 1;
     return place;
-}
-
-int ptap_selection_takes(struct selection *selection, const struct hit *hit, uint32_t *place,
-                         struct ptap_error *error)
-{
-    const int found = find_place(selection, hit->event, error);
-    if (found < 0)
-        return found;
-    *place = (uint32_t)found;
-    struct sampled_event *event = &selection->events.items[found];
-    const struct ptap_record *record = hit->record;
-    event->seen++;
-    selection->first_time = MIN(selection->first_time, record->time);
-    selection->last_time = MAX(selection->last_time, record->time);
-    return event->wanted && record->time >= selection->start_time &&
-           record->time <= selection->end_time &&
-           (selection->pids.count == 0 || map_get(&selection->pids, record->pid)) &&
-           (selection->tids.count == 0 || map_get(&selection->tids, record->tid));
 }
 
 const struct sampled_event *ptap_selection_choose(const struct selection *selection)

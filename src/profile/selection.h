@@ -16,14 +16,14 @@ struct sampled_event {
 
 struct selection {
     ARRAY(struct sampled_event) events; /* In the order of their first samples. */
-    uint64_t first_time, last_time;     /* Of all samples, before the filters. */
+    uint64_t first_time, last_time;     /* Of the samples that were skipped. */
     char *event_name;                   /* What the caller asked for, or NULL. */
 
     const struct ptap_reader *reader;
     struct frames *frames;
     uint64_t start_time, end_time;
     struct map pids, tids;
-    ARRAY(uint32_t) places; /* By a record's event + 1: its place in `events` + 1, or 0. */
+    ARRAY(uint32_t) places; /* By event_slot(): a place in `events` + 1, or 0. */
     struct map place_of_name;
     int best_match; /* How well the best of the recording's events matches `event_name`. */
 };
@@ -34,9 +34,38 @@ int ptap_selection_open(struct selection *selection, const struct ptap_reader *r
                         struct ptap_error *error);
 void ptap_selection_close(struct selection *selection);
 
+/* PTAP_NO_EVENT becomes 0. */
+static inline uint32_t event_slot(uint32_t index)
+{
+    return index + 1;
+}
+
+/* Gives the event of a first sample its place in `events`. Returns that, or a negative errno. */
+int ptap_selection_place(struct selection *selection, uint32_t index, struct ptap_error *error);
+
 /* Returns 1 for a sample to take, with its event's place in `events`, and 0 for one to skip. */
-int ptap_selection_takes(struct selection *selection, const struct hit *hit, uint32_t *place,
-                         struct ptap_error *error);
+static inline int selection_takes(struct selection *selection, const struct hit *hit,
+                                  uint32_t *place, struct ptap_error *error)
+{
+    const uint32_t slot = event_slot(hit->event);
+    const int found = likely(slot < selection->places.count && selection->places.items[slot] != 0)
+                          ? (int)selection->places.items[slot] - 1
+                          : ptap_selection_place(selection, hit->event, error);
+    if (found < 0)
+        return found;
+    *place = (uint32_t)found;
+    struct sampled_event *event = &selection->events.items[found];
+    const struct ptap_record *record = hit->record;
+    event->seen++;
+    if (likely(event->wanted && record->time >= selection->start_time &&
+               record->time <= selection->end_time &&
+               (selection->pids.count == 0 || map_get(&selection->pids, record->pid)) &&
+               (selection->tids.count == 0 || map_get(&selection->tids, record->tid))))
+        return 1;
+    selection->first_time = MIN(selection->first_time, record->time);
+    selection->last_time = MAX(selection->last_time, record->time);
+    return 0;
+}
 
 /* Returns the recording's first event of which samples were taken, or NULL. */
 const struct sampled_event *ptap_selection_choose(const struct selection *selection);

@@ -60,11 +60,11 @@ TEST(nodes_come_in_preorder_and_by_name)
                 "0* 0+15/0 1m 0+15/1 2a 0+2/0 3x 0+2/2 2b 2+8/0 3y 2+8/8 2c 10+4/0 3x 10+4/4 ");
 }
 
-TEST(an_inverted_tree_merges_innermost_frames)
+TEST(an_inverted_tree_merges_innermost_frames_and_has_the_heaviest_first)
 {
     assert_tree(true, 99, true,
-                "0* 0+15/0 1m 0+1/1 1x 1+6/0 2a 1+2/0 3m 1+2/2 2c 3+4/0 3m 3+4/4 1y 7+8/0 2b 7+8/0 "
-                "3m 7+8/8 ");
+                "0* 0+15/0 1y 0+8/0 2b 0+8/0 3m 0+8/8 1x 8+6/0 2c 8+4/0 3m 8+4/4 "
+                "2a 12+2/0 3m 12+2/2 1m 14+1/1 ");
 }
 
 TEST(a_limit_keeps_the_heaviest_nodes_in_their_places)
@@ -76,7 +76,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(nodes_come_in_preorder_and_by_name, fill, empty),
-        cmocka_unit_test_setup_teardown(an_inverted_tree_merges_innermost_frames, fill, empty),
+        cmocka_unit_test_setup_teardown(
+            an_inverted_tree_merges_innermost_frames_and_has_the_heaviest_first, fill, empty),
         cmocka_unit_test_setup_teardown(a_limit_keeps_the_heaviest_nodes_in_their_places, fill,
                                         empty),
     };

@@ -10,35 +10,33 @@ enum {
     WIDEST = 100000,
     MOST_BOXES = 6000, /* In the picture. The script has more. */
     NARROWEST_BOX_TENTHS = 8,
-    SHADES = 8,
+    NARROWEST_TOP_TENTHS = 40, /* Narrower boxes add no rows, or one deep stack would add many. */
 };
+
+static const char *const greys[] = {"#e3dace", "#dcd2c3"};
+static const char *const violets[] = {"#c3a6ee"};
+static const char *const oranges[] = {"#f9a857", "#f68f58", "#fbbd5c", "#f47d5b",
+                                      "#fccd6b", "#f79b4f", "#f8b273", "#f5896a"};
+static const char *const blues[] = {"#8cbfec", "#7ab2e6", "#9ecbf1", "#86b6df", "#a6cdf5"};
+static const char *const greens[] = {"#93d18a", "#82c784", "#a6da8e", "#8bcf9b", "#b0de9c"};
 
 static const struct palette {
     const char *name; /* In the legend. */
-    const char *shades[SHADES];
+    const char *const *shades;
+    size_t count;
 } palettes[] = {
-    [PTAP_PROFILE_FRAME_THREAD] = {"thread",
-                                   {"#e3dace", "#e3dace", "#ddd3c5", "#ddd3c5", "#e3dace",
-                                    "#e3dace", "#ddd3c5", "#ddd3c5"}},
-    [PTAP_PROFILE_FRAME_CUT] = {"cut short",
-                                {"#c3a6ee", "#c3a6ee", "#c3a6ee", "#c3a6ee", "#c3a6ee", "#c3a6ee",
-                                 "#c3a6ee", "#c3a6ee"}},
-    [PTAP_PROFILE_FRAME_USER] = {"user",
-                                 {"#f9a857", "#f68f58", "#fbbd5c", "#f47d5b", "#fccd6b", "#f79b4f",
-                                  "#f8b273", "#f5896a"}},
-    [PTAP_PROFILE_FRAME_KERNEL] = {"kernel",
-                                   {"#8cbfec", "#7ab2e6", "#9ecbf1", "#86b6df", "#92c6e8",
-                                    "#a6cdf5", "#7fbbee", "#98bfe6"}},
-    [PTAP_PROFILE_FRAME_JIT] = {"JIT",
-                                {"#93d18a", "#82c784", "#a6da8e", "#8bcf9b", "#9dd47e", "#b0de9c",
-                                 "#7fcb8f", "#9ad699"}},
+    [PTAP_PROFILE_FRAME_THREAD] = {"thread", greys, COUNT_OF(greys)},
+    [PTAP_PROFILE_FRAME_CUT] = {"cut short", violets, COUNT_OF(violets)},
+    [PTAP_PROFILE_FRAME_USER] = {"user", oranges, COUNT_OF(oranges)},
+    [PTAP_PROFILE_FRAME_KERNEL] = {"kernel", blues, COUNT_OF(blues)},
+    [PTAP_PROFILE_FRAME_JIT] = {"JIT", greens, COUNT_OF(greens)},
 };
 
 struct picture {
     const struct flame_graph *graph;
     const struct call_tree *tree;
     FILE *file;
-    unsigned width, height;
+    unsigned width, height, rows;
     double tenths_per_weight;
     uint32_t kinds; /* A bit for each kind of frame in the profile. */
 };
@@ -52,7 +50,8 @@ const struct ptap_profile_frame *ptap_flame_frame(const struct flame_graph *grap
 /* A function has the same colour in every graph. */
 const char *ptap_flame_colour(const struct ptap_profile_frame *frame)
 {
-    return palettes[frame->kind].shades[hash_bytes(0, frame->name, strlen(frame->name)) % SHADES];
+    const struct palette *palette = &palettes[frame->kind];
+    return palette->shades[hash_bytes(0, frame->name, strlen(frame->name)) % palette->count];
 }
 
 void ptap_flame_put_text(void *file, const char *text, size_t size)
@@ -82,12 +81,13 @@ static unsigned tenths(const struct picture *picture, uint64_t weight)
 
 static bool is_drawn(const struct picture *picture, const struct call_node *node)
 {
-    return node->rank < MOST_BOXES && tenths(picture, node->weight) >= NARROWEST_BOX_TENTHS;
+    return node->rank < MOST_BOXES && node->depth < picture->rows &&
+           tenths(picture, node->weight) >= NARROWEST_BOX_TENTHS;
 }
 
 static void put_box(const struct picture *picture, const struct call_node *node)
 {
-    enum { SHORTEST_LABEL = 3, LONGEST_TITLE = 120, GAP_TENTHS = 6, NARROWEST_WITH_GAP = 20 };
+    enum { SHORTEST_CUT = 4, LONGEST_TITLE = 120, GAP_TENTHS = 6, NARROWEST_WITH_GAP = 20 };
     const struct output *output = picture->graph->output;
     const struct ptap_profile_frame *frame = ptap_flame_frame(picture->graph, node->frame);
     const unsigned x = 10 * FLAME_MARGIN + tenths(picture, node->start);
@@ -108,7 +108,7 @@ static void put_box(const struct picture *picture, const struct call_node *node)
             ptap_label_number(node->weight).text, output_unit(output), share / 100, share % 100,
             x / 10, x % 10, y, inner / 10, inner % 10, FLAME_ROW - 1, ptap_flame_colour(frame));
     const unsigned columns = (width - MIN(width, 20 * FLAME_PADDING)) / FLAME_CHARACTER_TENTHS;
-    if (columns >= SHORTEST_LABEL) {
+    if (columns >= SHORTEST_CUT || ptap_label_columns(frame->label) <= columns) {
         ptap_label_fit(fitted, frame->label, columns);
         fprintf(picture->file, "<text x=\"%u.%u\" y=\"%u\">", x / 10 + FLAME_PADDING, x % 10,
                 y + FLAME_BASELINE);
@@ -157,10 +157,8 @@ static void put_header(const struct picture *picture)
     char title[SUMMARY_SIZE], summary[SUMMARY_SIZE];
     ptap_text_escape(title, sizeof title, given, strlen(given), 0);
     ptap_output_summarize(summary, output);
-    fprintf(picture->file,
-            "<g id=\"header\"><rect width=\"100%%\" height=\"%d\" fill=\"#fffdfa\"/>\n"
-            "<text id=\"title\" x=\"%d\" y=\"30\">",
-            FLAME_HEADER - 4, FLAME_MARGIN);
+    fprintf(picture->file, "<g id=\"header\">\n<text id=\"title\" x=\"%d\" y=\"30\">",
+            FLAME_MARGIN);
     put_text(picture, title);
     fprintf(picture->file, "</text>\n<text id=\"summary\" x=\"%d\" y=\"52\">", FLAME_MARGIN);
     put_text(picture, summary);
@@ -177,14 +175,13 @@ static struct picture lay_out(const struct flame_graph *graph)
         output->style.width ? MAX(MIN(output->style.width, WIDEST), NARROWEST) : DEFAULT_WIDTH;
     picture.tenths_per_weight =
         10.0 * (picture.width - 2 * FLAME_MARGIN) / (double)MAX(output_weight(output), 1);
-    unsigned rows = 0;
     for (size_t i = 0; i < picture.tree->nodes.count; i++) {
         const struct call_node *node = &picture.tree->nodes.items[i];
         picture.kinds |= 1U << ptap_flame_frame(graph, node->frame)->kind;
-        if (is_drawn(&picture, node))
-            rows = MAX(rows, node->depth + 1);
+        if (node->rank < MOST_BOXES && tenths(&picture, node->weight) >= NARROWEST_TOP_TENTHS)
+            picture.rows = MAX(picture.rows, node->depth + 1);
     }
-    picture.height = FLAME_HEADER + rows * FLAME_ROW + FLAME_MARGIN;
+    picture.height = FLAME_HEADER + picture.rows * FLAME_ROW + FLAME_MARGIN;
     return picture;
 }
 

@@ -5,6 +5,7 @@
   const SVG = "http://www.w3.org/2000/svg";
   const HTML = "http://www.w3.org/1999/xhtml";
   const NARROWEST_BOX = 0.4;
+  const SHORTEST_CUT = 4;
   const NARROWEST_PAGE = 640;
   const CONTROLS_WIDTH = 520;
   const TOOLTIP_OFFSET = 14;
@@ -47,12 +48,13 @@
   }
 
   const share = (weight) => `${((100 * weight) / total).toFixed(2)}%`;
-  const amount = (weight) => `${weight.toLocaleString("en")} ${data.unit} (${share(weight)})`;
+  const unit = (weight) => (weight === 1 && data.unit !== "ns" ? data.unit.slice(0, -1) : data.unit);
+  const amount = (weight) => `${weight.toLocaleString("en")} ${unit(weight)} (${share(weight)})`;
 
   function fit({ label, abridged }, width) {
     const room = Math.floor((10 * (width - 2 * padding)) / characterTenths);
-    if (room < 3) return "";
     if (label.length <= room) return label;
+    if (room < SHORTEST_CUT) return "";
     return abridged.length <= room ? abridged : `${[...abridged].slice(0, room - 2).join("")}..`;
   }
 
@@ -84,17 +86,16 @@
   }
 
   function draw() {
-    const width = Math.max(svg.clientWidth || innerWidth, NARROWEST_PAGE);
+    const width = Math.max(pane.clientWidth, NARROWEST_PAGE);
     const boxes = layOut(width - 2 * margin);
     const rows = boxes.reduce((most, box) => Math.max(most, box.node.depth + 1), 0);
-    const height = Math.max(header + rows * row + margin, innerHeight);
-    const rowOf = (depth) =>
-      state.inverted ? header + depth * row : height - margin - (depth + 1) * row;
+    const height = Math.max(rows * row + margin, pane.clientHeight);
+    const rowOf = (depth) => (state.inverted ? depth * row : height - margin - (depth + 1) * row);
     const group = document.createDocumentFragment();
     for (const box of boxes) drawBox(group, box, rowOf(box.node.depth));
     byId("boxes").replaceChildren(group);
     set(byId("boxes"), { class: state.matches ? "live searching" : "live" });
-    set(svg, { height });
+    set(canvas, { width, height });
     set(byId("legend"), { transform: `translate(${width - margin})` });
     set(controls.parentNode, { x: width - margin - CONTROLS_WIDTH + 2 });
     resetButton.disabled = !state.focus;
@@ -104,21 +105,15 @@
 
   // A graph that grows upwards keeps its distance from the bottom, so that rows stay in place.
   function redraw() {
-    const fromBottom = svg.height.baseVal.value - scrollY;
+    const fromBottom = pane.scrollHeight - pane.scrollTop;
     draw();
-    if (!state.inverted) scrollTo(0, svg.height.baseVal.value - fromBottom);
-    keepHeaderInView();
+    if (!state.inverted) pane.scrollTop = pane.scrollHeight - fromBottom;
   }
 
   function drawFromRoot() {
     state.focus = null;
     draw();
-    scrollTo(0, state.inverted ? 0 : svg.height.baseVal.value);
-    keepHeaderInView();
-  }
-
-  function keepHeaderInView() {
-    set(byId("header"), { transform: `translate(0 ${scrollY})` });
+    pane.scrollTop = state.inverted ? 0 : pane.scrollHeight;
   }
 
   function zoom(node) {
@@ -179,8 +174,8 @@
     const { offsetWidth: width, offsetHeight: height } = tooltip;
     const below = event.clientY + TOOLTIP_OFFSET + height < innerHeight;
     set(tooltip.parentNode, {
-      x: Math.max(Math.min(event.pageX + TOOLTIP_OFFSET, svg.clientWidth - width - margin), 0),
-      y: event.pageY + (below ? TOOLTIP_OFFSET : -TOOLTIP_OFFSET - height),
+      x: Math.max(Math.min(event.clientX + TOOLTIP_OFFSET, innerWidth - width - margin), 0),
+      y: event.clientY + (below ? TOOLTIP_OFFSET : -TOOLTIP_OFFSET - height),
       visibility: "visible",
     });
   }
@@ -189,7 +184,7 @@
     const command = event.ctrlKey || event.metaKey;
     if (event.key === "Escape") {
       searchField.value = "";
-      searchField.blur();
+      pane.focus();
       state.focus = null;
       search();
     } else if (command ? event.key === "f" : event.key === "/" && event.target !== searchField) {
@@ -200,6 +195,12 @@
     }
   }
 
+  // The boxes move to a pane that scrolls below the header.
+  const page = add(svg, SVG, "foreignObject", { width: "100%", height: "100%" });
+  const pane = add(page, HTML, "div", { id: "pane", tabindex: 0, style: `top: ${header}px` });
+  const canvas = add(pane, SVG, "svg");
+  canvas.append(byId("boxes"));
+  svg.append(byId("header"));
   const bar = add(byId("header"), SVG, "foreignObject", { y: 8, width: CONTROLS_WIDTH, height: 32 });
   const controls = add(bar, HTML, "div", { id: "controls" });
   const matched = add(controls, HTML, "span", { id: "matched" });
@@ -218,12 +219,10 @@
   svg.addEventListener("mousemove", showTooltip);
   svg.addEventListener("mouseleave", hideTooltip);
   addEventListener("keydown", pressKey);
-  addEventListener("scroll", keepHeaderInView);
   addEventListener("resize", redraw);
 
   svg.removeAttribute("viewBox");
-  set(svg, { width: "100%" });
+  set(svg, { width: "100%", height: "100%" });
   drawFromRoot();
-  // Once more, in case the height brought a scroll bar.
-  drawFromRoot();
+  pane.focus();
 })();
