@@ -7,35 +7,31 @@
 
 #include <stdlib.h>
 
-enum { BATCH_MEMORY = 8 << 20 };
+enum { BATCH_MEMORY = 6 << 20 };
 
-struct weight {
+struct weighed_route {
+    struct route route;
+    uint32_t first; /* Of its frames, in the batch's `numbers`. */
     uint64_t samples, period;
 };
 
 struct collector {
     struct samples *samples;
     struct tally *tally;
-    struct intern routes; /* Each is a `struct route` and its frame numbers. */
-    ARRAY(struct weight) weights;
-    ARRAY(uint8_t) scratch;
+    ARRAY(struct weighed_route) batch; /* A route that `recent` has forgotten may be here twice. */
+    ARRAY(uint32_t) numbers;
     struct recent recent;
 };
-
-static const uint32_t *numbers_of(const struct route *route)
-{
-    return (const uint32_t *)(route + 1);
-}
 
 static int name_user_frames(struct collector *collector, struct ptap_error *error)
 {
     struct samples *samples = collector->samples;
     int result = 0;
-    for (size_t i = 0; i < collector->routes.list.count; i++) {
-        const struct route *route = collector->routes.list.items[i].bytes;
-        for (size_t level = route->kernel_count; level < route->count && result >= 0; level++)
-            result = namer_ensure(&samples->namer, samples->hits.stacks, numbers_of(route)[level],
-                                  error);
+    for (size_t i = 0; i < collector->batch.count; i++) {
+        const struct weighed_route *item = &collector->batch.items[i];
+        for (size_t at = item->route.kernel_count; at < item->route.count && result >= 0; at++)
+            result = namer_ensure(&samples->namer, samples->hits.stacks,
+                                  collector->numbers.items[item->first + at], error);
     }
     return result;
 }
@@ -44,49 +40,45 @@ static int tally_batch(struct collector *collector, struct ptap_error *error)
 {
     struct samples *samples = collector->samples;
     int result = name_user_frames(collector, error);
-    for (size_t i = 0; i < collector->weights.count && result >= 0; i++) {
-        const struct route *route = collector->routes.list.items[i].bytes;
-        if ((result = ptap_samples_name(samples, route, numbers_of(route), error)) < 0 ||
+    for (size_t i = 0; i < collector->batch.count && result >= 0; i++) {
+        const struct weighed_route *item = &collector->batch.items[i];
+        const uint32_t *numbers = collector->numbers.items + item->first;
+        if ((result = ptap_samples_name(samples, &item->route, numbers, error)) < 0 ||
             (result = ptap_tally_find(collector->tally, samples->key.items, samples->key.count - 1,
                                       error)) < 0)
             break;
         struct ptap_profile_stack *stack = &collector->tally->stacks.items[result].view;
-        stack->samples += collector->weights.items[i].samples;
-        stack->period += collector->weights.items[i].period;
+        stack->samples += item->samples;
+        stack->period += item->period;
     }
-    ptap_intern_free(&collector->routes);
-    collector->weights.count = 0;
+    collector->batch.count = collector->numbers.count = 0;
     recent_clear(&collector->recent);
     return MIN(result, 0);
 }
 
-/* Returns the index of the route of a sample that has its stack, or a negative errno. */
-static int find_route(struct collector *collector, const struct taken *taken,
-                      struct ptap_error *error)
+/* Adds the route of a sample that has its stack. Returns its index, or a negative errno. */
+static int add_route(struct collector *collector, const struct taken *taken,
+                     struct ptap_error *error)
 {
+    const size_t memory = collector->batch.count * sizeof *collector->batch.items +
+                          collector->numbers.count * sizeof *collector->numbers.items;
     int result;
-    if (collector->routes.memory > BATCH_MEMORY && (result = tally_batch(collector, error)) < 0)
+    if (memory > BATCH_MEMORY && (result = tally_batch(collector, error)) < 0)
         return result;
-    const struct route route = route_of(taken);
-    const size_t numbers_size = route.count * sizeof *taken->stack->frames;
-    if (!array_reserve(&collector->scratch, sizeof route + numbers_size))
+    const struct weighed_route item = {route_of(taken), (uint32_t)collector->numbers.count};
+    if (!array_reserve(&collector->numbers, item.first + item.route.count + 1) ||
+        !array_push(&collector->batch, item))
         return fail_memory(error);
-    uint8_t *bytes = memcpy(collector->scratch.items, &route, sizeof route);
-    if (numbers_size > 0)
-        memcpy(bytes + sizeof route, taken->stack->frames, numbers_size);
-    result = ptap_intern(&collector->routes, bytes, sizeof route + numbers_size, error);
-    if (result >= 0 && (size_t)result == collector->weights.count &&
-        !array_push(&collector->weights, (struct weight){0}))
-        return fail_memory(error);
-    return result;
+    for (size_t i = 0; i < item.route.count; i++)
+        collector->numbers.items[collector->numbers.count++] = taken->stack->frames[i];
+    return (int)collector->batch.count - 1;
 }
 
-static inline void weigh(struct collector *collector, const struct taken *taken,
-                         const struct recent_entry *entry)
+static inline void weigh(struct collector *collector, const struct taken *taken, uint32_t index)
 {
-    struct weight *weight = &collector->weights.items[entry->route];
-    weight->samples++;
-    weight->period += samples_count(collector->samples, taken, entry->end);
+    struct weighed_route *item = &collector->batch.items[index];
+    item->samples++;
+    item->period += samples_count(collector->samples, taken, item->route.end);
 }
 
 static int add(struct collector *collector, struct taken *taken, struct ptap_error *error)
@@ -94,26 +86,21 @@ static int add(struct collector *collector, struct taken *taken, struct ptap_err
     const struct ptap_record *record = taken->hit.record;
     const struct ptap_sample *body = record->as.sample;
     const bool repeatable = !taken->stack && !body->regs_user;
-    struct recent_entry entry = {.key = {taken->generation, body->ip, taken->thread,
-                                         taken->hit.event, record->misc,
-                                         (uint32_t)body->callchain_count}};
-    const size_t slot = repeatable ? recent_slot(&entry.key, body->callchain) : 0;
-    const struct recent_entry *found =
-        repeatable ? recent_find(&collector->recent, slot, &entry.key, body->callchain) : NULL;
-    if (likely(found)) {
-        weigh(collector, taken, found);
-        return 0;
+    const struct recent_key key = {taken->generation, body->ip,
+                                   taken->thread,     taken->hit.event,
+                                   record->misc,      (uint32_t)body->callchain_count};
+    const size_t slot = repeatable ? recent_slot(&key, body->callchain) : 0;
+    int index = repeatable ? recent_find(&collector->recent, slot, &key, body->callchain) : -1;
+    if (unlikely(index < 0)) {
+        const int result = ptap_samples_unwind(collector->samples, taken, error);
+        if (result <= 0)
+            return result;
+        if ((index = add_route(collector, taken, error)) < 0)
+            return index;
+        if (repeatable)
+            recent_add(&collector->recent, slot, &key, body->callchain, index);
     }
-
-    int result;
-    if ((result = ptap_samples_unwind(collector->samples, taken, error)) <= 0 ||
-        (result = find_route(collector, taken, error)) < 0)
-        return result;
-    entry.route = (uint32_t)result;
-    entry.end = taken->stack->end;
-    if (repeatable)
-        recent_add(&collector->recent, slot, &entry, body->callchain);
-    weigh(collector, taken, &entry);
+    weigh(collector, taken, (uint32_t)index);
     return 0;
 }
 
@@ -131,9 +118,8 @@ int ptap_collect(struct samples *samples, struct tally *tally, struct ptap_error
         continue;
     if (result == 0)
         result = tally_batch(collector, error);
-    ptap_intern_free(&collector->routes);
-    free(collector->weights.items);
-    free(collector->scratch.items);
+    free(collector->batch.items);
+    free(collector->numbers.items);
     free(collector);
     return result;
 }

@@ -5,9 +5,9 @@
 #ifndef PROFILE_RECENT_H
 #define PROFILE_RECENT_H
 
-#include "profile/intern.h"
+#include "base/map.h"
 
-#include <perftap/sample.h>
+#include <string.h>
 
 enum { RECENT_SLOTS = 1 << 16, RECENT_WORDS = 1 << 19 };
 
@@ -17,12 +17,8 @@ struct recent_key {
     uint32_t thread, event, misc, count;
 };
 
-struct recent_entry {
-    struct recent_key key;
-    uint32_t route; /* An index. */
-    uint32_t end;   /* An `enum ptap_stack_end`. */
-    uint64_t callchain[];
-};
+/* An entry is a key, a value and the callchain. */
+enum { RECENT_VALUE = sizeof(struct recent_key) / sizeof(uint64_t), RECENT_CALLCHAIN };
 
 /* A zeroed one is empty. */
 struct recent {
@@ -41,17 +37,17 @@ static inline size_t recent_slot(const struct recent_key *key, const uint64_t *c
     return hash_mix(hash) % RECENT_SLOTS;
 }
 
-static inline const struct recent_entry *recent_find(const struct recent *recent, size_t slot,
-                                                     const struct recent_key *key,
-                                                     const uint64_t *callchain)
+/* Returns the value, or -1. */
+static inline int recent_find(const struct recent *recent, size_t slot,
+                              const struct recent_key *key, const uint64_t *callchain)
 {
     if (recent->slots[slot] == 0)
-        return NULL;
-    const struct recent_entry *entry = (const void *)&recent->words[recent->slots[slot] - 1];
-    const bool same = memcmp(&entry->key, key, sizeof *key) == 0 &&
-                      (key->count == 0 ||
-                       memcmp(entry->callchain, callchain, key->count * sizeof *callchain) == 0);
-    return same ? entry : NULL;
+        return -1;
+    const uint64_t *entry = &recent->words[recent->slots[slot] - 1];
+    const bool same = memcmp(entry, key, sizeof *key) == 0 &&
+                      (key->count == 0 || memcmp(entry + RECENT_CALLCHAIN, callchain,
+                                                 key->count * sizeof *callchain) == 0);
+    return same ? (int)entry[RECENT_VALUE] : -1;
 }
 
 static inline void recent_clear(struct recent *recent)
@@ -61,17 +57,17 @@ static inline void recent_clear(struct recent *recent)
 }
 
 /* A callchain fits in a record, and so in an empty cache. */
-static inline void recent_add(struct recent *recent, size_t slot, const struct recent_entry *head,
-                              const uint64_t *callchain)
+static inline void recent_add(struct recent *recent, size_t slot, const struct recent_key *key,
+                              const uint64_t *callchain, int value)
 {
-    const size_t head_words = sizeof *head / sizeof *callchain, count = head->key.count;
-    if (recent->used + head_words + count > RECENT_WORDS)
+    if (recent->used + RECENT_CALLCHAIN + key->count > RECENT_WORDS)
         recent_clear(recent);
+    uint64_t *entry = memcpy(&recent->words[recent->used], key, sizeof *key);
+    entry[RECENT_VALUE] = (uint64_t)value;
+    if (key->count > 0)
+        memcpy(entry + RECENT_CALLCHAIN, callchain, key->count * sizeof *callchain);
     recent->slots[slot] = (uint32_t)recent->used + 1;
-    memcpy(&recent->words[recent->used], head, sizeof *head);
-    if (count > 0)
-        memcpy(&recent->words[recent->used + head_words], callchain, count * sizeof *callchain);
-    recent->used += head_words + count;
+    recent->used += RECENT_CALLCHAIN + key->count;
 }
 
 #endif

@@ -105,7 +105,7 @@ TEST(by_address_a_caller_is_within_its_call)
 
 TEST(more_stacks_than_one_batch_keep_their_weights)
 {
-    enum { STACKS = 70000 };
+    enum { STACKS = 90000 };
     for (unsigned i = 0; i < 2 * STACKS; i++) {
         char stack[64];
         snprintf(stack, sizeof stack, "main;a;b;c;d;e;u:%x;u:%x", i % STACKS / 256 + 1,
