@@ -35,7 +35,7 @@ enum ptap_stack_end ptap_callchain_judge(struct ptap_stacks *stacks)
         struct site *site =
             trace->frames[i] == NO_SITE ? NULL : &stacks->sites.items[trace->frames[i]];
         if (!site || site->module == stacks->unknown) {
-            if (ranges_find(&trace->process->space->mappings, trace->addresses[i]))
+            if (ranges_find(&trace->process->mappings, trace->addresses[i]))
                 break;
             continue;
         }

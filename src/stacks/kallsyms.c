@@ -3,7 +3,6 @@
 #include "stacks/files.h"
 #include "stacks/kernel.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -42,9 +41,13 @@ static bool add_line(struct kallsyms *kallsyms, char *line)
         if (!copy)
             return false;
         symbol.name = memcpy(copy, name, length);
-        symbol.binding = type == 'T' ? STB_GLOBAL : type == 't' ? STB_LOCAL : STB_WEAK;
     }
-    return name[0] == '$' || array_push(&kallsyms->symbols.list, symbol);
+    /* perf shows the last of a function's names, which for a system call is the native one. */
+    struct symbols *symbols = &kallsyms->symbols;
+    if (symbol.name && symbols->list.count > 0 &&
+        symbols->list.items[symbols->list.count - 1].start == symbol.start)
+        symbols->list.count--;
+    return name[0] == '$' || array_push(&symbols->list, symbol);
 }
 
 int ptap_kallsyms_read(struct kallsyms *kallsyms, FILE *file)

@@ -120,7 +120,7 @@ static bool is_recorded_binary(const struct search *search, struct binary *candi
     const struct identity *recorded = &search->module->identity;
     const struct ptap_stacks *stacks = search->stacks;
     if (search->id->size > 0)
-        return ptap_build_id_matches(search->id, &candidate->build_id) && candidate->code.count > 0;
+        return ptap_build_id_matches(search->id, &candidate->build_id) && candidate->code.root;
     const bool is_same_disk = recorded->device == candidate->status.st_dev &&
                               !stacks->has_other_release && !stacks->sysroot[0];
     if (recorded->inode == 0 || !(stacks->is_live || is_same_disk))

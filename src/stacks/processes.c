@@ -3,34 +3,13 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-static void release_space(struct processes *processes, struct space *space)
-{
-    if (!space || --space->users > 0)
-        return;
-    processes->mapping_count -= space->mappings.count;
-    ptap_ranges_free(&space->mappings);
-    free(space);
-}
-
-/* A NULL `space` is a new and empty one. */
-static bool set_space(struct processes *processes, struct process *process, struct space *space)
-{
-    if (!space && !(space = calloc(1, sizeof *space)))
-        return false;
-    space->users++;
-    release_space(processes, process->space);
-    process->space = space;
-    process_changed(processes, process);
-    return true;
-}
-
 static void release_process(struct processes *processes, struct process *process)
 {
     if (--process->thread_count > 0)
         return;
     if (map_get_pointer(&processes->by_pid, process->pid) == process)
         ptap_map_remove(&processes->by_pid, process->pid);
-    release_space(processes, process->space);
+    ptap_ranges_free(&process->mappings);
     ptap_jit_close(process->jit);
     free(process);
 }
@@ -45,9 +24,10 @@ static struct process *hold_process(struct processes *processes, uint32_t pid)
     }
     if (!(process = malloc(sizeof *process)))
         return NULL;
-    *process = (struct process){.pid = pid, .thread_count = 1};
-    if (set_space(processes, process, NULL) &&
-        ptap_map_put(&processes->by_pid, pid, (uintptr_t)process))
+    *process = (struct process){
+        .pid = pid, .thread_count = 1, .mappings.total = &processes->mapping_count};
+    process_changed(processes, process);
+    if (ptap_map_put(&processes->by_pid, pid, (uintptr_t)process))
         return process;
     release_process(processes, process);
     return NULL;
@@ -95,23 +75,6 @@ struct thread *ptap_processes_thread(struct processes *processes, uint32_t pid, 
     return add_thread(processes, pid, tid);
 }
 
-static bool unshare_space(struct processes *processes, struct process *process)
-{
-    const struct space *shared = process->space;
-    if (shared->users == 1)
-        return true;
-    struct space *own = calloc(1, sizeof *own);
-    if (!own)
-        return false;
-    if (!ptap_ranges_copy(&own->mappings, &shared->mappings)) {
-        ptap_ranges_free(&own->mappings);
-        free(own);
-        return false;
-    }
-    processes->mapping_count += own->mappings.count;
-    return set_space(processes, process, own);
-}
-
 static bool is_code(const struct ptap_record *record)
 {
     /* Early kernels wrote MMAP2 with no protection at all. */
@@ -125,25 +88,19 @@ int ptap_processes_map(struct ptap_stacks *stacks, const struct ptap_record *rec
     const struct ptap_mmap *mmap = record->as.mmap;
     struct processes *processes = &stacks->processes;
     const struct thread *thread = ptap_processes_thread(processes, mmap->pid, mmap->tid);
-    if (!thread || !unshare_space(processes, thread->process))
+    if (!thread)
         return -ENOMEM;
     struct process *process = thread->process;
     struct module *module = NULL;
     if (is_code(record) && !(module = ptap_module_of_mapping(stacks, record)))
         return -ENOMEM;
 
-    struct ranges *mappings = &process->space->mappings;
-    /* A process that maps data keeps its generation, unless that covers code. */
-    const bool covers_code =
-        ranges_find(mappings, mmap->addr) || ranges_find(mappings, mmap->addr + mmap->len - 1);
-    const size_t count = mappings->count;
-    const bool stored =
-        ptap_ranges_put(mappings, range_of(mmap->addr, mmap->len, mmap->pgoff, module));
-    processes->mapping_count += mappings->count - count;
-    if (module || covers_code || mappings->count != count)
-        process_changed(processes, process);
-    if (!stored)
+    const struct range range = range_of(mmap->addr, mmap->len, mmap->pgoff, module);
+    if (!module && !ptap_ranges_search(&process->mappings, range.start, range.end - 1))
+        return 0;
+    if (!ptap_ranges_put(&process->mappings, range))
         return -ENOMEM;
+    process_changed(processes, process);
     return module ? ptap_jit_notice_mapping(process, module->view.path) : 0;
 }
 
@@ -166,7 +123,9 @@ int ptap_processes_name(struct ptap_stacks *stacks, const struct ptap_record *re
         return 0;
     ptap_jit_close(process->jit);
     process->jit = NULL;
-    return set_space(processes, process, NULL) ? 0 : -ENOMEM;
+    ptap_ranges_free(&process->mappings);
+    process_changed(processes, process);
+    return 0;
 }
 
 /* perf describes each task that was there before it with a FORK, which copied no mappings. */
@@ -197,7 +156,7 @@ int ptap_processes_fork(struct ptap_stacks *stacks, const struct ptap_record *re
         child->name = parent && parent->process == origin ? parent->name : origin->name;
     if (origin && is_process) {
         child->process->name = child->name;
-        set_space(processes, child->process, origin->space);
+        child->process->mappings = ptap_ranges_copy(&origin->mappings);
     }
     return 0;
 }

@@ -10,19 +10,13 @@
 /* A thread is still sampled in the kernel after its EXIT record, so the latest few are kept. */
 enum { LINGERING_THREADS = 256 };
 
-/* Executable mappings, to their modules. A fork shares them until either side changes them. */
-struct space {
-    size_t users;
-    struct ranges mappings;
-};
-
 struct process {
     uint32_t pid;
     size_t thread_count;
     const char *name;
     uint64_t generation;
-    struct space *space;
-    struct jit *jit; /* NULL until there is a sign of JIT code. */
+    struct ranges mappings; /* The executable ones, to their modules. */
+    struct jit *jit;        /* NULL until there is a sign of JIT code. */
 };
 
 struct thread {
@@ -36,7 +30,7 @@ struct processes {
     struct map by_pid, by_tid;
     struct thread *lingering[LINGERING_THREADS];
     size_t exit_count;
-    size_t mapping_count;
+    size_t mapping_count; /* In memory, which is fewer than forks seem to have. */
     uint64_t last_generation;
 };
 

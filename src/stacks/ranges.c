@@ -1,38 +1,97 @@
+/*
+ * A treap whose nodes are shared between copies, so that a process with many mappings can fork many
+ * times. A change first copies the shared nodes on its path, and after that cannot fail.
+ */
 #include "stacks/ranges.h"
+#include "base/map.h"
 
-#include <search.h>
 #include <stdlib.h>
 
-/* Ranges that overlap are equal. Those in a tree never do, so they are in order. */
-static int compare(const void *left_item, const void *right_item)
+enum side { LOW, HIGH };
+
+struct range_node {
+    struct range range;
+    struct range_node *children[2];
+    uint32_t users, priority;
+};
+
+static struct range_node *new_node(struct ranges *ranges, struct range range)
 {
-    const struct range *left = left_item, *right = right_item;
-    return left->end <= right->start ? -1 : left->start >= right->end;
+    struct range_node *node = malloc(sizeof *node);
+    if (!node)
+        return NULL;
+    /* Its address in memory keeps a file from choosing the shape of the tree. */
+    *node = (struct range_node){range, .users = 1,
+                                .priority = (uint32_t)hash_mix((uintptr_t)node + range.start)};
+    if (ranges->total)
+        ++*ranges->total;
+    return node;
 }
 
-static struct range *find_overlap(const struct ranges *ranges, const struct range *range)
+static struct range_node *hold(struct range_node *node)
 {
-    struct range *const *node = tfind(range, &ranges->root, compare);
-    return node ? *node : NULL;
+    if (node)
+        node->users++;
+    return node;
 }
 
-static bool insert(struct ranges *ranges, struct range range)
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is logarithmic. */
+static void release(struct ranges *ranges, struct range_node *node)
 {
-    struct range *item = malloc(sizeof *item);
-    if (!item)
-        return false;
-    *item = range;
-    if (!tsearch(item, &ranges->root, compare)) {
-        free(item);
-        return false;
+    if (!node || --node->users > 0)
+        return;
+    release(ranges, node->children[LOW]);
+    release(ranges, node->children[HIGH]);
+    free(node);
+    if (ranges->total)
+        --*ranges->total;
+}
+
+/* Makes each node that a split at `address` will change the set's own. */
+static bool own_path(struct ranges *ranges, uint64_t address)
+{
+    for (struct range_node **link = &ranges->root; *link;
+         link = &(*link)->children[(*link)->range.start < address]) {
+        struct range_node *shared = *link;
+        if (shared->users == 1)
+            continue;
+        struct range_node *own = new_node(ranges, shared->range);
+        if (!own)
+            return false;
+        own->priority = shared->priority;
+        own->children[LOW] = hold(shared->children[LOW]);
+        own->children[HIGH] = hold(shared->children[HIGH]);
+        shared->users--;
+        *link = own;
     }
-    ranges->count++;
-    return true; /* NOLINT(clang-analyzer-unix.Malloc): the tree has the item. */
+    return true;
 }
 
-static struct range part_from(const struct range *range, uint64_t start)
+/* Takes out the ranges that start at or above `address`, and returns them. */
+static struct range_node *split(struct range_node **tree, uint64_t address)
 {
-    return (struct range){start, range->end, range_offset(range, start), range->value};
+    struct range_node *high, **ends[2] = {tree, &high};
+    for (struct range_node *node = *tree; node;) {
+        const enum side side = node->range.start < address ? LOW : HIGH;
+        *ends[side] = node;
+        ends[side] = &node->children[!side];
+        node = *ends[side];
+    }
+    *ends[LOW] = *ends[HIGH] = NULL;
+    return high;
+}
+
+static struct range_node *join(struct range_node *low, struct range_node *high)
+{
+    struct range_node *root, **link = &root, *trees[2] = {low, high};
+    while (trees[LOW] && trees[HIGH]) {
+        const enum side side = trees[LOW]->priority > trees[HIGH]->priority ? LOW : HIGH;
+        *link = trees[side];
+        link = &trees[side]->children[!side];
+        trees[side] = *link;
+    }
+    *link = trees[LOW] ? trees[LOW] : trees[HIGH];
+    return root;
 }
 
 bool ptap_ranges_put(struct ranges *ranges, struct range range)
@@ -40,47 +99,42 @@ bool ptap_ranges_put(struct ranges *ranges, struct range range)
     if (range.start >= range.end)
         return true;
     ranges->recent = NULL;
-    for (struct range *old; (old = find_overlap(ranges, &range));) {
-        const struct range above = part_from(old, range.end);
-        if (old->start < range.start) {
-            old->end = range.start;
-            if (above.start < above.end && !insert(ranges, above))
-                return false;
-        } else if (above.start < above.end) {
-            *old = above;
-        } else {
-            tdelete(old, &ranges->root, compare);
-            free(old);
-            ranges->count--;
-        }
+    const struct range *last = ptap_ranges_search(ranges, range.end - 1, range.end - 1);
+    struct range_node *rest = NULL, *added = NULL;
+    if (last && last->end > range.end &&
+        !(rest = new_node(ranges, (struct range){range.end, last->end,
+                                                 range_offset(last, range.end), last->value})))
+        return false;
+    if ((range.value && !(added = new_node(ranges, range))) || !own_path(ranges, range.start) ||
+        !own_path(ranges, range.end)) {
+        release(ranges, rest);
+        release(ranges, added);
+        return false;
     }
-    return !range.value || insert(ranges, range);
+    struct range_node *above = split(&ranges->root, range.end);
+    release(ranges, split(&ranges->root, range.start));
+    for (struct range_node *below = ranges->root; below; below = below->children[HIGH])
+        if (below->range.end > range.start)
+            below->range.end = range.start;
+    ranges->root = join(join(ranges->root, added), join(rest, above));
+    return true;
 }
 
-static void copy_node(const void *node, VISIT visit, void *copy)
+struct ranges ptap_ranges_copy(const struct ranges *ranges)
 {
-    if (visit == postorder || visit == leaf)
-        insert(copy, **(const struct range *const *)node);
+    return (struct ranges){.root = hold(ranges->root), .total = ranges->total};
 }
 
-bool ptap_ranges_copy(struct ranges *copy, const struct ranges *ranges)
+const struct range *ptap_ranges_search(const struct ranges *ranges, uint64_t first, uint64_t last)
 {
-    twalk_r(ranges->root, copy_node, copy);
-    return copy->count == ranges->count;
-}
-
-const struct range *ptap_ranges_search(struct ranges *ranges, uint64_t address)
-{
-    if (address == UINT64_MAX)
-        return NULL;
-    const struct range *found = find_overlap(ranges, &(struct range){address, address + 1});
-    if (found)
-        ranges->recent = found;
-    return found;
+    const struct range_node *node = ranges->root;
+    while (node && (node->range.start > last || node->range.end <= first))
+        node = node->children[node->range.start <= last];
+    return node ? &node->range : NULL;
 }
 
 void ptap_ranges_free(struct ranges *ranges)
 {
-    tdestroy(ranges->root, free);
-    *ranges = (struct ranges){0};
+    release(ranges, ranges->root);
+    *ranges = (struct ranges){.total = ranges->total};
 }

@@ -16,25 +16,29 @@ struct range {
 };
 
 struct ranges {
-    void *root;
-    size_t count;
+    struct range_node *root;
     const struct range *recent;
+    size_t *total; /* If not NULL, it counts the ranges in memory, of this set and its copies. */
 };
 
-/* A NULL `value` leaves a hole. False when out of memory. */
+/* A NULL `value` leaves a hole. False when out of memory, which changes nothing. */
 bool ptap_ranges_put(struct ranges *ranges, struct range range);
-/* Fills an empty set. False when out of memory. */
-bool ptap_ranges_copy(struct ranges *copy, const struct ranges *ranges);
-const struct range *ptap_ranges_search(struct ranges *ranges, uint64_t address);
+/* Takes no time, since the two share whatever neither has changed. */
+struct ranges ptap_ranges_copy(const struct ranges *ranges);
+/* Returns one of the ranges that have an address from `first` to `last`, or NULL. */
+const struct range *ptap_ranges_search(const struct ranges *ranges, uint64_t first, uint64_t last);
+/* Leaves it empty. */
 void ptap_ranges_free(struct ranges *ranges);
 
 /* Returns NULL, or a range that lasts until the set changes. */
 static inline const struct range *ranges_find(struct ranges *ranges, uint64_t address)
 {
-    const struct range *recent = ranges->recent;
-    if (recent && address >= recent->start && address < recent->end)
-        return recent;
-    return ptap_ranges_search(ranges, address);
+    const struct range *range = ranges->recent;
+    if (range && address >= range->start && address < range->end)
+        return range;
+    if ((range = ptap_ranges_search(ranges, address, address)))
+        ranges->recent = range;
+    return range;
 }
 
 static inline uint64_t range_offset(const struct range *range, uint64_t address)

@@ -74,7 +74,7 @@ static struct site *jit_site(struct ptap_stacks *stacks, uint64_t address)
 
 static struct site *user_site(struct ptap_stacks *stacks, uint64_t address)
 {
-    const struct range *mapping = ranges_find(&stacks->trace.process->space->mappings, address);
+    const struct range *mapping = ranges_find(&stacks->trace.process->mappings, address);
     if (unlikely(!mapping))
         return unknown_site(stacks, address);
     if (unlikely(mapping->value == stacks->anonymous))

@@ -66,6 +66,8 @@ static int set_up(struct ptap_stacks *stacks, const struct ptap_stacks_options *
     stacks->wants_lines = options->flags & PTAP_STACKS_LINES;
     stacks->wants_inlines = options->flags & PTAP_STACKS_INLINES;
     stacks->uid = options->uid;
+    stacks->kernel.mappings.total = &stacks->processes.mapping_count;
+    stacks->kernel.programs.total = &stacks->processes.mapping_count;
     if (!(stacks->unknown = ptap_module_named(stacks, "[unknown]", PTAP_MODULE_UNKNOWN)) ||
         !(stacks->anonymous = ptap_module_named(stacks, "//anon", PTAP_MODULE_JIT)) ||
         !(stacks->kernel.module = ptap_module_named(stacks, KERNEL_PATH, PTAP_MODULE_KERNEL)))
@@ -114,9 +116,7 @@ static int check_limits(const struct ptap_stacks *stacks, struct ptap_error *err
 {
     if (stacks->processes.by_tid.count > LIMIT_THREADS)
         return fail_limit(error, "more than %d threads are alive at once", LIMIT_THREADS);
-    if (stacks->processes.mapping_count + stacks->kernel.mappings.count +
-            stacks->kernel.programs.count >
-        LIMIT_MAPPINGS)
+    if (stacks->processes.mapping_count > LIMIT_MAPPINGS)
         return fail_limit(error, "more than %d mappings exist at once", LIMIT_MAPPINGS);
     if (stacks->modules.count > LIMIT_MODULES)
         return fail_limit(error, "more than %d different files were mapped", LIMIT_MODULES);

@@ -157,8 +157,7 @@ static enum ptap_stack_end extend(struct walk *walk, uint64_t first_fp,
 
 static struct walk begin_walk(struct ptap_stacks *stacks)
 {
-    return (struct walk){stacks, stacks->arch, &stacks->trace.process->space->mappings,
-                         .is_exact = true};
+    return (struct walk){stacks, stacks->arch, &stacks->trace.process->mappings, .is_exact = true};
 }
 
 /* False unless it has the pc and the stack pointer. */

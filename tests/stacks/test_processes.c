@@ -141,6 +141,19 @@ TEST(short_processes_are_freed_and_share_one_reading_of_their_binary)
     assert_int_equal(count_open_descriptors(), descriptors + 1);
 }
 
+TEST(forks_share_the_mappings_that_they_have_not_changed)
+{
+    enum { MAPPINGS = 10000, FORKS = 1000 };
+    for (uint64_t i = 1; i <= MAPPINGS; i++)
+        feed_mapping(PID, i << 12, 0x1000, 0, "/inherited");
+    for (uint32_t pid = 1; pid <= FORKS; pid++) {
+        feed_fork(PID, pid, pid);
+        feed_mapping(pid, (uint64_t)pid << 12, 0x1000, 0, "/own");
+    }
+    assert_string_equal(fold_chain(7, WORDS(USER, 0x7000, 0x8001)), "inherited+0x0;own+0x0");
+    assert_in_range(scene.stacks->processes.mapping_count, MAPPINGS, MAPPINGS + 100 * FORKS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +167,7 @@ int main(void)
         SCENE_TEST(a_start_up_fork_leaves_an_existing_process_its_mappings),
         SCENE_TEST(a_process_outlives_its_main_thread),
         SCENE_TEST(short_processes_are_freed_and_share_one_reading_of_their_binary),
+        SCENE_TEST(forks_share_the_mappings_that_they_have_not_changed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

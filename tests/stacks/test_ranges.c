@@ -2,7 +2,7 @@
 
 #include "stacks/ranges.h"
 
-enum { SPACE = 200, ROUNDS = 2000 };
+enum { SPACE = 200, ROUNDS = 5000, SETS = 3 };
 
 struct cell {
     void *value;
@@ -19,25 +19,34 @@ static void assert_matches(struct ranges *ranges, const struct cell *model)
     }
 }
 
-TEST(later_ranges_cover_earlier_ones_as_in_an_array)
+TEST(later_ranges_cover_earlier_ones_and_copies_stay_apart_as_in_arrays)
 {
     static char values[ROUNDS];
-    struct cell model[SPACE] = {0};
-    struct ranges ranges = {0}, copy = {0};
+    static struct cell models[SETS][SPACE];
+    struct ranges sets[SETS];
+    size_t total = 0;
     unsigned seed = 1;
+    for (size_t i = 0; i < SETS; i++)
+        sets[i] = (struct ranges){.total = &total};
     for (size_t round = 0; round < ROUNDS; round++) {
+        const size_t set = (size_t)rand_r(&seed) % SETS, other = (set + 1) % SETS;
         const uint64_t start = (uint64_t)rand_r(&seed) % SPACE, offset = 1000 * round;
-        const uint64_t size = (uint64_t)rand_r(&seed) % (SPACE - start + 1) % 40;
+        const uint64_t size = (uint64_t)rand_r(&seed) % (SPACE - start + 1) % (round % 7 ? 6 : 40);
         void *value = round % 5 ? &values[round] : NULL;
-        require(ptap_ranges_put(&ranges, range_of(start, size, offset, value)));
+        require(ptap_ranges_put(&sets[set], range_of(start, size, offset, value)));
         for (uint64_t i = 0; i < size; i++)
-            model[start + i] = (struct cell){value, offset + i};
-        assert_matches(&ranges, model);
+            models[set][start + i] = (struct cell){value, offset + i};
+        if (round % 11 == 0) {
+            ptap_ranges_free(&sets[other]);
+            sets[other] = ptap_ranges_copy(&sets[set]);
+            memcpy(models[other], models[set], sizeof *models);
+        }
+        for (size_t i = 0; i < SETS; i++)
+            assert_matches(&sets[i], models[i]);
     }
-    require(ptap_ranges_copy(&copy, &ranges));
-    ptap_ranges_free(&ranges);
-    assert_matches(&copy, model);
-    ptap_ranges_free(&copy);
+    for (size_t i = 0; i < SETS; i++)
+        ptap_ranges_free(&sets[i]);
+    assert_int_equal(total, 0);
 }
 
 TEST(a_range_ends_at_the_top_of_memory)
@@ -53,7 +62,7 @@ TEST(a_range_ends_at_the_top_of_memory)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(later_ranges_cover_earlier_ones_as_in_an_array),
+        cmocka_unit_test(later_ranges_cover_earlier_ones_and_copies_stay_apart_as_in_arrays),
         cmocka_unit_test(a_range_ends_at_the_top_of_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
