@@ -11,11 +11,10 @@ static int read_own_value(struct ptap_event *event, struct ptap_read_value *valu
 {
     const struct ptap_read *read;
     const int result = ptap_event_read(event, &read, error);
-    if (result < 0)
+    if (result < 0 && result != -ENODATA)
         return result;
-    const bool group = read->format & PERF_FORMAT_GROUP;
-    for (size_t i = 0; ptap_read_value(read, i, value) == 0; i++)
-        if (!group || value->id == ptap_event_info(event)->id)
+    for (size_t i = 0; result == 0 && ptap_read_value(read, i, value) == 0; i++)
+        if (!(read->format & PERF_FORMAT_GROUP) || value->id == ptap_event_info(event)->id)
             return 0;
     /* A pinned event that lost its counter reads as nothing. */
     *value = (struct ptap_read_value){.value = PTAP_UNKNOWN, .lost = PTAP_UNKNOWN};
