@@ -37,8 +37,8 @@ run() {
 
 report() {
     local name=$1 samples whole lost
-    read -r samples whole < <(perf script -f -i "$name.recording" -F ip,sym --no-inline --max-stack 9000 |
-        awk '$2 == "main" { reached = 1 } !NF { samples++; whole += reached; reached = 0 }
+    read -r samples whole < <(perf script -f -i "$name.recording" -F tid,ip,sym --no-inline --max-stack 9000 |
+        awk '/^ *[0-9]+ *$/ { samples++; reached = 0 } $2 == "main" && !reached++ { whole++ }
              END { print samples, whole }')
     lost=$(perf report -f -i "$name.recording" --stats |
         awk '/^[^ ].* stats:/ { sections++ } sections > 1 && $1 == "LOST_SAMPLES" { lost += $3 }
