@@ -42,6 +42,10 @@ static struct library {
     uintptr_t start, end;
 } spared[] = {{"/libdw.so"}, {"/libyajl.so"}, {NULL}};
 
+/* So does libdw if this fails, and nothing else calls it. */
+static void *tree_search;
+static const ElfW(Sym) * tree_search_symbol;
+
 static int find_spared(struct dl_phdr_info *loaded, size_t size, void *context)
 {
     (void)size, (void)context;
@@ -59,6 +63,8 @@ static int find_spared(struct dl_phdr_info *loaded, size_t size, void *context)
 
 static bool is_spared(uintptr_t caller)
 {
+    if (caller - (uintptr_t)tree_search < tree_search_symbol->st_size)
+        return true;
     const struct library *library = spared;
     while (library->name && (caller < library->start || caller >= library->end))
         library++;
@@ -139,6 +145,8 @@ EARLY void free(void *block)
 void allocations_watch(void)
 {
     dl_iterate_phdr(find_spared, NULL);
+    tree_search = dlsym(RTLD_DEFAULT, "tsearch");
+    dladdr1(tree_search, &(Dl_info){0}, (void **)&tree_search_symbol, RTLD_DL_SYMENT);
     watching = true;
 }
 

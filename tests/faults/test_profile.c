@@ -136,6 +136,9 @@ int main(int argc, char **argv)
         SURVIVES(export_csv),
         SURVIVES(export_a_script),
     };
-    cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    else
+        cmocka_set_skip_filter("find_lines*"); /* It takes a minute, so `make stress` runs it. */
     return cmocka_run_group_tests(tests, make_recording, leave_temporary_folder);
 }
