@@ -50,15 +50,18 @@ static bool on_throttling(struct ptap_error *note, const struct ptap_recorder *r
     return recorder->totals.throttles > 0;
 }
 
-static const char *remedy_for(enum ptap_stack_end end, uint32_t call_graph)
+static const char *remedy_for(enum ptap_stack_end end, const struct ptap_recorder *recorder)
 {
-    if (call_graph == PTAP_CALL_GRAPH_FP)
+    const struct perf_event_attr *attr = ptap_events_at(ptap_recorder_events(recorder), 0)->attr;
+    if (recorder->store.call_graph == PTAP_CALL_GRAPH_FP)
         return end == PTAP_STACK_CUT_DEPTH
                    ? "raise kernel.perf_event_max_stack, or use --call-graph dwarf"
                    : "build with -fno-omit-frame-pointer, or use --call-graph dwarf";
     switch (end) {
     case PTAP_STACK_CUT_WINDOW:
-        return "copy up to 63 KiB (--stack-size); past that, build with -fno-omit-frame-pointer";
+        return attr->sample_stack_user < DEFAULT_STACK_WINDOW
+                   ? "copy more of it (--stack-size 63K)"
+                   : "the kernel copies no more, so build with -fno-omit-frame-pointer";
     case PTAP_STACK_CUT_NO_BINARY:
         return "keep the binaries in place and readable while they run";
     case PTAP_STACK_CUT_NO_RULE:
@@ -79,7 +82,7 @@ static bool on_cut_stacks(struct ptap_error *note, const struct ptap_recorder *r
     const enum ptap_stack_end end = PTAP_STACK_CUT + commonest;
     const char *cause = ptap_stack_end_text(end);
     ptap_error_set(note, 0, PTAP_REASON_CUT_STACKS, 0, "the commonest cause of a cut stack: %s; %s",
-                   cause ? cause : "unknown", remedy_for(end, store->call_graph));
+                   cause ? cause : "unknown", remedy_for(end, recorder));
     return recorder->totals.cut * ONE_IN > recorder->totals.samples;
 }
 

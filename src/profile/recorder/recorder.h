@@ -12,6 +12,9 @@
 #include <perftap/recorder.h>
 #include <stdatomic.h>
 
+/* The most that leaves room in a record for the registers and a kernel callchain. */
+enum { DEFAULT_STACK_WINDOW = 63 << 10 };
+
 /* One of the two threads, and how it ended. */
 struct worker {
     pthread_t thread;

@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 enum {
-    /* The most that leaves room in a record for the registers and a kernel callchain. */
-    DEFAULT_STACK_WINDOW = 63 << 10,
     /* Each sample takes the whole window in a ring, so at 999 Hz this lasts for 64 ms. */
     LARGEST_DEFAULT_RING = 4 << 20,
     SMALLEST_DEFAULT_RING = 512 << 10, /* What any user may lock for each CPU. */
