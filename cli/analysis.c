@@ -170,19 +170,25 @@ static int open_profile(struct ptap_profile **profile, const struct analysis *an
     return result;
 }
 
-static void say_notes(const struct ptap_profile *profile, bool all)
+/* A recording that was just made has had its own summary. */
+static bool was_said(const struct analysis *analysis, const struct ptap_error *note)
 {
+    return analysis->live &&
+           (note->reason == PTAP_REASON_CUT_STACKS || note->reason == PTAP_REASON_MISSED_SAMPLES ||
+            note->reason == PTAP_REASON_NO_SAMPLES);
+}
+
+static void say_notes(const struct ptap_profile *profile, const struct analysis *analysis)
+{
+    const struct ptap_error *note;
     size_t count = 0;
-    while (ptap_profile_note(profile, count))
-        count++;
-    const size_t shown = all || count <= MOST_NOTES + 1 ? count : MOST_NOTES;
-    for (size_t i = 0; i < shown; i++) {
-        const struct ptap_error *note = ptap_profile_note(profile, i);
-        say("%s%s", note->message,
-            note->reason == PTAP_REASON_OTHER_EVENTS ? "; choose with -e" : "");
+    for (size_t i = 0; (note = ptap_profile_note(profile, i)); i++) {
+        const bool can_choose = note->reason == PTAP_REASON_OTHER_EVENTS && !analysis->live;
+        if (!was_said(analysis, note) && (count++ < MOST_NOTES || analysis->verbose))
+            say("%s%s", note->message, can_choose ? "; choose with -e" : "");
     }
-    if (shown < count)
-        say("there are %zu more warnings, which --verbose shows", count - shown);
+    if (count > MOST_NOTES && !analysis->verbose)
+        say("--verbose shows the other warnings (%zu)", count - MOST_NOTES);
 }
 
 static int write_profile(struct ptap_profile *profile, const struct analysis *analysis,
@@ -205,7 +211,7 @@ static int write_profile(struct ptap_profile *profile, const struct analysis *an
     if (result < 0 && !unwritten)
         return report_error(&error);
     if (!unwritten)
-        say_notes(profile, analysis->verbose);
+        say_notes(profile, analysis);
     return status;
 }
 

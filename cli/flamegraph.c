@@ -165,8 +165,16 @@ static int record_and_draw(struct settings *settings, char **command)
                        strerror(errno));
     unlink(name);
 
+    /* Where standard output is for the graph, what the COMMAND prints goes to standard error. */
+    const int kept = is_standard_output(output) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
+    if (kept >= 0)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
     bool is_written;
     const int status = run_recording(&settings->recording, &settings->target, command, &is_written);
+    if (kept >= 0) {
+        dup2(kept, STDOUT_FILENO);
+        close(kept);
+    }
     const int own_status = is_written ? draw_from(fd, &settings->analysis) : 0;
     close(fd);
     return own_status == 0 ? status : command ? STATUS_OWN_FAILURE : own_status;

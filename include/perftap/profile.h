@@ -167,7 +167,7 @@ struct ptap_profile_frame {
     uint32_t reserved;
     const char *label;  /**< What the outputs show: the name, with the line or offset if any. */
     const char *name;   /**< A function's or thread's. Without a symbol, `module+0xoffset`. */
-    const char *module; /**< The path of its binary, or "". */
+    const char *module; /**< The path of its binary, a name in brackets such as "[jit]", or "". */
     const char *file;   /**< With PTAP_BY_LINE, its source file, or else "". */
 };
 

@@ -17,8 +17,9 @@ append(char summary[SUMMARY_SIZE], const char *format, ...)
 void ptap_output_summarize(char summary[SUMMARY_SIZE], const struct output *output)
 {
     const struct ptap_profile_totals *totals = output->totals;
-    char event[64];
-    ptap_text_escape(event, sizeof event, totals->event, strlen(totals->event), 0);
+    enum { EVENT_COLUMNS = 40 };
+    char event[LIMIT_LABEL];
+    ptap_label_fit(event, totals->event, EVENT_COLUMNS);
     summary[0] = '\0';
     append(summary, "%s sample%s%s%s", ptap_label_number(totals->samples).text,
            totals->samples == 1 ? "" : "s", *event ? " of " : "", event);
@@ -29,7 +30,7 @@ void ptap_output_summarize(char summary[SUMMARY_SIZE], const struct output *outp
         append(summary, " over %llu.%03llu s", milliseconds / 1000, milliseconds % 1000);
     if (output->tally->by_period)
         append(summary, ", weighing %s %s", ptap_label_number(totals->period).text,
-               output_unit(output));
+               output_unit(output, totals->period != 1));
     if (totals->cut > 0)
         append(summary, ", %s cut short", ptap_label_number(totals->cut).text);
     if (totals->lost > 0)

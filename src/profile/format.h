@@ -39,10 +39,12 @@ static inline bool is_clock(const struct sampled_event *event)
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-/* What the weights of a format of stacks count. */
-static inline const char *output_unit(const struct output *output)
+/* What a weight of a format of stacks counts. */
+static inline const char *output_unit(const struct output *output, bool plural)
 {
-    return !output->tally->by_period ? "samples" : is_clock(output->event) ? "ns" : "events";
+    if (!output->tally->by_period)
+        return plural ? "samples" : "sample";
+    return is_clock(output->event) ? "ns" : plural ? "events" : "event";
 }
 
 static inline uint64_t output_weight(const struct output *output)
@@ -50,7 +52,7 @@ static inline uint64_t output_weight(const struct output *output)
     return output->tally->by_period ? output->totals->period : output->totals->samples;
 }
 
-enum { SUMMARY_SIZE = 256 };
+enum { SUMMARY_SIZE = 384 };
 
 /* Says in one line what a format of stacks shows: the event, the samples, and what is amiss. */
 void ptap_output_summarize(char summary[SUMMARY_SIZE], const struct output *output);

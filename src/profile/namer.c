@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const char unknown[] = "[unknown]";
+static const char unknown[] = "[unknown]", jit[] = "[jit]";
 
 enum { LONGEST_BUILD_ID = 64 };
 
@@ -80,8 +80,10 @@ static int add_code(struct namer *namer, const struct ptap_frame *found, struct 
                                                         : PTAP_PROFILE_FRAME_USER,
         .view.inlined = found->inlined_in != NULL,
     };
+    /* Each process has its own file of JIT names, which must not keep equal functions apart. */
+    const char *path = module->kind == PTAP_MODULE_JIT ? jit : module->path;
     int result;
-    if ((result = keep(namer, &frame.view.module, module->path, error)) < 0 ||
+    if ((result = keep(namer, &frame.view.module, path, error)) < 0 ||
         (result = keep_build_id(namer, &frame.build_id, module, error)) < 0 ||
         (result = set_name(namer, &frame.view, found, error)) < 0)
         return result;

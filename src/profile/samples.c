@@ -153,6 +153,7 @@ int ptap_samples_next(struct samples *samples, struct sample *sample, struct pta
     *sample = (struct sample){
         .record = taken.hit.record,
         .event = &samples->selection.events.items[taken.place],
+        .event_name = samples->selection.slots.items[event_slot(taken.hit.event)].name,
         .period = taken.hit.period,
         .ids = samples->key.items + 1,
         .depth = samples->key.count - 1,

@@ -10,6 +10,7 @@
 struct sample {
     const struct ptap_record *record;
     const struct sampled_event *event;
+    const char *event_name; /* On a hybrid CPU, that of its own part of the event. */
     uint64_t period;
     const uint32_t *ids; /* As in a `struct stack`. */
     size_t depth;

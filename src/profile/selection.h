@@ -5,13 +5,19 @@
 #include "profile/frames.h"
 #include "profile/hits.h"
 
-/* An event that has samples. Those of one name on each type of core of a hybrid CPU share one. */
+/* An event that has samples. Its parts for each type of core of a hybrid CPU share one. */
 struct sampled_event {
     struct ptap_profile_totals totals;  /* Of the samples that were taken. */
     uint64_t seen;                      /* Samples, before the filters. */
     const struct perf_event_attr *attr; /* NULL for samples of no known event. */
     uint32_t index;                     /* In the recording. */
     bool wanted;
+};
+
+/* One of the recording's events, once it has had a sample. */
+struct event_slot {
+    const char *name; /* Its own, or NULL before then. */
+    uint32_t place;   /* In the selection's `events`. */
 };
 
 struct selection {
@@ -23,7 +29,7 @@ struct selection {
     struct frames *frames;
     uint64_t start_time, end_time;
     struct map pids, tids;
-    ARRAY(uint32_t) places; /* By event_slot(): a place in `events` + 1, or 0. */
+    ARRAY(struct event_slot) slots; /* By event_slot(). */
     struct map place_of_name;
     int best_match; /* How well the best of the recording's events matches `event_name`. */
 };
@@ -40,21 +46,20 @@ static inline uint32_t event_slot(uint32_t index)
     return index + 1;
 }
 
-/* Gives the event of a first sample its place in `events`. Returns that, or a negative errno. */
-int ptap_selection_place(struct selection *selection, uint32_t index, struct ptap_error *error);
+/* Fills the slot of an event at its first sample. */
+int ptap_selection_add(struct selection *selection, uint32_t index, struct ptap_error *error);
 
 /* Returns 1 for a sample to take, with its event's place in `events`, and 0 for one to skip. */
 static inline int selection_takes(struct selection *selection, const struct hit *hit,
                                   uint32_t *place, struct ptap_error *error)
 {
     const uint32_t slot = event_slot(hit->event);
-    const int found = likely(slot < selection->places.count && selection->places.items[slot] != 0)
-                          ? (int)selection->places.items[slot] - 1
-                          : ptap_selection_place(selection, hit->event, error);
-    if (found < 0)
-        return found;
-    *place = (uint32_t)found;
-    struct sampled_event *event = &selection->events.items[found];
+    int result;
+    if (unlikely(slot >= selection->slots.count || !selection->slots.items[slot].name) &&
+        (result = ptap_selection_add(selection, hit->event, error)) < 0)
+        return result;
+    *place = selection->slots.items[slot].place;
+    struct sampled_event *event = &selection->events.items[*place];
     const struct ptap_record *record = hit->record;
     event->seen++;
     if (likely(event->wanted && record->time >= selection->start_time &&

@@ -35,7 +35,7 @@ test_in_a_browser_it_zooms_searches_and_inverts() {
     } >steps.svg
     HOME=$PWD expect 0 "$browser" "${flags[@]}" --user-data-dir="$PWD/browser" --dump-dom "file://$PWD/steps.svg"
     equal "$(grep -v '^<' out | head -c 2000)" 'start: parse 60, emit 10, upright true
-tooltip: deep|perf-100.map|15 samples (15.00%), self 15.00%
+tooltip: deep|[jit]|15 samples (15.00%), self 15.00%
 zoom: parse 100, scan 67, emit 0
 reset: parse 60
 recursive search: 60.00% matched in 2
@@ -53,6 +53,12 @@ test_an_ordinary_user_draws_a_command_and_gets_its_status() {
     contains err "wrote flamegraph.svg"
     contains flamegraph.svg "<title>main (10"
     equal "$(echo *)" "err flamegraph.svg out"
+}
+
+test_a_graph_on_standard_output_is_not_mixed_with_the_commands() {
+    expect 0 "$perftap" flamegraph -o - -- echo hello
+    equal "$(head -c 5 out)" "<?xml"
+    contains err hello
 }
 
 test_it_draws_a_running_process() {

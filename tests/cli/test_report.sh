@@ -6,7 +6,7 @@ test_it_shows_shares_and_callers_and_says_what_it_left_out() {
     make_usual_recording
     expect 0 "$perftap" report --sysroot .
     contains out "100 samples of cpu-clock:u"
-    equal "$(sed -n 4,6p out | tr -s ' ')" $' 50.0% 50.0% scan perf-100.map\n 40.0% <- parse\n 10.0% <- emit'
+    equal "$(sed -n 4,6p out | tr -s ' ')" $' 50.0% 50.0% scan [jit]\n 40.0% <- parse\n 10.0% <- emit'
     contains err "also has samples of page-faults (5); choose with -e"
     contains err "15 of 100 stacks (15.0%)"
     equal "$(awk 'length > 80' out)" ""
@@ -15,7 +15,7 @@ test_it_shows_shares_and_callers_and_says_what_it_left_out() {
 test_options_choose_the_samples_and_the_rows() {
     make_usual_recording
     expect 0 "$perftap" report -i perf.data --sysroot . --sort ' Total' -n 1 --callers 0 -p 100 -o table
-    equal "$(tail -n 2 table | tr -s ' ')" $' 0.0% 82.4% main perf-100.map\n (6 more)'
+    equal "$(tail -n 2 table | tr -s ' ')" $' 0.0% 82.4% main [jit]\n (6 more)'
     expect 0 "$perftap" report --sysroot . -e PAGE-FAULTS - <perf.data
     contains out "100.0%  100.0%  touch"
     expect 0 "$perftap" report --sysroot . --threads apart -t 201
@@ -34,7 +34,7 @@ test_mistakes_are_explained_and_overwrite_nothing() {
     contains err perf.data
     make_usual_recording
     echo earlier >table
-    expect 1 "$perftap" report -e cycles -o table
+    expect 1 "$perftap" report -e branches -o table
     contains err "it has cpu-clock:u, page-faults"
     expect 1 "$perftap" report --sysroot nowhere -o table
     equal "$(cat table)" earlier

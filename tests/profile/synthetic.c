@@ -89,6 +89,8 @@ void synthetic_begin(const char *folder, uint32_t flags)
         [EVENT_CLOCK] = {"cpu-clock:u", PERF_COUNT_SW_CPU_CLOCK},
         [EVENT_FAULTS] = {"page-faults", PERF_COUNT_SW_PAGE_FAULTS},
         [EVENT_SWITCHES] = {"context-switches", PERF_COUNT_SW_CONTEXT_SWITCHES},
+        [EVENT_CORE] = {"cpu_core/cycles/u", UINT64_C(4) << 32},
+        [EVENT_ATOM] = {"cpu_atom/cycles:u/", UINT64_C(8) << 32},
     };
     memset(&made, 0, sizeof made);
     snprintf(made.folder, sizeof made.folder, "%s", folder);
@@ -99,7 +101,7 @@ void synthetic_begin(const char *folder, uint32_t flags)
     check(ptap_writer_open(&made.writer, made.path, &options, &error) >= 0);
     for (uint64_t id = 1; id <= EVENT_COUNT; id++) {
         const struct perf_event_attr attr = {
-            .type = PERF_TYPE_SOFTWARE,
+            .type = id - 1 < EVENT_CORE ? PERF_TYPE_SOFTWARE : PERF_TYPE_HARDWARE,
             .size = sizeof attr,
             .config = events[id - 1].config,
             .sample_period = 1,

@@ -11,7 +11,14 @@
 #include <perftap/profile.h>
 
 /* The events of every recording. */
-enum synthetic_event { EVENT_CLOCK, EVENT_FAULTS, EVENT_SWITCHES, EVENT_COUNT };
+enum synthetic_event {
+    EVENT_CLOCK,
+    EVENT_FAULTS,
+    EVENT_SWITCHES,
+    EVENT_CORE,
+    EVENT_ATOM,
+    EVENT_COUNT
+};
 
 enum { SYNTHETIC_PID = 100 };
 

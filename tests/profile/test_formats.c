@@ -17,18 +17,18 @@ TEST(a_report_counts_recursion_once_and_names_callers)
     assert_text(output_of(REPORT, 0), "10 samples of cpu-clock:u over 0.009 s\n"
                                       "\n"
                                       "  Self   Total  Function  Module\n"
-                                      " 70.0%   90.0%  walk      perf-100.map\n"
+                                      " 70.0%   90.0%  walk      [jit]\n"
                                       " 50.0%            <- main\n"
                                       " 20.0%            <- sort\n"
-                                      " 20.0%   40.0%  sort      perf-100.map\n"
+                                      " 20.0%   40.0%  sort      [jit]\n"
                                       " 20.0%            <- walk\n"
-                                      " 10.0%  100.0%  main      perf-100.map\n");
+                                      " 10.0%  100.0%  main      [jit]\n");
     the.style = (struct ptap_profile_style){sizeof the.style, PTAP_STYLE_BY_TOTAL, .functions = 2,
                                             .callers = 1};
     assert_text(strchr(output_of(REPORT, 0), '\n'), "\n\n"
                                                     "  Self   Total  Function  Module\n"
-                                                    " 10.0%  100.0%  main      perf-100.map\n"
-                                                    " 70.0%   90.0%  walk      perf-100.map\n"
+                                                    " 10.0%  100.0%  main      [jit]\n"
+                                                    " 70.0%   90.0%  walk      [jit]\n"
                                                     "         70.0%    <- main\n"
                                                     "                (1 more)\n");
 }
@@ -41,10 +41,10 @@ TEST(a_report_has_a_table_for_each_thread_kept_apart)
     assert_text(strchr(output_of(REPORT, .threads = PTAP_THREADS_APART), '\n'),
                 "\n\nThread 101 of process 100, worker: 75.0%\n\n"
                 "  Self   Total  Function  Module\n"
-                " 75.0%   75.0%  busy      perf-100.map\n"
+                " 75.0%   75.0%  busy      [jit]\n"
                 "\nThread 100 of process 100, app: 25.0%\n\n"
                 "  Self   Total  Function  Module\n"
-                " 25.0%   25.0%  idle      perf-100.map\n");
+                " 25.0%   25.0%  idle      [jit]\n");
 }
 
 TEST(a_report_fits_long_names_in_80_columns)
@@ -57,7 +57,7 @@ TEST(a_report_fits_long_names_in_80_columns)
     the.style.callers = 1;
     const char *text = output_of(REPORT, .flags = PTAP_PROFILE_PERIODS);
     assert_contains(text, "  std::map<>::insert  ");
-    assert_contains(text, "xxx..  perf-100.map\n");
+    assert_contains(text, "xxx..  [jit]\n");
     assert_contains(text, "1,000 cut short, 1,000,000 lost\n");
     for (const char *line = text; *line; line = strchr(line, '\n') + 1)
         assert_in_range(strcspn(line, "\n"), 0, 80);
@@ -68,18 +68,17 @@ TEST(csv_quotes_its_text_and_disarms_formulas)
     synthetic_thread(100, 101, "=cmd|\"a\",b");
     add_sample("...;main;+add", .tid = 101, .time = 1500000000, .period = 9);
     add_sample("@at", .event = EVENT_FAULTS, .time = 2000000001, .period = 1);
-    assert_text(output_of(CSV, 0),
-                "time,event,pid,tid,comm,cpu,period,function,module,cut,stack\n"
-                "1.500000000,cpu-clock:u,100,101,\"'=cmd|\"\"a\"\",b\",,9,'+add,/tmp/"
-                "perf-100.map,1,\"[cut short];main;+add\"\n"
-                "2.000000001,page-faults,100,100,app,,1,'@at,/tmp/perf-100.map,0,'@at\n");
+    assert_text(output_of(CSV, 0), "time,event,pid,tid,comm,cpu,period,function,module,cut,stack\n"
+                                   "1.500000000,cpu-clock:u,100,101,\"'=cmd|\"\"a\"\",b\",,9,'+add,"
+                                   "[jit],1,\"[cut short];main;+add\"\n"
+                                   "2.000000001,page-faults,100,100,app,,1,'@at,[jit],0,'@at\n");
 }
 
 TEST(script_has_return_addresses_and_marks_a_cut)
 {
     add_sample("...;u:1235;work", .time = 1500000999, .period = 9);
-    assert_text(output_of(SCRIPT, 0), "app   100     1.500000:          9      cpu-clock:u: \n"
-                                      "\t        10000010 work+0x10 (/tmp/perf-100.map)\n"
+    assert_text(output_of(SCRIPT, 0), "app   100     1.500000:          9        cpu-clock:u: \n"
+                                      "\t        10000010 work+0x10 ([jit])\n"
                                       "\t            1235 [unknown] (/bin/gone)\n"
                                       "\tffffffffffffc711 [cut short] ([unknown])\n\n");
 }
@@ -114,11 +113,11 @@ TEST(a_flame_graph_has_boxes_in_proportion_and_escapes_names)
     assert_contains(svg, "<title>a&lt;b&gt;&amp;]]&gt; (3 samples, 75.00%)</title>"
                          "<rect x=\"12.0\" y=\"68\" width=\"749.4\"");
     assert_contains(
-        svg, "<title>read (1 samples, 25.00%)</title><rect x=\"762.0\" y=\"68\" width=\"249.4\"");
+        svg, "<title>read (1 sample, 25.00%)</title><rect x=\"762.0\" y=\"68\" width=\"249.4\"");
     assert_contains(svg, ">&lt;script&gt;\\x1b</text>");
     the.style.flags = PTAP_STYLE_INVERTED;
     assert_contains(output_of(FLAMEGRAPH, 0),
-                    "<title>main (1 samples, 25.00%)</title><rect x=\"762.0\" y=\"102\"");
+                    "<title>main (1 sample, 25.00%)</title><rect x=\"762.0\" y=\"102\"");
 }
 
 TEST(a_flame_graph_of_very_many_stacks_stays_small)

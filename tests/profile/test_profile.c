@@ -82,6 +82,14 @@ TEST(threads_go_by_name_or_by_process_or_apart)
                 "app-100/100;run 1\nworker-100/101;run 1\nworker-100/102;run 1\n");
 }
 
+TEST(the_same_jit_function_in_two_processes_is_one_frame)
+{
+    synthetic_thread(200, 200, "app");
+    add_sample("run");
+    add_sample("run", .pid = 200);
+    assert_text(output_of(FOLDED, 0), "app;run 2\n");
+}
+
 TEST(a_repeated_callchain_follows_changes_to_its_process)
 {
     synthetic_thread(100, 101, "before");
@@ -196,6 +204,7 @@ int main(void)
         profile_test(periods_weigh_on_request_and_never_overflow),
         profile_test(without_kernel_frames_their_samples_still_count),
         profile_test(threads_go_by_name_or_by_process_or_apart),
+        profile_test(the_same_jit_function_in_two_processes_is_one_frame),
         profile_test(a_repeated_callchain_follows_changes_to_its_process),
         profile_test(by_address_a_caller_is_within_its_call),
         profile_test(more_stacks_than_one_batch_keep_their_weights),

@@ -34,11 +34,22 @@ TEST(an_event_is_chosen_in_any_case_and_without_modifiers)
                  "no event named \"cpu\"; it has cpu-clock:u, page-faults, context-switches");
 }
 
+TEST(the_parts_of_one_event_on_a_hybrid_cpu_are_added_unless_one_is_chosen)
+{
+    add_sample("run", 3, .event = EVENT_CORE);
+    add_sample("run", 2, .event = EVENT_ATOM);
+    assert_contains(output_of(REPORT, 0), "5 samples of cycles:u ");
+    assert_text(output_of(FOLDED, .event = "cycles"), "app;run 5\n");
+    assert_text(output_of(FOLDED, .event = "cpu_atom/cycles"), "app;run 2\n");
+    assert_contains(note_on(PTAP_REASON_OTHER_EVENTS), "samples of cpu_core/cycles/u (3)");
+    assert_contains(output_of(CSV, 0), ",cpu_atom/cycles:u/,");
+}
+
 TEST(a_pipe_names_its_events_as_it_goes)
 {
     add_three_events();
     assert_text(output_of(FOLDED, .event = "page-faults"), "app;fault 3\n");
-    assert_fails(open_with(.event = "cycles"), ENOENT, PTAP_REASON_UNKNOWN_EVENT, "page-faults");
+    assert_fails(open_with(.event = "branches"), ENOENT, PTAP_REASON_UNKNOWN_EVENT, "page-faults");
 }
 
 TEST(filters_keep_processes_threads_and_times)
@@ -64,6 +75,7 @@ int main(void)
         profile_test(the_first_event_is_shown_and_the_others_are_named),
         profile_test(an_event_without_samples_is_passed_over),
         profile_test(an_event_is_chosen_in_any_case_and_without_modifiers),
+        profile_test(the_parts_of_one_event_on_a_hybrid_cpu_are_added_unless_one_is_chosen),
         pipe_test(a_pipe_names_its_events_as_it_goes),
         profile_test(filters_keep_processes_threads_and_times),
     };

@@ -59,7 +59,7 @@ static void put_row(FILE *file, const struct frames *frames, const struct sample
         fprintf(file, "%" PRIu64 ".%09" PRIu64, record->time / NS_PER_SECOND,
                 record->time % NS_PER_SECOND);
     putc_unlocked(',', file);
-    put_text(file, sample->event->totals.event);
+    put_text(file, sample->event_name);
     put_id(file, record->fields & PERF_SAMPLE_TID, record->pid);
     put_id(file, record->fields & PERF_SAMPLE_TID, record->tid);
     put_text(file, frame_at(frames, sample->ids[0])->view.name);

@@ -105,8 +105,9 @@ static void put_box(const struct picture *picture, const struct call_node *node)
     fprintf(picture->file,
             " (%s %s, %u.%02u%%)</title>"
             "<rect x=\"%u.%u\" y=\"%u\" width=\"%u.%u\" height=\"%d\" rx=\"2\" fill=\"%s\"/>",
-            ptap_label_number(node->weight).text, output_unit(output), share / 100, share % 100,
-            x / 10, x % 10, y, inner / 10, inner % 10, FLAME_ROW - 1, ptap_flame_colour(frame));
+            ptap_label_number(node->weight).text, output_unit(output, node->weight != 1),
+            share / 100, share % 100, x / 10, x % 10, y, inner / 10, inner % 10, FLAME_ROW - 1,
+            ptap_flame_colour(frame));
     const unsigned columns = (width - MIN(width, 20 * FLAME_PADDING)) / FLAME_CHARACTER_TENTHS;
     if (columns >= SHORTEST_CUT || ptap_label_columns(frame->label) <= columns) {
         ptap_label_fit(fitted, frame->label, columns);

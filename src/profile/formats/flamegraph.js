@@ -48,7 +48,7 @@
   }
 
   const share = (weight) => `${((100 * weight) / total).toFixed(2)}%`;
-  const unit = (weight) => (weight === 1 && data.unit !== "ns" ? data.unit.slice(0, -1) : data.unit);
+  const unit = (weight) => (weight === 1 ? data.unit : data.units);
   const amount = (weight) => `${weight.toLocaleString("en")} ${unit(weight)} (${share(weight)})`;
 
   function fit({ label, abridged }, width) {

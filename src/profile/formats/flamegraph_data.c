@@ -84,7 +84,8 @@ static bool put_all(struct data *data)
     const struct flame_graph *graph = data->graph;
     yajl_gen_map_open(data->json);
     put_layout(data->json);
-    json_text_member(data->json, "unit", output_unit(graph->output));
+    json_text_member(data->json, "unit", output_unit(graph->output, false));
+    json_text_member(data->json, "units", output_unit(graph->output, true));
     json_text(data->json, "inverted");
     yajl_gen_bool(data->json, graph->inverted);
     json_text(data->json, "frames");

@@ -29,9 +29,10 @@ struct table {
 
 static const char *module_of(const struct ptap_profile_frame *frame)
 {
-    return frame->kind == PTAP_PROFILE_FRAME_KERNEL && strncmp(frame->module, "[kernel", 7) == 0
-               ? "[kernel]"
-               : ptap_label_base_name(frame->module);
+    if (frame->inlined)
+        return "(inlined)";
+    return strcmp(frame->module, "[kernel.kallsyms]") == 0 ? "[kernel]"
+                                                           : ptap_label_base_name(frame->module);
 }
 
 static void measure(struct table *table)

@@ -71,7 +71,7 @@ static void put_heading(struct script *script, const struct sample *sample, bool
                 record->time % NS_PER_SECOND / 1000);
     if (!tracepoint)
         fprintf(script->file, "%10" PRIu64 " ", sample->period);
-    fprintf(script->file, "%*s: ", event_width(script), sample->event->totals.event);
+    fprintf(script->file, "%*s: ", event_width(script), sample->event_name);
     script->needs_space = false;
     if (tracepoint)
         ptap_tracepoints_visit(ptap_reader_tracepoints(script->samples->hits.reader), record,
