@@ -1,5 +1,6 @@
 #include "target.h"
 #include "message.h"
+#include "probe_text.h"
 
 #include <limits.h>
 #include <perftap/text.h>
@@ -44,9 +45,13 @@ static const char *parse_events(const char *text, void *value)
     if (!choice->list && ptap_events_open(&choice->list, NULL, &error) < 0)
         exit(report_error(&error));
     choice->latest = ptap_events_count(choice->list);
-    if (ptap_events_parse(choice->list, text, &error) >= 0)
+    char *located = locate_probed_functions(text);
+    const int result = ptap_events_parse(choice->list, located, &error);
+    free(located);
+    if (result >= 0)
         return ptap_events_count(choice->list) > choice->latest ? NULL : "the name of an event";
-    if (error.reason == PTAP_REASON_SYNTAX || error.reason == PTAP_REASON_UNKNOWN_EVENT)
+    if (error.reason == PTAP_REASON_SYNTAX || error.reason == PTAP_REASON_UNKNOWN_EVENT ||
+        error.reason == PTAP_REASON_BREAKPOINT_RULE)
         die_usage("%s", error.message);
     exit(report_error(&error));
 }

@@ -75,6 +75,7 @@ static int plan_reads(struct ptap_counters *counters, struct ptap_error *error)
             return fail_memory(error);
         largest = MAX(largest, counters->groups.items[counters->groups.count - 1].size);
     }
+    counters->is_single = counters->is_plain && count == 1;
     return (counters->words = malloc(largest)) ? 0 : fail_memory(error);
 }
 

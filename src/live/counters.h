@@ -31,7 +31,8 @@ struct ptap_counters {
      */
     uintptr_t *direct_reader;
     bool was_direct;
-    bool is_plain; /* Each count is the piece of the same index, so there is nothing to sum. */
+    bool is_plain;  /* Each count is the piece of the same index, so there is nothing to sum. */
+    bool is_single; /* It is plain, with one count. */
     size_t count;
     struct piece *pieces;
     struct source *sources;

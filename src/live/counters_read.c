@@ -10,9 +10,14 @@ static inline struct reading since(const struct reading *zero, struct reading no
                             now.running - zero->running};
 }
 
-static inline struct ptap_count exact_count(struct reading reading)
+/* Member by member, since compilers build a whole struct on the stack and copy it. */
+static inline void store_exact(struct ptap_count *count, struct reading reading)
 {
-    return (struct ptap_count){reading.value, reading.value, reading.enabled, reading.running};
+    count->value = count->scaled = reading.value;
+    count->time_enabled = reading.enabled;
+    count->time_running = reading.running;
+    count->state = PTAP_COUNT_EXACT;
+    count->reserved = 0;
 }
 
 static int sum_range(struct ptap_counters *counters, size_t first, size_t end, int cpu,
@@ -69,20 +74,17 @@ __attribute__((noinline)) static int read_by_calls(struct ptap_counters *counter
             counters->pieces[i].reading = reading;
             counters->pieces[i].is_absent = is_absent;
             if ((is_finished &= !is_absent && reading.enabled == reading.running))
-                counts[i] = exact_count(reading);
+                store_exact(&counts[i], reading);
         }
     }
     return is_finished ? (int)counters->count : sum_all(counters, counts, capacity);
 }
 
 /* It calls nothing on the way, since each of its instructions shows in what the caller measures. */
-int ptap_counters_read(struct ptap_counters *counters, struct ptap_count *counts, size_t capacity,
-                       struct ptap_error *error)
+__attribute__((always_inline)) static inline int
+read_directly(struct ptap_counters *counters, size_t count, bool is_finished,
+              struct ptap_count *counts, size_t capacity, struct ptap_error *error)
 {
-    if (!counters->direct_reader || *counters->direct_reader != thread_identity())
-        return read_by_calls(counters, counts, capacity, error);
-    const size_t count = counters->set.events.count;
-    bool is_finished = counters->is_plain && capacity >= count;
     for (size_t i = 0; i < count; i++) {
         const struct source *source = &counters->sources[i];
         struct reading now;
@@ -92,10 +94,30 @@ int ptap_counters_read(struct ptap_counters *counters, struct ptap_count *counts
         counters->pieces[i].reading = reading;
         counters->pieces[i].is_absent = false;
         if ((is_finished &= reading.enabled == reading.running))
-            counts[i] = exact_count(reading);
+            store_exact(&counts[i], reading);
     }
     counters->was_direct = true;
     return is_finished ? (int)count : sum_all(counters, counts, capacity);
+}
+
+__attribute__((noinline)) static int read_several_directly(struct ptap_counters *counters,
+                                                           struct ptap_count *counts,
+                                                           size_t capacity,
+                                                           struct ptap_error *error)
+{
+    const size_t count = counters->set.events.count;
+    return read_directly(counters, count, counters->is_plain && capacity >= count, counts, capacity,
+                         error);
+}
+
+int ptap_counters_read(struct ptap_counters *counters, struct ptap_count *counts, size_t capacity,
+                       struct ptap_error *error)
+{
+    if (!counters->direct_reader || *counters->direct_reader != thread_identity())
+        return read_by_calls(counters, counts, capacity, error);
+    if (!counters->is_single || capacity == 0)
+        return read_several_directly(counters, counts, capacity, error);
+    return read_directly(counters, 1, true, counts, capacity, error);
 }
 
 int ptap_counters_lap(struct ptap_counters *counters, struct ptap_count *counts, size_t capacity,

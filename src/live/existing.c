@@ -123,15 +123,11 @@ static int describe_thread(struct existing *existing, pid_t tid, struct map *map
 
 static int list_every_thread(pid_array *threads, struct ptap_error *error)
 {
-    DIR *processes = ptap_sysfs_open_folder("/proc");
-    if (!processes)
-        return fail_errno(error, "cannot read /proc");
-    int result = 0;
-    for (const struct dirent *entry; result == 0 && (entry = readdir(processes));) {
-        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        result = pid > 0 ? ptap_proc_list_threads(pid, threads, error) : 0;
-    }
-    closedir(processes);
+    pid_array processes = {0};
+    int result = ptap_proc_list_processes(&processes, error);
+    for (size_t i = 0; result == 0 && i < processes.count; i++)
+        result = ptap_proc_list_threads(processes.items[i], threads, error);
+    free(processes.items);
     return result;
 }
 

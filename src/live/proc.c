@@ -54,6 +54,13 @@ static int list_ids(DIR *folder, pid_array *ids, struct ptap_error *error)
     return result;
 }
 
+int ptap_proc_list_processes(pid_array *processes, struct ptap_error *error)
+{
+    DIR *folder = ptap_sysfs_open_folder("/proc");
+    return folder ? list_ids(folder, processes, error)
+                  : fail_errno(error, "cannot list the processes in /proc");
+}
+
 int ptap_proc_list_threads(pid_t pid, pid_array *threads, struct ptap_error *error)
 {
     DIR *folder = ptap_sysfs_open_folder("/proc/%d/task", (int)pid);
@@ -102,11 +109,8 @@ int ptap_processes_find(const char *name, pid_t *pids, size_t capacity, struct p
 {
     if (!name || !*name)
         return fail_invalid(error, "the name of the process to find is empty");
-    DIR *folder = ptap_sysfs_open_folder("/proc");
-    if (!folder)
-        return fail_errno(error, "cannot list the processes in /proc");
     pid_array all = {0};
-    const int result = list_ids(folder, &all, error);
+    const int result = ptap_proc_list_processes(&all, error);
     size_t count = 0;
     for (size_t i = 0; result == 0 && i < all.count; i++) {
         const pid_t pid = all.items[i];

@@ -15,6 +15,9 @@ uint64_t ptap_proc_status_number(pid_t tid, const char *key, int base, uint64_t 
 /* Whether a thread has been on a CPU yet, or has gone. */
 bool ptap_proc_has_run(pid_t tid);
 
+/* Appends every process. */
+int ptap_proc_list_processes(pid_array *processes, struct ptap_error *error);
+
 /* Appends the threads of a process. One that has gone has none. */
 int ptap_proc_list_threads(pid_t pid, pid_array *threads, struct ptap_error *error);
 

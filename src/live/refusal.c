@@ -95,6 +95,9 @@ static int explain_absent(const struct opening *opening, int code, struct ptap_e
     const struct perf_event_attr *attr = &opening->attr.attr;
     const bool of_core = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
                          attr->type == PERF_TYPE_RAW;
+    const int result = ptap_refusal_of_cgroup(opening, error);
+    if (result < 0)
+        return result;
     if (of_core && !any_pmu(is_core_pmu, PERF_TYPE_RAW))
         return ptap_refuse(opening, error, code, PTAP_REASON_NO_PMU,
                            "this machine has no hardware counters, as is usual in a virtual "

@@ -23,8 +23,9 @@ int ptap_refusal_of_rate(const struct opening *opening, struct ptap_error *error
 int ptap_refusal_of_breakpoint(const struct opening *opening, int code, struct ptap_error *error);
 int ptap_refusal_of_seccomp(int code, struct ptap_error *error);
 int ptap_refusal_of_rights(const struct opening *opening, int code, struct ptap_error *error);
-/* These two find the cause by opening other events, and closing them at once. */
+/* These find the cause by opening other events, and closing them at once. */
 int ptap_refusal_of_feature(const struct opening *opening, struct ptap_error *error);
+int ptap_refusal_of_cgroup(const struct opening *opening, struct ptap_error *error);
 int ptap_refusal_by_elimination(const struct opening *opening, int code, struct ptap_error *error);
 
 /* Names a member that is set beyond the first `size` bytes, or returns NULL. */

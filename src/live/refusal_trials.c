@@ -174,6 +174,19 @@ int ptap_refusal_by_elimination(const struct opening *opening, int code, struct 
     return 0;
 }
 
+int ptap_refusal_of_cgroup(const struct opening *opening, struct ptap_error *error)
+{
+    struct opening trial = ptap_event_dummy("");
+    trial.pid = opening->pid;
+    trial.cpu = opening->cpu;
+    trial.flags = PERF_FLAG_PID_CGROUP;
+    if (!(opening->flags & PERF_FLAG_PID_CGROUP) || try_opening(trial) != ENOENT)
+        return 0;
+    return ptap_refuse(opening, error, ENOENT, PTAP_REASON_NO_TARGET,
+                       "the cgroup has been removed, or lacks the perf_event controller; to bring "
+                       "that in, write +pids to cgroup.subtree_control in the root cgroup");
+}
+
 const char *ptap_attr_member_past(const union attr *attr, uint32_t size)
 {
     union attr cut = *attr;

@@ -107,9 +107,8 @@ TEST(each_thread_counts_once_while_the_process_keeps_starting_them)
     char events[128];
     snprintf(events, sizeof events, "{faults:u,%s}", watchpoint_on(&watched));
     for (int round = 0; round < rounds; round++) {
-        crowd = (struct crowd){.grows = true,
-                               .turn = PTHREAD_MUTEX_INITIALIZER,
-                               .gate = PTHREAD_RWLOCK_INITIALIZER};
+        crowd = (struct crowd){
+            .grows = true, .turn = PTHREAD_MUTEX_INITIALIZER, .gate = PTHREAD_RWLOCK_INITIALIZER};
         pthread_rwlock_wrlock(&crowd.gate);
         for (int i = 0; i < FOUNDERS; i++)
             add_to_crowd(&crowd);
@@ -135,7 +134,8 @@ static struct worker latecomers[3];
 static size_t latecomer_count, opens_to_wait;
 static bool witnesses_fail;
 
-/* Starts a thread right after chosen opens on this thread: in each attach, between the two events. */
+/* Starts a thread right after chosen opens on this thread: in each attach, between the two events.
+ */
 static int start_threads_meanwhile(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
                                    unsigned long flags)
 {
@@ -280,11 +280,16 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(threads_older_and_newer_than_the_counter_count_once, fake_reset),
-        cmocka_unit_test_teardown(each_thread_counts_once_while_the_process_keeps_starting_them, fake_reset),
-        cmocka_unit_test_teardown(a_thread_that_inherited_half_the_events_gets_each_once, fake_reset),
-        cmocka_unit_test_teardown(without_witnesses_no_thread_counts_twice_and_a_note_says_so, fake_reset),
-        cmocka_unit_test_teardown(thousands_of_threads_work_with_the_descriptors_that_the_refusal_names, fake_reset),
-        cmocka_unit_test_teardown(a_target_that_dies_during_the_attach_is_named_and_leaks_nothing, fake_reset),
+        cmocka_unit_test_teardown(each_thread_counts_once_while_the_process_keeps_starting_them,
+                                  fake_reset),
+        cmocka_unit_test_teardown(a_thread_that_inherited_half_the_events_gets_each_once,
+                                  fake_reset),
+        cmocka_unit_test_teardown(without_witnesses_no_thread_counts_twice_and_a_note_says_so,
+                                  fake_reset),
+        cmocka_unit_test_teardown(
+            thousands_of_threads_work_with_the_descriptors_that_the_refusal_names, fake_reset),
+        cmocka_unit_test_teardown(a_target_that_dies_during_the_attach_is_named_and_leaks_nothing,
+                                  fake_reset),
         cmocka_unit_test_teardown(a_process_that_has_gone_does_not_sink_the_others, fake_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -88,7 +88,8 @@ TEST(every_read_format_gives_the_same_counts)
         struct ptap_events *events;
         struct ptap_counters *counters;
         struct ptap_count counts[4];
-        assert_ok(ptap_events_open(&events, "{faults,major-faults,minor-faults}:u,faults:u", &error));
+        assert_ok(
+            ptap_events_open(&events, "{faults,major-faults,minor-faults}:u,faults:u", &error));
         assert_ok(ptap_events_set(events, PTAP_ALL_EVENTS, PTAP_ATTR_READ_FORMAT, format, &error));
         const int result = ptap_counters_open(&counters, NULL, COUNTING(.events = events), &error);
         ptap_events_close(events);
@@ -385,19 +386,25 @@ int main(void)
         cmocka_unit_test_teardown(laps_add_up_and_a_reset_clears_the_times, fake_reset),
         cmocka_unit_test_teardown(every_read_format_gives_the_same_counts, fake_reset),
         cmocka_unit_test_teardown(a_group_takes_one_read_of_its_leader, fake_reset),
-        cmocka_unit_test_teardown(a_time_shared_count_has_its_value_its_estimate_and_its_coverage, fake_reset),
-        cmocka_unit_test_teardown(a_group_without_the_hardware_never_ran_and_is_not_zero, fake_reset),
+        cmocka_unit_test_teardown(a_time_shared_count_has_its_value_its_estimate_and_its_coverage,
+                                  fake_reset),
+        cmocka_unit_test_teardown(a_group_without_the_hardware_never_ran_and_is_not_zero,
+                                  fake_reset),
         cmocka_unit_test_teardown(a_short_read_is_an_error, fake_reset),
-        cmocka_unit_test_teardown(an_event_bound_to_one_cpu_is_an_estimate_or_never_runs, fake_reset),
+        cmocka_unit_test_teardown(an_event_bound_to_one_cpu_is_an_estimate_or_never_runs,
+                                  fake_reset),
         cmocka_unit_test_teardown(the_pieces_of_a_thread_on_each_cpu_are_not_scaled, fake_reset),
-        cmocka_unit_test_teardown(an_absent_event_does_not_sink_the_others_or_its_group, fake_reset),
+        cmocka_unit_test_teardown(an_absent_event_does_not_sink_the_others_or_its_group,
+                                  fake_reset),
         cmocka_unit_test_teardown(counters_with_no_event_left_open_only_on_request, fake_reset),
         cmocka_unit_test_teardown(switches_in_user_space_alone_are_not_measurable, fake_reset),
         cmocka_unit_test_teardown(switches_are_counted_with_the_kernel, fake_reset),
         cmocka_unit_test_teardown(a_reset_forgets_children_that_have_exited, fake_reset),
         cmocka_unit_test_teardown(a_forked_child_may_close_its_copy, fake_reset),
-        cmocka_unit_test_teardown(a_direct_read_falls_back_for_software_events_and_other_threads, fake_reset),
-        cmocka_unit_test_teardown(on_a_hybrid_cpu_each_type_of_core_counts_and_the_sum_is_not_inflated, fake_reset),
+        cmocka_unit_test_teardown(a_direct_read_falls_back_for_software_events_and_other_threads,
+                                  fake_reset),
+        cmocka_unit_test_teardown(
+            on_a_hybrid_cpu_each_type_of_core_counts_and_the_sum_is_not_inflated, fake_reset),
         cmocka_unit_test_teardown(bad_options_are_named, fake_reset),
         cmocka_unit_test_teardown(opening_and_closing_leaves_no_descriptor, fake_reset),
     };

@@ -83,7 +83,8 @@ TEST(a_changed_period_takes_effect)
     touch_while_enabled(event, 500, 0);
     assert_in_range(count_samples(ring), 50, 52);
     assert_int_equal(ptap_event_info(event)->attr->sample_period, 10);
-    assert_fails(ptap_event_set_period(event, 0, &error), EINVAL, PTAP_REASON_PERIOD_RANGE, "from 1");
+    assert_fails(ptap_event_set_period(event, 0, &error), EINVAL, PTAP_REASON_PERIOD_RANGE,
+                 "from 1");
     ptap_ring_close(ring);
     ptap_event_close(event);
 }
@@ -252,20 +253,21 @@ TEST(each_overflow_raises_sigtrap_with_the_event_s_data)
 {
     struct ptap_events *events;
     struct ptap_counters *counters;
-    assert_ok(ptap_events_open(&events, watchpoint_on(variables), &error));
-    assert_ok(ptap_events_set(events, 0, PTAP_ATTR_SAMPLE_PERIOD, 10, &error));
+    assert_ok(ptap_events_open(&events, "page-faults:u", &error));
+    assert_ok(ptap_events_set(events, 0, PTAP_ATTR_SAMPLE_PERIOD, 100, &error));
     assert_ok(ptap_events_set(events, 0, PTAP_ATTR_SIGTRAP, 1, &error));
     assert_ok(ptap_events_set(events, 0, PTAP_ATTR_REMOVE_ON_EXEC, 1, &error));
     assert_ok(ptap_events_set(events, 0, PTAP_ATTR_SIG_DATA, SIGNAL_DATA, &error));
     assert_ok(ptap_counters_open(&counters, NULL, COUNTING(.events = events), &error));
     ptap_events_close(events);
     struct sigaction former;
-    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, &former);
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO},
+              &former);
     ptap_counters_start(counters);
-    write_to(0, 250);
+    cause_page_faults(500);
     ptap_counters_close(counters);
     sigaction(SIGTRAP, &former, NULL);
-    assert_int_equal(traps, 25);
+    assert_int_equal(traps, 5);
 }
 
 int main(void)

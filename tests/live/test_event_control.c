@@ -210,7 +210,8 @@ static int find_file_offset(struct dl_phdr_info *object, size_t size, void *offs
 {
     (void)size;
     const uintptr_t address = (uintptr_t)probed - object->dlpi_addr;
-    for (const ElfW(Phdr) *at = object->dlpi_phdr; at < object->dlpi_phdr + object->dlpi_phnum; at++)
+    for (const ElfW(Phdr) *at = object->dlpi_phdr; at < object->dlpi_phdr + object->dlpi_phnum;
+         at++)
         if (at->p_type == PT_LOAD && address - at->p_vaddr < at->p_filesz)
             *(size_t *)offset = address - at->p_vaddr + at->p_offset;
     return 1;

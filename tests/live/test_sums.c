@@ -1,7 +1,8 @@
 #include "live/sums.h"
 #include "support/test.h"
 
-static void assert_sum(const struct piece *pieces, size_t count, int cpu, struct ptap_count expected)
+static void assert_sum(const struct piece *pieces, size_t count, int cpu,
+                       struct ptap_count expected)
 {
     struct sum room;
     struct ptap_count sum;

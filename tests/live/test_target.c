@@ -74,7 +74,8 @@ TEST(only_online_cpus_are_opened_under_their_own_numbers)
     fake_file("/sys/devices/system/cpu/possible", "0-127\n");
     for (size_t i = 0; i < 3; i++) {
         fake_file("/sys/devices/system/cpu/online", cases[i][0]);
-        assert_string_equal(cpus_opened_for("faults", TARGET(.scope = PTAP_SCOPE_CPUS)), cases[i][1]);
+        assert_string_equal(cpus_opened_for("faults", TARGET(.scope = PTAP_SCOPE_CPUS)),
+                            cases[i][1]);
     }
     const int cpus[] = {3, 0, 3, 1};
     assert_string_equal(
@@ -82,7 +83,8 @@ TEST(only_online_cpus_are_opened_under_their_own_numbers)
         "0 3 ");
     struct ptap_counters *counters;
     assert_fails(ptap_counters_open(&counters, "faults",
-                                    COUNTING(.target = TARGET(.cpus = cpus, .cpu_count = 4)), &error),
+                                    COUNTING(.target = TARGET(.cpus = cpus, .cpu_count = 4)),
+                                    &error),
                  ENODEV, PTAP_REASON_NO_TARGET, "CPU 1 is offline");
 }
 
@@ -104,8 +106,9 @@ TEST(a_pmu_with_a_cpumask_opens_only_there)
     struct ptap_counters *counters;
     const struct ptap_target *elsewhere =
         TARGET(.scope = PTAP_SCOPE_CPUS, .cpus = (int[]){1}, .cpu_count = 1);
-    assert_fails(ptap_counters_open(&counters, "box/config=1/", COUNTING(.target = elsewhere), &error),
-                 ENODEV, PTAP_REASON_NEEDS_CPUS, "add CPU 0");
+    assert_fails(
+        ptap_counters_open(&counters, "box/config=1/", COUNTING(.target = elsewhere), &error),
+        ENODEV, PTAP_REASON_NEEDS_CPUS, "add CPU 0");
     fake_open_event(refuse_threads);
     assert_fails(ptap_counters_open(&counters, "box/config=1/", NULL, &error), EINVAL,
                  PTAP_REASON_NEEDS_CPUS, "whole system");
@@ -115,8 +118,8 @@ static void assert_refused(const struct ptap_target *target, int code, enum ptap
                            const char *part)
 {
     struct ptap_counters *counters;
-    assert_fails(ptap_counters_open(&counters, "faults:u", COUNTING(.target = target), &error), code,
-                 reason, part);
+    assert_fails(ptap_counters_open(&counters, "faults:u", COUNTING(.target = target), &error),
+                 code, reason, part);
 }
 
 TEST(a_target_that_contradicts_itself_is_refused)
@@ -172,7 +175,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(each_scope_reaches_as_far_as_it_says, fake_reset),
-        cmocka_unit_test_teardown(a_process_that_is_named_twice_or_by_a_thread_counts_once, fake_reset),
+        cmocka_unit_test_teardown(a_process_that_is_named_twice_or_by_a_thread_counts_once,
+                                  fake_reset),
         cmocka_unit_test_teardown(only_online_cpus_are_opened_under_their_own_numbers, fake_reset),
         cmocka_unit_test_teardown(a_pmu_with_a_cpumask_opens_only_there, fake_reset),
         cmocka_unit_test_teardown(a_target_that_contradicts_itself_is_refused, fake_reset),
