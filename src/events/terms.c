@@ -12,12 +12,12 @@ struct subject {
     const struct term *code; /* The term that named the event. */
 };
 
-static const struct term *find_term(const struct terms *terms, const char *name)
+static bool has_term(const struct terms *terms, const char *name)
 {
     for (size_t i = 0; i < terms->list.count; i++)
         if (ptap_span_is(span_of(name), terms->list.items[i].name.text))
-            return &terms->list.items[i];
-    return NULL;
+            return true;
+    return false;
 }
 
 static int read_term(struct terms *terms, struct scanner *scanner)
@@ -28,7 +28,7 @@ static int read_term(struct terms *terms, struct scanner *scanner)
         result = ptap_scanner_value(scanner, ",/", &term.value);
     if (result < 0)
         return result;
-    if (find_term(terms, term.name.text))
+    if (has_term(terms, term.name.text))
         return fail_syntax(scanner, term.name.start, "the term %s is given twice", term.name.text);
     if (terms->list.count >= LIMIT_EVENT_TERMS)
         return fail_in_text(scanner, term.name.start, E2BIG, PTAP_REASON_LIMIT,
@@ -94,7 +94,7 @@ static int apply_definition(const struct subject *subject, const char *definitio
         const struct term *term = &terms.list.items[i];
         if (!ptap_span_is(term->value, "?"))
             result = apply_value(subject, &scanner, term);
-        else if (!find_term(&subject->parser->terms, term->name.text))
+        else if (!has_term(&subject->parser->terms, term->name.text))
             result = fail(scanner.error, EINVAL, PTAP_REASON_SYNTAX,
                           "this event needs a value for %s; add the term %s=N", term->name.text,
                           term->name.text);

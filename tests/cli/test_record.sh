@@ -50,8 +50,8 @@ test_a_users_stacks_are_whole_without_frame_pointers() {
     grep -qE 'samples of (cycles|cpu-clock)' err
     perf buildid-list -f -i perf.data >ids
     contains ids "$(perf buildid-list -i "$nested") $nested"
-    perf report -f --stdio --no-children -g none >report
-    contains report spin
+    perf report -f --stdio --no-children -g none >hottest
+    contains hottest spin
 }
 
 test_each_form_of_recording_gives_the_same_stacks() {
