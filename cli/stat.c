@@ -5,6 +5,7 @@
 #include "units.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -122,12 +123,18 @@ static int open_counters(const struct counting *counting, const struct run *run,
                : 0;
 }
 
-/* Returns false if nothing was counted. It keeps the counters of the last run for the splits. */
+/* A signal often comes twice, as from timeout(1), and the second must not cut the result off. */
+static void block_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+}
+
+/* Returns false if nothing was counted. It keeps the counters of a single run for the splits. */
 static bool measure(struct counting *counting, struct ptap_counters **counters, int *exit_status)
 {
     struct run run;
-    ptap_counters_close(*counters);
-    *counters = NULL;
     int status = run_prepare(&run, &counting->target, counting->command);
     if (status == 0)
         status = open_counters(counting, &run, counters);
@@ -138,6 +145,12 @@ static bool measure(struct counting *counting, struct ptap_counters **counters, 
     const bool has_counted = status == 0;
     if (has_counted)
         stat_add_run(counting);
+    if (counting->settings.repeat > 1) {
+        ptap_counters_close(*counters);
+        *counters = NULL;
+    }
+    if (was_interrupted())
+        block_signals();
     if ((status = run_finish(&run, status)) != 0)
         *exit_status = status;
     return has_counted;

@@ -140,6 +140,12 @@ void worker_end(struct worker *worker)
         pages_unmap(worker->pages);
 }
 
+bool touch_pages(void *pages)
+{
+    pages_touch(*(struct pages *)pages);
+    return true;
+}
+
 void assert_in_child(bool body(void *argument), void *argument)
 {
     const pid_t child = fork();

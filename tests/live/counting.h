@@ -51,5 +51,7 @@ void worker_end(struct worker *worker);
 
 /* Runs `body` in a child process, and asserts that it returns true. */
 void assert_in_child(bool body(void *argument), void *argument);
+/* A body for it, which takes a `struct pages`. */
+bool touch_pages(void *pages);
 
 #endif

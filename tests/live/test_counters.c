@@ -254,12 +254,6 @@ TEST(switches_are_counted_with_the_kernel)
     ptap_counters_close(counters);
 }
 
-static bool touch_pages(void *pages)
-{
-    pages_touch(*(struct pages *)pages);
-    return true;
-}
-
 TEST(a_reset_forgets_children_that_have_exited)
 {
     struct ptap_counters *counters = counters_on("faults:u", TARGET(.scope = PTAP_SCOPE_TREE));

@@ -5,12 +5,6 @@
 
 enum { PAGES = 1000 };
 
-static bool touch_pages(void *pages)
-{
-    pages_touch(*(struct pages *)pages);
-    return true;
-}
-
 TEST(each_scope_reaches_as_far_as_it_says)
 {
     static const size_t reach[] = {
