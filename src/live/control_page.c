@@ -30,7 +30,7 @@ static bool copy_clock(control_page *page, struct ptap_clock *clock)
     uint32_t sequence;
     bool is_offered;
     do {
-        sequence = page->lock;
+        sequence = control_page_sequence(page);
         is_offered = page->cap_user_time_zero;
         *clock = (struct ptap_clock){
             .time_zero = page->time_zero,
@@ -39,7 +39,7 @@ static bool copy_clock(control_page *page, struct ptap_clock *clock)
             .time_mult = page->time_mult,
             .time_shift = page->time_shift,
         };
-    } while (page->lock != sequence);
+    } while (control_page_sequence(page) != sequence);
     return is_offered;
 }
 

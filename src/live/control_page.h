@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-typedef const volatile struct perf_event_mmap_page control_page;
+typedef const struct perf_event_mmap_page control_page;
 
 /* Maps it without a ring. */
 int ptap_control_page_map(control_page **page, const struct ptap_event *event,
@@ -29,34 +29,40 @@ static inline uint64_t extend_short_clock(uint64_t ticks, uint64_t cycles, uint6
 }
 
 /*
- * For the thread that the event follows. False if it is not on the hardware now, or may not be
- * read. The kernel changes the page on this same CPU, between two increments of `lock`.
+ * What is read between two equal sequence numbers is whole. The kernel changes the page of a
+ * thread's own event on that thread's CPU, so only the compiler has to be kept from reordering.
  */
+static inline uint32_t control_page_sequence(control_page *page)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    const uint32_t sequence = page->lock;
+    atomic_signal_fence(memory_order_seq_cst);
+    return sequence;
+}
+
+/* For the thread that the event follows. False if it is off the hardware, or may not be read. */
 __attribute__((always_inline)) static inline bool
 control_page_read(control_page *page, uint64_t read_counter(uint32_t number),
                   uint64_t read_ticks(void), struct reading *reading)
 {
     uint32_t sequence;
     do {
-        sequence = page->lock;
-        atomic_signal_fence(memory_order_seq_cst);
-        const struct perf_event_mmap_page can = {.capabilities = page->capabilities};
+        sequence = control_page_sequence(page);
         const uint32_t index = page->index;
-        if (unlikely(index == 0 || !can.cap_user_rdpmc || !can.cap_user_time))
+        if (unlikely(index == 0 || !page->cap_user_rdpmc || !page->cap_user_time))
             return false;
         /* The kernel starts a counter below zero, so that it overflows at a known point. */
         const unsigned unused = (64U - page->pmc_width) % 64;
         const int64_t counted = (int64_t)(read_counter(index - 1) << unused) >> unused;
         uint64_t ticks = read_ticks();
-        if (can.cap_user_time_short)
+        if (page->cap_user_time_short)
             ticks = extend_short_clock(ticks, page->time_cycles, page->time_mask);
         const uint64_t since =
             page->time_offset + ticks_to_ns(ticks, page->time_mult, page->time_shift);
         reading->value = (uint64_t)page->offset + (uint64_t)counted;
         reading->enabled = page->time_enabled + since;
         reading->running = page->time_running + since;
-        atomic_signal_fence(memory_order_seq_cst);
-    } while (unlikely(page->lock != sequence));
+    } while (unlikely(control_page_sequence(page) != sequence));
     return true;
 }
 

@@ -115,7 +115,7 @@ int ptap_counters_read(struct ptap_counters *counters, struct ptap_count *counts
 {
     if (!counters->direct_reader || *counters->direct_reader != thread_identity())
         return read_by_calls(counters, counts, capacity, error);
-    if (!counters->is_single || capacity == 0)
+    if (capacity == 0 || !counters->is_single)
         return read_several_directly(counters, counts, capacity, error);
     return read_directly(counters, 1, true, counts, capacity, error);
 }

@@ -36,7 +36,7 @@ enum { HARDWARE_IS_READABLE = 1, HARDWARE_ACCESS_CONFIG1 = 1 << 1 };
         return value;
 
 /* A register's number is a part of the instruction. The one after these counts cycles. */
-static inline uint64_t hardware_counter(uint32_t number)
+__attribute__((always_inline)) static inline uint64_t hardware_counter(uint32_t number)
 {
     uint64_t value;
     switch (number) {

@@ -19,7 +19,7 @@ start_stat() {
 }
 
 is_counting() {
-    [[ -e out && $(</proc/$stat/wchan) == *poll* ]]
+    [[ -e out ]] && grep -q "^State:.S" "/proc/$stat/status"
 }
 
 expect_end() {
