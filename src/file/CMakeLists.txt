@@ -11,5 +11,5 @@ target_sources(perftap-profile_objects PRIVATE
   describe.c describe_machine.c describe_sampler.c destination.c rewrite.c
   write_features.c write_header.c writer.c
 
-  read_tracing_data.c tracepoints.c write_tracing_data.c
+  read_tracing_data.c tracepoint_format.c tracepoints.c write_tracing_data.c
 )

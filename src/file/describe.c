@@ -103,6 +103,21 @@ int ptap_writer_set_text(struct ptap_writer *writer, uint32_t feature, const cha
     return ptap_writer_take_feature(writer, feature, &buffer, error);
 }
 
+static int keep_tracing_data(struct header *header, const struct buffer *data,
+                             struct ptap_error *error)
+{
+    struct cursor cursor = cursor_over(data->items, data->count, false);
+    struct ptap_tracepoints *tracepoints;
+    int result;
+    if ((result = ptap_tracepoints_open(&tracepoints, NULL, error)) == 0 &&
+        (result = ptap_tracepoints_parse(tracepoints, &cursor, error)) == 0)
+        result = ptap_tracepoints_name_events(tracepoints, header, error);
+    ptap_tracepoints_close(tracepoints);
+    return result < 0 ? result
+                      : ptap_header_set_feature(header, PTAP_FEATURE_TRACING_DATA, data->items,
+                                                data->count, error);
+}
+
 int ptap_writer_store_tracing_data(struct ptap_writer *writer, struct ptap_error *error)
 {
     if (writer->events_copied || writer->header.features[PTAP_FEATURE_TRACING_DATA].present)
@@ -119,8 +134,7 @@ int ptap_writer_store_tracing_data(struct ptap_writer *writer, struct ptap_error
     if (data.failed || result == -ENOMEM)
         result = fail_memory(error);
     else if (result == 0 && data.count > 0)
-        result = ptap_header_set_feature(&writer->header, PTAP_FEATURE_TRACING_DATA, data.items,
-                                         data.count, error);
+        result = keep_tracing_data(&writer->header, &data, error);
     else
         result = 0;
     free(data.items);

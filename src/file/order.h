@@ -13,8 +13,9 @@
 struct run {
     const uint8_t *at, *end;
     struct block *block;
-    uint64_t offset; /* Of `at`. */
-    bool inflated;   /* Its records share the offset of the compressed one. */
+    uint64_t end_offset; /* Where `end` is in the file, or the compressed record of them all. */
+    uint64_t last_time;
+    bool inflated;
 };
 
 struct order {
@@ -29,7 +30,7 @@ struct order {
     ARRAY(uint32_t) free_slots;
     struct run *growing; /* The run that the next record may join. */
     uint64_t sequence;
-    struct block *given; /* Keeps the last record of a run that has ended. */
+    struct run ready; /* The records to give next, which have been cut from the top run. */
     struct spill spill;
 
     uint64_t last_time;     /* Of the last record that was held back. */
@@ -50,10 +51,31 @@ int ptap_order_fill(struct order *order, struct stream *stream, struct raw_recor
 /* Returns 1 for the earliest record, if it has been released, and otherwise 0. */
 int ptap_order_take(struct order *order, struct raw_record *raw, struct ptap_error *error);
 
-/* The fast path of that, which may also give false when there is such a record. */
-bool ptap_order_take_quickly(struct order *order, struct raw_record *raw);
-
 void ptap_order_free(struct order *order);
+
+/* The offset of the record of `size` bytes that was just taken from those that are ready. */
+static inline uint64_t order_offset(const struct order *order, size_t size)
+{
+    const struct run *ready = &order->ready;
+    return ready->end_offset - (ready->inflated ? 0 : (size_t)(ready->end - ready->at) + size);
+}
+
+/* The fast path: takes a record if one is ready, without its `offset`. */
+static inline bool order_take_ready(struct order *order, struct raw_record *raw)
+{
+    struct run *ready = &order->ready;
+    if (ready->at == ready->end)
+        return false;
+    const struct perf_event_header header = record_header(ready->at, order->swapped);
+    raw->bytes = ready->at;
+    raw->type = header.type;
+    raw->size = header.size;
+    ready->at += header.size;
+    return true;
+}
+
+/* Makes the next records ready if they are in memory and released. False if it did not. */
+bool ptap_order_make_ready(struct order *order);
 
 /*
  * perf marks a round when it has emptied each ring once. What it reads in the next round may be
@@ -67,7 +89,7 @@ static inline void order_end_round(struct order *order)
 
 static inline void order_release_all(struct order *order)
 {
-    order->released_time = UINT64_MAX;
+    order->released_time = UINT64_MAX - 1; /* The latest that is ever held back. */
 }
 
 #endif

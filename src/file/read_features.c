@@ -50,15 +50,9 @@ static int allocate_list(struct ptap_reader *reader, struct cursor *cursor, size
 static int parse_tracing_data(struct ptap_reader *reader, struct cursor *cursor,
                               struct ptap_error *error)
 {
-    int result = ptap_tracepoints_parse(reader->tracepoints, cursor, error);
-    for (size_t i = 0; result >= 0 && i < reader->header.events.count; i++) {
-        const struct header_event *event = reader->header.events.items[i];
-        char name[256];
-        if (!event->named &&
-            ptap_tracepoints_name(reader->tracepoints, event->attr, name, sizeof name))
-            result = ptap_header_name_event(&reader->header, i, name, sizeof name, error);
-    }
-    return result;
+    const int result = ptap_tracepoints_parse(reader->tracepoints, cursor, error);
+    return result < 0 ? result
+                      : ptap_tracepoints_name_events(reader->tracepoints, &reader->header, error);
 }
 
 int ptap_reader_parse_build_id(struct ptap_reader *reader, struct cursor *cursor,
@@ -273,8 +267,8 @@ static feature_parser *find_parser(uint32_t feature)
 
 bool ptap_feature_is_typed(uint32_t feature)
 {
-    return find_parser(feature) ||
-           parse_plain(feature, &(struct cursor){0}, &(struct ptap_metadata){0});
+    struct cursor nothing = cursor_over("", 0, false);
+    return find_parser(feature) || parse_plain(feature, &nothing, &(struct ptap_metadata){0});
 }
 
 int ptap_reader_parse_feature(struct ptap_reader *reader, uint32_t number, uint64_t offset,

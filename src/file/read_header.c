@@ -200,10 +200,21 @@ static int read_feature(struct ptap_reader *reader, uint32_t number, struct file
     return result < 0 ? result : ptap_reader_parse_feature(reader, number, place.offset, error);
 }
 
+/* See write_header.c for why an unfinished file of ours has a second table. */
+static uint64_t find_table(const struct file_header *header)
+{
+    if (!has_feature_bit(header, FEATURE_UNFINISHED))
+        return header->data.offset + header->data.size;
+    uint64_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(header->features); i++)
+        count += (uint64_t)__builtin_popcountll(header->features[i]);
+    return header->data.offset - count * sizeof(struct file_section);
+}
+
 static int read_features(struct ptap_reader *reader, const struct file_header *header,
                          struct ptap_error *error)
 {
-    struct file_section entry = {header->data.offset + header->data.size, sizeof entry};
+    struct file_section entry = {find_table(header), sizeof entry};
     uint64_t first_lost = 0;
     size_t lost = 0;
     for (uint32_t number = 0; number < PTAP_FEATURE_LIMIT; number++) {
@@ -228,12 +239,14 @@ static int read_features(struct ptap_reader *reader, const struct file_header *h
 }
 
 /* perf leaves the size of the data 0 until it finishes. If there was no data, features follow. */
-static int is_finished(struct ptap_reader *reader, const struct file_header *header,
-                       struct ptap_error *error)
+static int has_data_size(struct ptap_reader *reader, const struct file_header *header,
+                         struct ptap_error *error)
 {
     struct file_section first = {header->data.offset, sizeof first};
-    if (header->data.size > 0 || !is_in_file(reader, first))
-        return header->data.size > 0;
+    if (header->data.size > 0 || has_feature_bit(header, FEATURE_UNFINISHED))
+        return 1;
+    if (!is_in_file(reader, first))
+        return 0;
     const int result = read_words(reader, first, &first, error);
     return result < 0 ? result : first.offset > 0 && is_in_file(reader, first);
 }
@@ -244,7 +257,7 @@ static int start_data(struct ptap_reader *reader, const struct file_header *head
     if (header->data.offset < header->size || header->data.offset > INT64_MAX / 2)
         return fail_header(reader, offsetof(struct file_header, data),
                            "the place of the data is impossible", error);
-    const int finished = is_finished(reader, header, error);
+    const int finished = has_data_size(reader, header, error);
     if (finished < 0)
         return finished;
     const uint64_t end = header->data.offset + MIN(header->data.size, INT64_MAX / 2);

@@ -148,10 +148,9 @@ void ptap_reader_close(struct ptap_reader *reader)
     free(reader);
 }
 
-static int reach_end(struct ptap_reader *reader, struct ptap_error *error)
+/* The notes that sum up, once the last record has been given. */
+static int conclude(struct ptap_reader *reader, struct ptap_error *error)
 {
-    reader->ended = true;
-    order_release_all(&reader->order);
     if (reader->order.late_count > 0) {
         struct ptap_error note;
         ptap_error_set(&note, ERANGE, PTAP_REASON_OUT_OF_ORDER, reader->order.late_offset,
@@ -182,12 +181,13 @@ static int next_raw(struct ptap_reader *reader, struct raw_record *raw, struct p
                                  : ptap_file_stream_next(&reader->stream, raw, error);
         if (result > 0)
             break;
-        if (result < 0 || (result = ptap_source_next_part(reader, error)) < 0 ||
-            (result == 0 && (result = reach_end(reader, error)) < 0))
+        if (result < 0 || (result = ptap_source_next_part(reader, error)) < 0)
             return result;
+        if ((reader->ended = result == 0))
+            order_release_all(&reader->order);
     }
     if (result <= 0 || raw->type < PTAP_RECORD_USER_TYPE_START)
-        return result;
+        return result == 0 ? conclude(reader, error) : result;
     /* The files of a directory were written side by side, so a round in one says nothing. */
     if (raw->type == PTAP_RECORD_FINISHED_ROUND && reader->source.parts.count == 0)
         order_end_round(&reader->order);
@@ -206,15 +206,21 @@ static int skip_malformed(struct ptap_reader *reader, const struct raw_record *r
 }
 
 /* `failed` is a record that the fast path could not decode, or NULL. */
-__attribute__((noinline)) static int next_slowly(struct ptap_reader *reader,
-                                                 const struct raw_record *failed,
-                                                 const struct ptap_record **record,
+__attribute__((noinline)) static int next_slowly(struct ptap_reader *reader, const uint8_t *failed,
+                                                 uint32_t size, const struct ptap_record **record,
                                                  struct ptap_error *error)
 {
     struct ptap_error *failure = &reader->failure;
     int result = failure->code;
-    if (result == 0 && failed)
-        result = skip_malformed(reader, failed, failure);
+    if (result == 0 && failed) {
+        const struct raw_record raw = {
+            .bytes = failed,
+            .size = size,
+            .offset = reader->by_time ? order_offset(&reader->order, size)
+                                      : stream_offset(&reader->stream, size),
+        };
+        result = skip_malformed(reader, &raw, failure);
+    }
     while (result == 0) {
         struct raw_record raw;
         if ((result = next_raw(reader, &raw, failure)) <= 0)
@@ -233,19 +239,25 @@ __attribute__((noinline)) static int next_slowly(struct ptap_reader *reader,
     return result;
 }
 
+static inline bool take_quickly(struct ptap_reader *reader, struct raw_record *raw)
+{
+    if (reader->path == STREAM_PATH)
+        return stream_take(&reader->stream, raw);
+    return reader->path == ORDER_PATH &&
+           (likely(reader->order.ready.at != reader->order.ready.end) ||
+            ptap_order_make_ready(&reader->order)) &&
+           order_take_ready(&reader->order, raw);
+}
+
 int ptap_reader_next(struct ptap_reader *reader, const struct ptap_record **record,
                      struct ptap_error *error)
 {
     struct raw_record raw;
-    if (!(reader->path == STREAM_PATH  ? stream_take(&reader->stream, &raw)
-          : reader->path == ORDER_PATH ? ptap_order_take_quickly(&reader->order, &raw)
-                                       : false))
-        return next_slowly(reader, NULL, record, error);
-    if (likely(ptap_decoder_decode(reader->decoder, raw.bytes, raw.size, record, NULL) >= 0))
-        return 1;
-    if (reader->path == STREAM_PATH)
-        raw.offset = stream_offset(&reader->stream, raw.size);
-    return next_slowly(reader, &raw, record, error);
+    if (unlikely(!take_quickly(reader, &raw)))
+        return next_slowly(reader, NULL, 0, record, error);
+    if (unlikely(ptap_decoder_decode(reader->decoder, raw.bytes, raw.size, record, NULL) < 0))
+        return next_slowly(reader, raw.bytes, raw.size, record, error);
+    return 1;
 }
 
 int ptap_reader_payload(struct ptap_reader *reader, const void **bytes, size_t *size,

@@ -15,8 +15,9 @@ static int copy_events(struct ptap_writer *writer, const struct ptap_reader *rea
         if ((late && (result = ptap_writer_prepare(writer, error)) < 0) ||
             (result = ptap_header_add_event(header, event->attr, event->attr->size, error)) < 0 ||
             (result = ptap_header_add_ids(header, i, event->ids, event->id_count, error)) < 0 ||
-            (result = ptap_header_name_event(header, i, event->name, strlen(event->name), error)) <
-                0)
+            (reader->header.events.items[i]->named &&
+             (result = ptap_header_name_event(header, i, event->name, strlen(event->name), error)) <
+                 0))
             return result;
         struct ptap_recorded_event *copy = &header->events.items[i]->view;
         copy->leader = event->leader;

@@ -1,6 +1,7 @@
 #include "file/tracepoints.h"
 #include "base/error.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <traceevent/event-parse.h>
@@ -56,13 +57,19 @@ static struct tep_event *find_format(const struct ptap_tracepoints *tracepoints,
     return (struct tep_event *)(uintptr_t)map_get(&tracepoints->formats, attr->config);
 }
 
-bool ptap_tracepoints_name(const struct ptap_tracepoints *tracepoints,
-                           const struct perf_event_attr *attr, char *name, size_t capacity)
+int ptap_tracepoints_name_events(const struct ptap_tracepoints *tracepoints, struct header *header,
+                                 struct ptap_error *error)
 {
-    const struct tep_event *format = find_format(tracepoints, attr);
-    if (format)
-        snprintf(name, capacity, "%s:%s", format->system, format->name);
-    return format != NULL;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < header->events.count; i++) {
+        const struct tep_event *format = find_format(tracepoints, header->events.items[i]->attr);
+        if (!format || header->events.items[i]->named)
+            continue;
+        char name[2 * (NAME_MAX + 1)];
+        snprintf(name, sizeof name, "%s:%s", format->system, format->name);
+        result = ptap_header_name_event(header, i, name, sizeof name, error);
+    }
+    return result;
 }
 
 static bool is_integer_size(size_t size)

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "file/buffer.h"
+#include "file/header.h"
 
 #include <perftap/tracepoints.h>
 
@@ -21,9 +22,9 @@ struct ptap_tracepoints {
 int ptap_tracepoints_parse(struct ptap_tracepoints *tracepoints, struct cursor *cursor,
                            struct ptap_error *error);
 
-/* Stores "system:name", or returns false if it has no format for `attr`. */
-bool ptap_tracepoints_name(const struct ptap_tracepoints *tracepoints,
-                           const struct perf_event_attr *attr, char *name, size_t capacity);
+/* Gives "system:name" to each tracepoint that has no name yet. */
+int ptap_tracepoints_name_events(const struct ptap_tracepoints *tracepoints, struct header *header,
+                                 struct ptap_error *error);
 
 struct wanted_tracepoint {
     uint64_t id;

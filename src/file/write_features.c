@@ -28,14 +28,16 @@ static bool put_event_descriptions(struct ptap_writer *writer, struct buffer *bu
     const size_t attr_size = ptap_writer_attr_size(writer);
     put_u32(buffer, writer->header.events.count);
     put_u32(buffer, attr_size);
+    bool has_names = false;
     const struct ptap_recorded_event *event;
     for (size_t i = 0; (event = header_event(&writer->header, i)); i++) {
+        has_names |= writer->header.events.items[i]->named;
         ptap_put_attr(buffer, event->attr, attr_size);
         put_u32(buffer, event->id_count);
         put_string(buffer, event->name);
         put_bytes(buffer, event->ids, event->id_count * sizeof *event->ids);
     }
-    return true;
+    return has_names;
 }
 
 static bool put_groups(struct ptap_writer *writer, struct buffer *buffer)

@@ -1,6 +1,8 @@
 /*
- * A file is laid out as: header, ids, attrs, features, data, table of features, features. The first
- * copy of the features is for the table that follows the data until the recording is finished.
+ * A file is laid out as: header, ids, attrs, features, their table, data, table, features. Until
+ * the finish, both tables point to the first copy of the features. perf reads the one after the
+ * data. perftap reads the one before it, since each batch of records starts by overwriting the
+ * other.
  */
 #include "file/writer.h"
 
@@ -58,6 +60,7 @@ void ptap_writer_put_file_start(struct ptap_writer *writer)
     put_bytes(buffer, NULL, sizeof writer->file);
     put_events(writer, 0, &writer->file);
     put_features(writer, buffer, 0, &writer->file);
+    put_bytes(buffer, writer->table.items, writer->table.count);
     writer->file.data.offset = buffer->count;
 }
 
@@ -158,7 +161,8 @@ int ptap_writer_put_pipe_start(struct ptap_writer *writer, struct ptap_error *er
             result = ptap_writer_put_feature_record(writer, feature, error);
     /* perf names a pipe's events by these, and so does perftap if EVENT_DESC did not fit. */
     for (size_t i = 0; i < writer->header.events.count; i++)
-        put_name_record(writer, header_event(&writer->header, i));
+        if (writer->header.events.items[i]->named)
+            put_name_record(writer, header_event(&writer->header, i));
     if (result == 0)
         result = ptap_writer_put_feature_record(writer, PTAP_FEATURE_TRACING_DATA, error);
     return result;
