@@ -3,26 +3,14 @@
 #
 # From perf's recordings to symbolized folded stacks, beside perf, and beside samply if it is on PATH.
 set -euo pipefail
+# shellcheck source=bench/lib.sh
+source "$(dirname "$0")/lib.sh"
 
 build=$(realpath "$1")
 workloads=$(realpath "$(dirname "$0")/workloads")
 folder=$(mktemp -d "$build/folded-XXXXXX")
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
-runs=${RUNS:-5}
-
-# usage: measure NAME COMMAND...
-# Prints the fastest run and the most memory. The first that is measured is the base of the ratios.
-measure() {
-    local name=$1 seconds kibibytes
-    shift
-    hyperfine -N --warmup 1 --runs "$runs" --output pipe --export-json times.json "${*@Q}" >/dev/null 2>&1
-    seconds=$(jq '.results[0].min' times.json)
-    env time -f %M -o memory "$@" >/dev/null 2>&1
-    kibibytes=$(<memory)
-    : "${base:=$seconds}"
-    printf '  %-28s %7.3f s %6d MiB %7.1fx\n' "$name" "$seconds" $((kibibytes / 1024)) "$(jq -n "$seconds / $base")"
-}
 
 # usage: compare TITLE PERF_ARGUMENT...
 compare() {

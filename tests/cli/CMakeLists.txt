@@ -12,6 +12,8 @@ perftap_test(stat_metrics ${PROJECT_SOURCE_DIR}/cli/stat_metrics.c)
 target_link_libraries(test_cli_stat_metrics PRIVATE m)
 
 if(PERFTAP_PROFILE)
+  perftap_cli_test(dump)
+  perftap_cli_test(info)
   add_executable(nested nested.c)
   target_compile_options(nested PRIVATE -O2 -fomit-frame-pointer -fno-sanitize=all)
   target_link_options(nested PRIVATE -fno-sanitize=all)
