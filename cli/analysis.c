@@ -91,6 +91,19 @@ const struct option_row stack_rows[] = {
     {NULL},
 };
 
+const char *parse_analysis(const struct syntax *syntax, const struct option_row *rows,
+                           struct analysis *analysis, int argc, char **argv)
+{
+    const struct option_group groups[] = {
+        {"Samples", recording_file_rows, analysis},
+        {NULL, sample_rows, analysis},
+        {"Stacks", stack_rows, analysis},
+        {"Output", rows, analysis},
+    };
+    const struct arguments arguments = parse_options(syntax, groups, COUNT_OF(groups), argc, argv);
+    return choose_recording(arguments.operand, analysis->input, analysis->output);
+}
+
 bool is_standard_output(const char *output)
 {
     return !output || strcmp(output, "-") == 0;

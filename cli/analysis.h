@@ -34,6 +34,10 @@ extern const struct option_row stack_rows[];          /* --by, --threads, --sysr
 
 option_parser parse_small_number; /* uint32_t */
 
+/* Reads the options above and a command's own `rows`, and returns the recording's path. */
+const char *parse_analysis(const struct syntax *syntax, const struct option_row *rows,
+                           struct analysis *analysis, int argc, char **argv);
+
 /* Whether -o, which may be NULL, leaves the result on standard output. */
 bool is_standard_output(const char *output);
 

@@ -44,14 +44,7 @@ static const struct option_row rows[] = {
 int export_command(int argc, char **argv)
 {
     struct analysis analysis = {.format = PTAP_PROFILE_FOLDED};
-    const struct option_group groups[] = {
-        {"Samples", recording_file_rows, &analysis},
-        {NULL, sample_rows, &analysis},
-        {"Stacks", stack_rows, &analysis},
-        {"Output", rows, &analysis},
-    };
-    const struct arguments arguments = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv);
-    const char *path = choose_recording(arguments.operand, analysis.input, analysis.output);
+    const char *path = parse_analysis(&syntax, rows, &analysis, argc, argv);
     if (analysis.format == PTAP_PROFILE_PPROF && is_standard_output(analysis.output) &&
         isatty(STDOUT_FILENO))
         die_usage("pprof is not text, so it cannot go to a terminal; add -o FILE");

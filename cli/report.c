@@ -46,14 +46,7 @@ int report_command(int argc, char **argv)
         .format = PTAP_PROFILE_REPORT,
         .style = {.functions = DEFAULT_FUNCTIONS, .callers = DEFAULT_CALLERS},
     };
-    const struct option_group groups[] = {
-        {"Samples", recording_file_rows, &analysis},
-        {NULL, sample_rows, &analysis},
-        {"Stacks", stack_rows, &analysis},
-        {"Output", rows, &analysis},
-    };
-    const struct arguments arguments = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv);
-    const char *path = choose_recording(arguments.operand, analysis.input, analysis.output);
+    const char *path = parse_analysis(&syntax, rows, &analysis, argc, argv);
     struct winsize window;
     if (analysis.style.width == 0 && is_standard_output(analysis.output) &&
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0)

@@ -41,7 +41,7 @@ int ptap_hits_open(struct hits *hits, const char *path, const struct ptap_profil
                    struct ptap_error *error);
 void ptap_hits_close(struct hits *hits);
 
-/* All of hits_next(). */
+/* Does what hits_next() does, for any record. */
 int ptap_hits_next(struct hits *hits, struct hit *hit, struct ptap_error *error);
 
 /* Returns 1 for a hit, which lasts until the next, and 0 at the end. */

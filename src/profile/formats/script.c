@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { ADDRESS_WIDTH = 16 };
+
 struct script {
     FILE *file;
     struct samples *samples;
@@ -78,11 +80,23 @@ static void put_heading(struct script *script, const struct sample *sample, bool
                                put_field, script);
 }
 
+/* printf() would take most of the time, with dozens of these for each sample. */
+static void put_hex(FILE *file, uint64_t value, size_t width)
+{
+    char digits[] = "                ";
+    size_t first = ADDRESS_WIDTH;
+    do
+        digits[--first] = "0123456789abcdef"[value % 16];
+    while ((value /= 16) > 0);
+    fputs_unlocked(digits + MIN(first, ADDRESS_WIDTH - width), file);
+}
+
 /* Writes a line for each function at one address of a stack, or only for the outermost. */
 static int put_address(struct script *script, const struct ptap_stack *stack, size_t index,
                        bool has_callers, struct ptap_error *error)
 {
     const struct samples *samples = script->samples;
+    FILE *file = script->file;
     const struct ptap_frame *found;
     const int result = ptap_stacks_frame(samples->hits.stacks, stack->frames[index], &found, error);
     if (result < 0)
@@ -94,16 +108,19 @@ static int put_address(struct script *script, const struct ptap_stack *stack, si
         const struct ptap_profile_frame *frame =
             &frame_at(&samples->frames, samples->namer.ids.items[span.first + i])->view;
         const bool in_file = has_callers && found->module->kind == PTAP_MODULE_USER;
-        fprintf(script->file, "%c%16" PRIx64 " ", has_callers ? '\t' : ' ',
-                in_file ? found->offset + past : address);
-        if (found->function)
-            fprintf(script->file, "%s+0x%" PRIx64, frame->name, found->symbol_offset + past);
-        else
-            fputs_unlocked("[unknown]", script->file);
-        fprintf(script->file, " (%s)\n", frame->inlined ? "inlined" : frame->module);
+        putc_unlocked(has_callers ? '\t' : ' ', file);
+        put_hex(file, in_file ? found->offset + past : address, ADDRESS_WIDTH);
+        putc_unlocked(' ', file);
+        fputs_unlocked(found->function ? frame->name : "[unknown]", file);
+        if (found->function) {
+            fputs_unlocked("+0x", file);
+            put_hex(file, found->symbol_offset + past, 1);
+        }
+        fputs_unlocked(" (", file);
+        fputs_unlocked(frame->inlined ? "inlined" : frame->module, file);
+        fputs_unlocked(")\n", file);
         if (frame->line > 0)
-            fprintf(script->file, "  %s:%" PRIu32 "\n", ptap_label_base_name(frame->file),
-                    frame->line);
+            fprintf(file, "  %s:%" PRIu32 "\n", ptap_label_base_name(frame->file), frame->line);
     }
     return 0;
 }
