@@ -175,7 +175,7 @@ enum { RACED_RECORDS = 20000 };
 static void *write_all(void *unused)
 {
     for (uint64_t time = 1; time <= RACED_RECORDS; time++)
-        while (!write_record(time / 7 % stream.ring_count, time))
+        while (!write_record((size_t)(time / 7 % stream.ring_count), time))
             sched_yield();
     return unused;
 }
