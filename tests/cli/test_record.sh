@@ -115,18 +115,17 @@ test_a_uprobe_names_a_function() {
     contains err ascend
 }
 
-test_samples_and_loss_add_up_in_the_file() {
+test_loss_is_told_and_stored_in_the_file() {
     need perf
-    expect 0 "$perftap" record -e faults:u -c 1 --call-graph none -- "$faults" 20000
+    expect 0 "$perftap" record -e faults:u -c 1 --call-graph none --ring-size 4k -- \
+        sh -c "kill -STOP \$PPID; $faults 20000; $faults 1; $faults 1; kill -CONT \$PPID"
     local all=$(($(summary samples) + $(summary lost)))
-    expect 0 "$perftap" record -e faults:u -c 1 --ring-size 128k -- "$faults" 20000
-    (($(summary lost) > 0)) || skip "nothing was lost"
-    local difference=$(($(summary samples) + $(summary lost) - all))
-    ((difference * difference < 100)) # The faults of starting vary with where the stack is.
+    ((all > 20000 && all < 21000 && $(summary lost) > 10000)) || fail "$(cat err)"
     equal "$(samples_of)" "$(summary samples)"
     perf report --stats >stats 2>/dev/null
     grep -qE "LOST_SAMPLES events: +$(summary lost)\$" stats || fail "$(cat err stats)"
     contains err "--ring-size"
+    contains err "records of threads and mappings were lost too"
 }
 
 test_limits_end_the_recording_and_the_command() {
@@ -149,7 +148,7 @@ test_a_running_process_is_recorded_between_resume_and_pause() {
     # shellcheck disable=SC2064 # The ids are wanted as they are now.
     trap "kill $target $recorder 2>/dev/null || true" EXIT
     eventually test -s perf.data
-    ! has_samples 1 || fail "it sampled while paused"
+    ! has_samples 1 2>/dev/null || fail "it sampled while paused"
     kill -USR2 $recorder
     eventually has_samples 20
     kill -USR1 $recorder
@@ -187,7 +186,7 @@ test_a_killed_recorder_leaves_its_samples() {
     guard_workload
     for options in -g -z; do
         rm -f perf.data
-        "$perftap" record $options -- sh -c "echo \$\$ >pid; exec $nested 4 60000" &
+        "$perftap" record $options -- sh -c "echo \$\$ >pid; exec $nested 4 60000" 2>log &
         recorder=$!
         eventually has_samples 20
         kill -KILL $recorder "$(<pid)"
@@ -210,6 +209,15 @@ test_rings_shrink_to_what_may_be_locked() {
     contains err "may be locked"
     expect 125 as_user prlimit --memlock=0 "$perftap" record --ring-size 512M -- touch ran
     [[ ! -e ran ]]
+}
+
+test_ctrl_c_completes_the_file() {
+    need script perf
+    local status=0
+    { eventually has_samples 20 && printf '\003'; } |
+        script -qec "exec $perftap record -- $nested 4 60000" /dev/null >err || status=$?
+    equal $status 130
+    equal "$(samples_of)" "$(summary 'samples of')"
 }
 
 test_a_terminal_shows_progress() {
