@@ -88,7 +88,7 @@ BEGIN {
     row("perf stops short, and perftap is whole", finished, samples)
     row("both stop short", both_cut, samples)
     row("frames in common that have the same name", named_alike, frames)
-    sorter = "sort -rn | sed -n 1,5p"
+    sorter = "sort -rn | sed -n 1,10p"
     print "Where those stacks part (perf | perftap):"
     for (name in differences)
         printf "%8d after %.90s\n", differences[name], name | sorter

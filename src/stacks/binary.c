@@ -52,6 +52,7 @@ Elf *ptap_binary_begin(struct binary *binary, enum part part)
     if (!acquire_fd(binary))
         return NULL;
     elf_version(EV_CURRENT);
+    elf_errno(); /* It clears libelf's last error. */
     errno = 0;
     if (!(binary->parts[part] = elf_begin(binary->fd, ELF_C_READ, NULL))) {
         binary->read_error = errno ? errno : ENOEXEC;
@@ -62,6 +63,9 @@ Elf *ptap_binary_begin(struct binary *binary, enum part part)
 
 void ptap_binary_end(struct binary *binary, enum part part)
 {
+    /* libelf reads and allocates within any call, where a failure looks like an absent section. */
+    if (errno != 0 && elf_errno() != 0)
+        binary->read_error = errno;
     elf_cntl(binary->parts[part], ELF_C_FDDONE);
     release_fd(binary);
 }
@@ -70,9 +74,11 @@ bool ptap_binary_read(struct binary *binary, uint64_t offset, void *bytes, size_
 {
     if (!acquire_fd(binary))
         return false;
-    const bool whole = pread(binary->fd, bytes, size, (off_t)offset) == (ssize_t)size;
+    const ssize_t length = pread(binary->fd, bytes, size, (off_t)offset);
+    if (length < 0)
+        binary->read_error = errno;
     release_fd(binary);
-    return whole;
+    return length == (ssize_t)size;
 }
 
 bool ptap_section_next(struct section *section)
@@ -161,6 +167,13 @@ static bool is_identity_section(const char *name)
     return starts_with(name, ".note") || starts_with(name, ".gnu_debuglink");
 }
 
+static uint32_t inode_generation(int fd)
+{
+    /* The request is declared with a long, but file systems store an int. */
+    uint32_t generation[2] = {0};
+    return ioctl(fd, FS_IOC_GETVERSION, generation) == 0 ? generation[0] : 0;
+}
+
 static int read_headers(struct binary *binary, Elf *elf)
 {
     GElf_Ehdr header;
@@ -180,11 +193,6 @@ static int read_headers(struct binary *binary, Elf *elf)
     if (id_size > 0)
         binary->build_id = ptap_build_id_from(id, (size_t)id_size);
     binary->debug_link = dwelf_elf_gnu_debuglink(elf, &binary->debug_link_crc);
-
-    /* The request is declared with a long, but file systems store an int. */
-    uint32_t generation[2] = {0};
-    if (ioctl(binary->fd, FS_IOC_GETVERSION, generation) == 0)
-        binary->inode_generation = generation[0];
     return 0;
 }
 
@@ -199,16 +207,18 @@ int ptap_binary_open(struct binary **binary, const char *path, int fd, const str
     }
     *opened =
         (struct binary){.path = strdup(path), .status = *status, .fd = fd, .keeps_fd = keep_fd};
+    opened->inode_generation = inode_generation(fd);
     int result = -ENOMEM;
-    if (opened->path) {
-        Elf *elf = ptap_binary_begin(opened, PART_HEADERS);
-        result = elf ? read_headers(opened, elf) : as_failure(opened->read_error);
+    if (opened->path && ptap_binary_begin(opened, PART_HEADERS)) {
+        result = read_headers(opened, opened->parts[PART_HEADERS]);
+        ptap_binary_end(opened, PART_HEADERS);
     }
+    if (opened->read_error)
+        result = as_failure(opened->read_error);
     if (result < 0) {
         ptap_binary_close(opened);
         return result;
     }
-    ptap_binary_end(opened, PART_HEADERS);
     *binary = opened;
     return 0;
 }

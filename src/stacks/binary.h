@@ -57,6 +57,7 @@ struct binary {
     uint64_t eh_frame_index_address;
     struct symbols symbols, stub_symbols;
     Dwarf *dwarf;
+    Dwarf_CFI *debug_frame;
     struct ranges units; /* Addresses to compilation units, once `units_indexed`. */
     struct ranges scopes;
     bool units_indexed;

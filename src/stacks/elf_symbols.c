@@ -48,7 +48,6 @@ static bool add_symbol(struct binary *binary, const struct section *table, const
 
 static int read_table(struct binary *binary, const struct section *table)
 {
-    errno = 0;
     Elf_Data *data = elf_getdata(table->handle, NULL);
     if (!data || !elf_strptr(table->elf, table->header.sh_link, 0)) {
         binary->read_error = errno ? errno : ENOEXEC;

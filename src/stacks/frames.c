@@ -36,7 +36,8 @@ static int find_symbol(struct ptap_stacks *stacks, struct binary *binary, uint64
     if (result < 0)
         return result;
     if (ranges_find(&binary->stubs, address)) {
-        if ((result = ptap_binary_read_stubs(binary, symbols, &stacks->store)) < 0)
+        if ((result = ptap_binary_read_stubs(binary, symbols, &stacks->store)) < 0 ||
+            (result = ptap_binary_report(stacks, binary)) < 0)
             return result;
         *symbol = ptap_symbols_find(&binary->stub_symbols, address);
     }

@@ -27,7 +27,7 @@ struct search {
     struct binary *found;
     struct binary *misfit; /* The first that did not fit. */
     int code;              /* The errno of the last that could not be opened. */
-    bool is_out_of_memory;
+    int trouble;           /* The errno of one that may be there, but could not be read. */
 };
 
 static int open_once(struct search *search, const char *path, struct binary **binary)
@@ -57,7 +57,10 @@ static int open_once(struct search *search, const char *path, struct binary **bi
 
 static void consider(struct search *search, int result, struct binary *candidate)
 {
-    search->is_out_of_memory |= result == -ENOMEM;
+    const bool is_absent =
+        result == -ENOENT || result == -ENOTDIR || result == -ENAMETOOLONG || result == -ENOEXEC;
+    if (result < 0 && !is_absent && search->trouble != ENOMEM)
+        search->trouble = -result;
     if (result < 0)
         search->code = -result;
     else if (search->fits(search, candidate))
@@ -182,7 +185,7 @@ static int report_search(const struct search *search)
         return add_note(stacks, ESTALE, PTAP_REASON_WRONG_BINARY,
                         "the recording is from another system and lacks build ids, so this "
                         "machine's binaries may give wrong names; give its own with --sysroot");
-    if (search->found || (path[0] != '/' && !search->misfit))
+    if (search->found || (path[0] != '/' && !search->misfit && search->code == ENOENT))
         return 0;
     if (!search->misfit)
         return add_note(stacks, search->code, PTAP_REASON_NO_SYMBOLS,
@@ -213,7 +216,7 @@ int ptap_locate_binary(struct ptap_stacks *stacks, struct module *module, uint32
     if (search.id->size > 0)
         try_copies(&search, path);
     module->binary = search.found;
-    return search.is_out_of_memory ? -ENOMEM : report_search(&search);
+    return search.trouble == ENOMEM ? -ENOMEM : report_search(&search);
 }
 
 static bool has_checksum(struct binary *binary, uint32_t expected)
@@ -293,8 +296,12 @@ int ptap_locate_debug_file(struct ptap_stacks *stacks, struct binary *binary)
     const struct binary *stale = search.misfit;
     try_debug_dirs(&search, folder.text + MIN(binary->root_length, strlen(folder.text)));
     binary->debug = search.found;
-    if (search.is_out_of_memory)
+    if (search.trouble == ENOMEM)
         return -ENOMEM;
+    if (!search.found && search.trouble)
+        return add_note(stacks, search.trouble, PTAP_REASON_NO_SYMBOLS,
+                        "cannot look for the debug file of %s: %s", binary->path,
+                        ptap_file_problem(search.trouble));
     if (search.found || !stale || stale == binary)
         return 0;
     return add_note(stacks, ESTALE, PTAP_REASON_WRONG_BINARY,
@@ -318,7 +325,7 @@ int ptap_locate_shared_debug_file(struct ptap_stacks *stacks, const struct binar
         try_path(&search, "%s%s", folder_of(&folder, binary->path), name);
     try_debug_dirs(&search, "");
     *shared = search.found;
-    return search.is_out_of_memory ? -ENOMEM : 0;
+    return search.trouble == ENOMEM ? -ENOMEM : 0;
 }
 
 int ptap_binary_report(struct ptap_stacks *stacks, struct binary *binary)

@@ -16,7 +16,6 @@ static void read_eh_frame(struct binary *binary)
     Elf *elf = ptap_binary_begin(binary, PART_EH_FRAME);
     if (!elf)
         return;
-    errno = 0;
     if (ptap_binary_part_fits(binary, PART_EH_FRAME, is_eh_frame_section) &&
         !(binary->eh_frame = dwarf_getcfi_elf(elf)) && errno)
         binary->read_error = errno;
@@ -67,17 +66,16 @@ int ptap_row_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t ad
                   Dwarf_Frame **row)
 {
     read_eh_frame(binary);
-    if (row_in(binary->eh_frame, address, row))
-        return 0;
+    *row = NULL;
     int result = ptap_binary_report(stacks, binary);
-    if (result < 0 ||
+    if (result < 0 || row_in(binary->eh_frame, address, row) ||
         (!binary->has_debug_frame && (result = ptap_locate_debug_file(stacks, binary)) < 0))
         return result;
     struct binary *holder = binary->has_debug_frame ? binary : binary->debug;
     if (!holder || !holder->has_debug_frame)
         return 0;
-    if ((result = ptap_binary_read_dwarf(stacks, holder)) == 0 && holder->dwarf)
-        row_in(dwarf_getcfi(holder->dwarf), address, row);
+    if ((result = ptap_binary_read_dwarf(stacks, holder)) == 0)
+        row_in(holder->debug_frame, address, row);
     return result;
 }
 
@@ -168,7 +166,7 @@ int ptap_rule_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t o
         kind = guess_from_code(arch, binary, offset, rule);
     rule->kind = (uint8_t)kind;
     free(row);
-    return 0;
+    return ptap_binary_report(stacks, binary);
 }
 
 bool ptap_rule_keeps_frame_pointer(const struct arch *arch, const struct rule *rule)

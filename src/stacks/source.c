@@ -4,6 +4,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <setjmp.h>
 
 struct unit {
     Dwarf_Die entry;
@@ -16,29 +17,60 @@ struct scope {
     struct scope *outer;
 };
 
+struct request {
+    struct ptap_stacks *stacks;
+    struct binary *binary;
+    uint64_t address;
+    struct ptap_frame *frame;
+};
+
 static bool is_debug_section(const char *name)
 {
     return strstr(name, "debug_");
 }
 
-static void begin_dwarf(struct binary *binary)
+/* Out of memory, libdw would exit. Its handler may not return, and is given no context. */
+static _Thread_local jmp_buf *way_out;
+
+__attribute__((noreturn)) static void escape(void)
 {
-    Elf *elf = ptap_binary_begin(binary, PART_DWARF);
-    if (!elf)
-        return;
-    errno = 0;
-    if (ptap_binary_part_fits(binary, PART_DWARF, is_debug_section) &&
-        !(binary->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL)))
+    longjmp(*way_out, 1);
+}
+
+static int guarded(int (*work)(const struct request *request), const struct request *request)
+{
+    jmp_buf here, *const outer = way_out;
+    way_out = &here;
+    if (setjmp(here)) {
+        way_out = outer;
+        return -ENOMEM;
+    }
+    const int result = work(request);
+    way_out = outer;
+    return result;
+}
+
+static int begin_dwarf(const struct request *request)
+{
+    struct binary *binary = request->binary;
+    if (!(binary->dwarf = dwarf_begin_elf(binary->parts[PART_DWARF], DWARF_C_READ, NULL))) {
         binary->read_error = errno ? errno : ENOEXEC;
-    ptap_binary_end(binary, PART_DWARF);
+        return 0;
+    }
+    dwarf_new_oom_handler(binary->dwarf, escape);
+    binary->debug_frame = dwarf_getcfi(binary->dwarf);
+    return 0;
 }
 
 int ptap_binary_read_dwarf(struct ptap_stacks *stacks, struct binary *binary)
 {
-    if (binary->tried[PART_DWARF])
-        return 0;
-    begin_dwarf(binary);
-    return ptap_binary_report(stacks, binary);
+    int result = 0;
+    if (ptap_binary_begin(binary, PART_DWARF)) {
+        if (ptap_binary_part_fits(binary, PART_DWARF, is_debug_section))
+            result = guarded(begin_dwarf, &(struct request){stacks, binary});
+        ptap_binary_end(binary, PART_DWARF);
+    }
+    return result < 0 ? result : ptap_binary_report(stacks, binary);
 }
 
 /* Left to itself, libdw would open and map whatever path the file names. */
@@ -92,9 +124,11 @@ static int index_units(struct ptap_stacks *stacks, struct binary *binary)
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
         struct unit *unit = ptap_store_allocate(&stacks->store, sizeof *unit);
-        if (!unit || !cover(&binary->units, &entry, unit))
+        if (!unit)
             return -ENOMEM;
         unit->entry = entry;
+        if (!cover(&binary->units, &entry, unit))
+            return -ENOMEM;
     }
     return 0;
 }
@@ -202,21 +236,30 @@ static bool describe(struct ptap_stacks *stacks, struct unit *unit, struct scope
     return !scope || frame->symbol || name_from_entry(stacks, &scope->entry, frame);
 }
 
+static int describe_address(const struct request *request)
+{
+    struct ptap_stacks *stacks = request->stacks;
+    struct binary *binary = request->binary;
+    const int result = index_units(stacks, binary);
+    const struct range *range = ranges_find(&binary->units, request->address);
+    if (result < 0 || !range)
+        return result;
+    struct unit *unit = range->value;
+    if (stacks->wants_inlines && !unit->is_walked &&
+        !(unit->is_walked = walk_unit(stacks, binary, unit)))
+        return -ENOMEM;
+    range = ranges_find(&binary->scopes, request->address);
+    return describe(stacks, unit, range ? range->value : NULL, request->address, request->frame)
+               ? 0
+               : -ENOMEM;
+}
+
 int ptap_source_describe(struct ptap_stacks *stacks, struct binary *binary, uint64_t address,
                          struct ptap_frame *frame)
 {
-    int result = binary->has_debug_info ? 0 : ptap_locate_debug_file(stacks, binary);
+    const int result = binary->has_debug_info ? 0 : ptap_locate_debug_file(stacks, binary);
     struct binary *holder = binary->has_debug_info ? binary : binary->debug;
-    if (result < 0 || !holder || !holder->has_debug_info ||
-        (result = index_units(stacks, holder)) < 0)
+    if (result < 0 || !holder || !holder->has_debug_info)
         return result;
-    const struct range *range = ranges_find(&holder->units, address);
-    if (!range)
-        return 0;
-    struct unit *unit = range->value;
-    if (stacks->wants_inlines && !unit->is_walked &&
-        !(unit->is_walked = walk_unit(stacks, holder, unit)))
-        return -ENOMEM;
-    range = ranges_find(&holder->scopes, address);
-    return describe(stacks, unit, range ? range->value : NULL, address, frame) ? 0 : -ENOMEM;
+    return guarded(describe_address, &(struct request){stacks, holder, address, frame});
 }
