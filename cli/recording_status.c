@@ -48,20 +48,18 @@ void clear_progress(struct progress *progress)
     progress->is_shown = false;
 }
 
-/* The last event is the side band's, and events that share a counter share a name. */
-static void print_events(FILE *stream, const struct ptap_events *events)
+/* Those that were opened, but for the last, which is the side band's. */
+static void print_events(FILE *stream, const struct ptap_recorder *recorder)
 {
     enum { MOST_NAMED = 3 };
-    size_t counters = 0;
-    for (size_t i = 0; i + 1 < ptap_events_count(events); i++) {
-        const struct ptap_event_spec *spec = ptap_events_at(events, i);
-        if (spec->counter < counters)
-            continue;
-        if (++counters <= MOST_NAMED)
-            fprintf(stream, "%s%s", counters > 1 ? ", " : "", spec->name);
+    size_t count = 0;
+    for (size_t i = 0; ptap_recorder_event(recorder, i + 1); i++) {
+        const struct ptap_recorded_event *event = ptap_recorder_event(recorder, i);
+        if (event->id_count > 0 && ++count <= MOST_NAMED)
+            fprintf(stream, "%s%s", count > 1 ? ", " : "", event->name);
     }
-    if (counters > MOST_NAMED)
-        fprintf(stream, " and %zu more", counters - MOST_NAMED);
+    if (count > MOST_NAMED)
+        fprintf(stream, " and %zu more", count - MOST_NAMED);
 }
 
 /* A share that is not nothing never reads as 0.0%. */
@@ -98,7 +96,7 @@ void say_summary(struct ptap_recorder *recorder, bool has_stacks, const char *pa
     size_t length;
     FILE *stream = allocated(open_memstream(&line, &length));
     fprintf(stream, "%s sample%s of ", GROUPED(totals->samples), totals->samples == 1 ? "" : "s");
-    print_events(stream, ptap_recorder_events(recorder));
+    print_events(stream, recorder);
     fprintf(stream, " in %.2f s; ", seconds(totals->time));
     print_shortfalls(stream, totals, has_stacks);
     if (path) {

@@ -104,8 +104,12 @@ struct ptap_recorder_totals {
 /** Returns the totals as they are now. They last until the next such call. */
 const struct ptap_recorder_totals *ptap_recorder_totals(struct ptap_recorder *recorder);
 
-/** Returns the events as they were opened, the recorder's own. The last is the side-band event. */
-const struct ptap_events *ptap_recorder_events(const struct ptap_recorder *recorder);
+/**
+ * Returns the event at `index` as the file has it, or NULL past the last, which is the side-band
+ * event. One that was left out as unsupported has no ids. It lasts until the recorder is closed.
+ */
+const struct ptap_recorded_event *ptap_recorder_event(const struct ptap_recorder *recorder,
+                                                      size_t index);
 
 /**
  * Returns a note, or NULL past the last. The open leaves notes on what was downgraded. The finish

@@ -104,6 +104,12 @@ test_tracepoints_keep_their_fields() {
     equal "$(perf script -G | grep -c 'count: 0x00000007')" 25
 }
 
+test_an_unsupported_event_is_left_out_and_not_claimed() {
+    expect 0 "$perftap" record -e software/config=999/u,faults:u -- true
+    contains err "software/config=999/u"
+    contains err " of faults:u in "
+}
+
 test_a_uprobe_names_a_function() {
     need perf
     need_root

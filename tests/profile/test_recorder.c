@@ -226,8 +226,8 @@ TEST(the_defaults_work_on_a_kernel_without_build_ids)
     fake_open_event(open_without_build_ids);
     options = (struct ptap_recorder_options){.size = sizeof options, .writer = &writer};
     start();
-    const struct perf_event_attr *attr = ptap_events_at(ptap_recorder_events(recorder), 0)->attr;
-    assert_true(attr->freq && attr->sample_stack_user == 63 << 10);
+    const struct perf_event_attr *attr = ptap_recorder_event(recorder, 0)->attr;
+    assert_true(attr->freq && attr->sample_type & PERF_SAMPLE_CALLCHAIN);
     assert_true(attr->type == PERF_TYPE_HARDWARE || ptap_recorder_note(recorder, 0));
     finish(pages_map(1));
 }

@@ -52,7 +52,8 @@ static bool on_throttling(struct ptap_error *note, const struct ptap_recorder *r
 
 static const char *remedy_for(enum ptap_stack_end end, const struct ptap_recorder *recorder)
 {
-    const struct perf_event_attr *attr = ptap_events_at(ptap_recorder_events(recorder), 0)->attr;
+    const struct perf_event_attr *attr =
+        ptap_events_at(ptap_sampler_events(recorder->sampler), 0)->attr;
     if (recorder->store.call_graph == PTAP_CALL_GRAPH_FP)
         return end == PTAP_STACK_CUT_DEPTH
                    ? "raise kernel.perf_event_max_stack, or use --call-graph dwarf"

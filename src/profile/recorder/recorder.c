@@ -243,7 +243,7 @@ static int store_loss(struct ptap_recorder *recorder, size_t event, struct ptap_
     const int result = ptap_sampler_totals(recorder->sampler, event, &totals, error);
     if (result < 0)
         return result;
-    const bool is_side_band = event + 1 == ptap_events_count(ptap_recorder_events(recorder));
+    const bool is_side_band = !ptap_recorder_event(recorder, event + 1);
     const struct ptap_lost lost = {.lost = is_side_band ? totals->lost_side_band : totals->lost};
     if (lost.lost == 0 || lost.lost == PTAP_UNKNOWN)
         return 0;
@@ -268,7 +268,7 @@ static int settle_loss(struct ptap_recorder *recorder, struct ptap_error *error)
     }
     totals->lost += exact->lost_samples;
     totals->throttled_time = exact->throttled_time;
-    for (size_t i = 0; result >= 0 && i < ptap_events_count(ptap_recorder_events(recorder)); i++)
+    for (size_t i = 0; result >= 0 && ptap_recorder_event(recorder, i); i++)
         result = store_loss(recorder, i, error);
     return result;
 }
@@ -296,9 +296,10 @@ int ptap_recorder_finish(struct ptap_recorder *recorder, struct ptap_error *erro
     return failure->code;
 }
 
-const struct ptap_events *ptap_recorder_events(const struct ptap_recorder *recorder)
+const struct ptap_recorded_event *ptap_recorder_event(const struct ptap_recorder *recorder,
+                                                      size_t index)
 {
-    return ptap_sampler_events(recorder->sampler);
+    return ptap_writer_event(recorder->store.writer, index);
 }
 
 const struct ptap_error *ptap_recorder_note(const struct ptap_recorder *recorder, size_t index)
