@@ -23,8 +23,6 @@ static void need_tracepoints(void)
 static int bpf(enum bpf_cmd command, union bpf_attr *request)
 {
     const int result = (int)syscall(SYS_bpf, command, request, sizeof *request);
-    if (result < 0 && (errno == EPERM || errno == ENOSYS))
-        skip_because("BPF is not available: %s", strerror(errno));
     if (result < 0)
         fail_test("BPF command %d: %s", command, strerror(errno));
     return result;
@@ -98,6 +96,11 @@ static uint32_t id_of_program(int program)
 
 static struct ptap_sampler *open_bpf_output(void)
 {
+    /* It takes the same rights as the programs here, and finds no program with this id. */
+    union bpf_attr request;
+    if (syscall(SYS_bpf, BPF_PROG_GET_FD_BY_ID, blank(&request), sizeof request) < 0 &&
+        errno != ENOENT)
+        skip_because("BPF is not available: %s", strerror(errno));
     const struct ptap_sampler_options options = {
         .size = sizeof options, .sample_period = 1, .sample_type = PERF_SAMPLE_RAW};
     struct ptap_sampler *sampler;
