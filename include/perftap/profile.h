@@ -67,6 +67,7 @@ struct ptap_profile_options {
     struct ptap_reader *reader;
     ptap_profile_progress *progress;
     void *context; /**< For `progress`. */
+    const void *reserved;
 };
 
 /**
