@@ -3,7 +3,8 @@
  *
  * Feed a handle every record in time order, from a ring or a file. It follows processes, threads
  * and mappings, and unwinds a sample to numbered frames. A frame is one address of one module, so
- * aggregate by number first, and then ask for the name of each frame that is left.
+ * aggregate by number first, and then ask for the name of each frame that is left. Once unwinding
+ * or naming has given `-ENOMEM`, it does so until the handle is closed.
  */
 #ifndef PERFTAP_STACKS_H
 #define PERFTAP_STACKS_H

@@ -97,8 +97,10 @@ int ptap_stacks_frame(struct ptap_stacks *stacks, uint32_t number, const struct 
         return fail(error, ERANGE, PTAP_REASON_INVALID_ARGUMENT, "no stack has had frame %u",
                     number);
     struct site *site = &stacks->sites.items[number];
-    if (!site->frame && name_site(stacks, site) < 0)
+    if (!site->frame && (stacks->ran_out_of_memory || name_site(stacks, site) < 0)) {
+        stacks->ran_out_of_memory = true;
         return fail_memory(error);
+    }
     *frame = site->frame;
     return 0;
 }

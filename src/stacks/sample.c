@@ -100,7 +100,8 @@ static int trace_record(struct ptap_stacks *stacks, const struct ptap_record *re
                           "the stacks have more than %d distinct addresses; take a shorter time or "
                           "fewer processes",
                           LIMIT_FRAMES);
-    return trace->failure < 0 ? fail_memory(error) : 0;
+    stacks->ran_out_of_memory |= trace->failure < 0;
+    return stacks->ran_out_of_memory ? fail_memory(error) : 0;
 }
 
 int ptap_stacks_unwind(struct ptap_stacks *stacks, const struct ptap_record *record,

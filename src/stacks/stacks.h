@@ -68,6 +68,7 @@ struct ptap_stacks {
     const char *kallsyms;
     ARRAY(const char *) debug_dirs;
     uint32_t uid;
+    bool ran_out_of_memory; /* A binary may be half read, so later answers could be wrong. */
 
     struct store store;
     struct notes notes;
