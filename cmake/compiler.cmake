@@ -21,3 +21,7 @@ if(PERFTAP_SANITIZE)
   add_compile_options(-fsanitize=${PERFTAP_SANITIZE} -fno-sanitize-recover=all -O1)
   add_link_options(-fsanitize=${PERFTAP_SANITIZE})
 endif()
+if(PERFTAP_SANITIZE STREQUAL thread AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # It does not model fences. Ours pair with the kernel, which it cannot see either.
+  add_compile_options(-Wno-tsan)
+endif()

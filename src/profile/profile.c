@@ -45,7 +45,7 @@ static int check_options(const struct ptap_profile_options *options, const char 
     if (options->end_time != 0 && options->end_time < options->start_time)
         return fail_invalid(error, "the range of time ends before it starts");
     if (options->reserved)
-        return ptap_options_check_flags((uintptr_t)options->reserved, 0, "options.reserved", error);
+        return fail_invalid(error, "options.reserved must be NULL");
     const uint32_t known = PTAP_PROFILE_INLINES | PTAP_PROFILE_NO_KERNEL | PTAP_PROFILE_PERIODS;
     return ptap_options_check_flags(options->flags, known, "options.flags", error);
 }
