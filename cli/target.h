@@ -12,8 +12,6 @@ struct number_list {
     size_t count;
 };
 
-option_parser parse_ids; /* struct number_list */
-
 struct event_choice {
     struct ptap_events *list; /* NULL without -e. */
     size_t latest;            /* Where the events of the last -e start. */
