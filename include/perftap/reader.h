@@ -91,7 +91,7 @@ const struct ptap_recorded_pmu *ptap_reader_pmu(const struct ptap_reader *reader
  * Gives any feature's bytes, which last as long as the reader, or `-ENOENT`. One that has a name is
  * in this machine's byte order, but for TRACING_DATA, BPF_PROG_INFO and CPU_DOMAIN_INFO.
  */
-int ptap_reader_feature(struct ptap_reader *reader, uint32_t feature, const void **bytes,
+int ptap_reader_feature(struct ptap_reader *reader, uint32_t number, const void **bytes,
                         size_t *size, struct ptap_error *error);
 
 /** Lends the formats in the recording's tracing data. There may be none, but it is not NULL. */

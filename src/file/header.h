@@ -41,15 +41,15 @@ int ptap_header_add_event(struct header *header, const void *attr, size_t size,
                           struct ptap_error *error);
 
 /* `ids` are native, at any alignment. */
-int ptap_header_add_ids(struct header *header, size_t event, const void *ids, size_t count,
+int ptap_header_add_ids(struct header *header, size_t index, const void *ids, size_t count,
                         struct ptap_error *error);
 
 /* `name` ends at a NUL or after `size` bytes. An empty one changes nothing. */
-int ptap_header_name_event(struct header *header, size_t event, const char *name, size_t size,
+int ptap_header_name_event(struct header *header, size_t index, const char *name, size_t size,
                            struct ptap_error *error);
 
 /* Sets a feature to a copy of `bytes`. */
-int ptap_header_set_feature(struct header *header, uint32_t feature, const void *bytes, size_t size,
+int ptap_header_set_feature(struct header *header, uint32_t number, const void *bytes, size_t size,
                             struct ptap_error *error);
 
 void ptap_header_free(struct header *header);

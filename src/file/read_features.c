@@ -13,7 +13,7 @@ static const char *take_string(struct cursor *cursor)
 {
     const uint32_t size = cursor_u32(cursor);
     const char *text = cursor_bytes(cursor, size);
-    if (text && memchr(text, '\0', size))
+    if (!cursor->failed && memchr(text, '\0', size))
         return text;
     if (size > 0)
         cursor_fail(cursor);
@@ -62,7 +62,7 @@ int ptap_reader_parse_build_id(struct ptap_reader *reader, struct cursor *cursor
     const uint16_t misc = cursor_u16(cursor), size = cursor_u16(cursor);
     const size_t body_size = (size_t)size - RECORD_HEADER_SIZE;
     const void *body = cursor_bytes(cursor, body_size);
-    if (!body || body_size < sizeof(int32_t) + BUILD_ID_FIELD_SIZE) {
+    if (cursor->failed || body_size < sizeof(int32_t) + BUILD_ID_FIELD_SIZE) {
         cursor_fail(cursor);
         return 0;
     }

@@ -296,7 +296,7 @@ static int read_file_header(struct ptap_reader *reader, uint64_t size, struct pt
 
 int ptap_reader_read_header(struct ptap_reader *reader, struct ptap_error *error)
 {
-    uint64_t size;
+    uint64_t size = 0;
     const int result = identify(reader, &size, error);
     if (result < 0)
         return result;

@@ -104,27 +104,26 @@ static int start(struct ptap_reader *reader, const char *path,
     return ptap_reader_teach_events(reader, error);
 }
 
-int ptap_reader_open(struct ptap_reader **opened, const char *path,
-                     const struct ptap_reader_options *given, struct ptap_error *error)
+int ptap_reader_open(struct ptap_reader **reader, const char *path,
+                     const struct ptap_reader_options *options, struct ptap_error *error)
 {
-    struct ptap_reader_options options;
+    const uint32_t known_flags = PTAP_READER_TIME_ORDER | PTAP_READER_USE_FD;
+    struct ptap_reader_options own;
     int result;
-    *opened = NULL;
-    if ((result = ptap_options_copy(&options, sizeof options, given, "options", error)) < 0 ||
-        (result =
-             ptap_options_check_flags(options.flags, PTAP_READER_TIME_ORDER | PTAP_READER_USE_FD,
-                                      "options.flags", error)) < 0)
+    *reader = NULL;
+    if ((result = ptap_options_copy(&own, sizeof own, options, "options", error)) < 0 ||
+        (result = ptap_options_check_flags(own.flags, known_flags, "options.flags", error)) < 0)
         return result;
-    struct ptap_reader *reader = calloc(1, sizeof *reader);
-    if (!reader)
+    struct ptap_reader *made = calloc(1, sizeof *made);
+    if (!made)
         return fail_memory(error);
-    reader->metadata = no_metadata;
-    reader->findings.flags = &reader->metadata.flags;
-    if ((result = start(reader, path, &options, error)) < 0) {
-        ptap_reader_close(reader);
+    made->metadata = no_metadata;
+    made->findings.flags = &made->metadata.flags;
+    if ((result = start(made, path, &own, error)) < 0) {
+        ptap_reader_close(made);
         return result;
     }
-    *opened = reader;
+    *reader = made;
     return 0;
 }
 

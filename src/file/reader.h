@@ -72,7 +72,7 @@ int ptap_reader_read_header(struct ptap_reader *reader, struct ptap_error *error
 
 /* read_features.c. A feature that makes no sense gives a note about `offset`. */
 bool ptap_feature_is_typed(uint32_t feature);
-int ptap_reader_parse_feature(struct ptap_reader *reader, uint32_t feature, uint64_t offset,
+int ptap_reader_parse_feature(struct ptap_reader *reader, uint32_t number, uint64_t offset,
                               struct ptap_error *error);
 /* One entry of the feature, which is also a record. `cursor` fails if it is malformed. */
 int ptap_reader_parse_build_id(struct ptap_reader *reader, struct cursor *cursor,
@@ -90,6 +90,6 @@ int ptap_reader_parse_event_type(struct ptap_reader *reader, struct cursor *curs
 /* reader.c: tells the decoder of the events that it does not know yet, and of an event's new ids.
  */
 int ptap_reader_teach_events(struct ptap_reader *reader, struct ptap_error *error);
-int ptap_reader_teach_ids(struct ptap_reader *reader, size_t event, struct ptap_error *error);
+int ptap_reader_teach_ids(struct ptap_reader *reader, size_t index, struct ptap_error *error);
 
 #endif

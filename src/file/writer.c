@@ -45,17 +45,17 @@ static int set_up(struct ptap_writer *writer, const char *path,
 }
 
 int ptap_writer_open(struct ptap_writer **writer, const char *path,
-                     const struct ptap_writer_options *given, struct ptap_error *error)
+                     const struct ptap_writer_options *options, struct ptap_error *error)
 {
-    struct ptap_writer_options options;
+    struct ptap_writer_options own;
     int result;
     *writer = NULL;
-    if ((result = ptap_options_copy(&options, sizeof options, given, "options", error)) < 0 ||
-        (result = ptap_options_check_flags(options.flags, KNOWN_FLAGS, "options.flags", error)) < 0)
+    if ((result = ptap_options_copy(&own, sizeof own, options, "options", error)) < 0 ||
+        (result = ptap_options_check_flags(own.flags, KNOWN_FLAGS, "options.flags", error)) < 0)
         return result;
     if (!(*writer = calloc(1, sizeof **writer)))
         return fail_memory(error);
-    if ((result = set_up(*writer, path, &options, error)) < 0) {
+    if ((result = set_up(*writer, path, &own, error)) < 0) {
         ptap_writer_close(*writer);
         *writer = NULL;
     }

@@ -44,14 +44,14 @@ int ptap_writer_check(const struct ptap_writer *writer, struct ptap_error *error
 void ptap_writer_put_file_start(struct ptap_writer *writer);
 void ptap_writer_put_file_end(struct ptap_writer *writer, struct file_header *file);
 int ptap_writer_put_pipe_start(struct ptap_writer *writer, struct ptap_error *error);
-int ptap_writer_put_attr_record(struct ptap_writer *writer, size_t event, struct ptap_error *error);
+int ptap_writer_put_attr_record(struct ptap_writer *writer, size_t index, struct ptap_error *error);
 int ptap_writer_put_feature_record(struct ptap_writer *writer, uint32_t feature,
                                    struct ptap_error *error);
 
 /* write_features.c */
 bool ptap_feature_is_derived(uint32_t feature);
 /* Appends a feature's bytes, or returns false if the recording has no such feature. */
-bool ptap_writer_put_feature(struct ptap_writer *writer, uint32_t feature, struct buffer *buffer);
+bool ptap_writer_put_feature(struct ptap_writer *writer, uint32_t number, struct buffer *buffer);
 /* The smallest size of an attr that a version of the kernel has had, and that holds every event's.
  */
 size_t ptap_writer_attr_size(const struct ptap_writer *writer);
