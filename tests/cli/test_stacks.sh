@@ -81,6 +81,24 @@ END
     done
 }
 
+test_inlined_cxx_templates_have_their_names_and_lines() {
+    g++ -O2 -g -x c++ -o sorter - <<'END'
+#include <algorithm>
+#include <ctime>
+int numbers[10000];
+int main()
+{
+    while (clock() < CLOCKS_PER_SEC / 4) {
+        std::generate_n(numbers, 10000, rand);
+        std::sort(numbers, numbers + 10000);
+    }
+}
+END
+    expect 0 "$perftap" record -- ./sorter
+    expect 0 "$perftap" export --by line --inlines
+    has_stack ';main \([^;]*:8\);std::sort<int\*> \(stl_algo.h:[0-9]+\);std::__sort<'
+}
+
 test_rust_names_are_demangled() {
     rustc --version >/dev/null 2>&1 || skip "rustc is not installed"
     cat >demo.rs <<'END'
