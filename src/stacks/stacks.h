@@ -110,12 +110,15 @@ void ptap_modules_free(struct ptap_stacks *stacks);
 
 /* locate.c */
 int ptap_locate_binary(struct ptap_stacks *stacks, struct module *module, uint32_t pid);
+
+/* debug_file.c */
 int ptap_locate_debug_file(struct ptap_stacks *stacks, struct binary *binary);
 /* Finds the file that dwz moved a debug file's shared entries to, or NULL. */
 int ptap_locate_shared_debug_file(struct ptap_stacks *stacks, const struct binary *binary,
                                   const char *name, const struct build_id *id,
                                   struct binary **shared);
-/* Makes a note of a part that could not be read, if there is one. */
+
+/* search.c: makes a note of a part that could not be read, if there is one. */
 int ptap_binary_report(struct ptap_stacks *stacks, struct binary *binary);
 
 /* source.c */
