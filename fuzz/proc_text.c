@@ -53,8 +53,8 @@ void fuzz_make_seeds(void)
 {
     static const char *const seeds[] = {
         "7 (name) Z 1 7 7 0 -1 0 0 0 0 0 5 6\nThreads:\t2\nTgid:\t7\nUid:\t1\nCapEff:\t00\n",
-        "7 (a-very-long-nam) R 1 7 7 0 -1 0 0 0 0 0 0 0\nvoluntary_ctxt_switches:\t0\n"
-        "nonvoluntary_ctxt_switches:\t0\n",
+        ("7 (a-very-long-nam) R 1 7 7 0 -1 0 0 0 0 0 0 0\nvoluntary_ctxt_switches:\t0\n"
+         "nonvoluntary_ctxt_switches:\t0\n"),
         "0-3,7\n",
         "0\nnone /a\\040b cgroup rw,perf_event 0 0\nnone /c cgroup2 rw 0 0\n",
     };
