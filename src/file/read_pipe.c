@@ -18,7 +18,7 @@ static int absorb_attr(struct ptap_reader *reader,
     cursor_u32(&start);
     const uint32_t claimed = cursor_u32(&start), size = MAX(claimed, PERF_ATTR_SIZE_VER0);
     const void *attr = cursor_bytes(body, size);
-    if (!attr)
+    if (body->failed)
         return 0;
     const int index = ptap_header_add_event(&reader->header, attr, size, error);
     if (index < 0)

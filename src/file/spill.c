@@ -77,9 +77,11 @@ int ptap_spill_take(struct spill *spill, struct spill_file *file, struct raw_rec
 
 static struct spill_file *earliest_from(struct spill *spill, size_t first)
 {
-    struct spill_file *earliest = NULL;
-    for (size_t i = first; i < spill->files.count; i++)
-        if (!earliest || spill->files.items[i].time < earliest->time)
+    if (first >= spill->files.count)
+        return NULL;
+    struct spill_file *earliest = &spill->files.items[first];
+    for (size_t i = first + 1; i < spill->files.count; i++)
+        if (spill->files.items[i].time < earliest->time)
             earliest = &spill->files.items[i];
     return earliest;
 }
@@ -112,7 +114,8 @@ static int end_file(struct spill *spill, unsigned merges, struct ptap_error *err
 static int merge_from(struct spill *spill, size_t first, struct ptap_error *error)
 {
     const unsigned merges = spill->files.items[first].merges + 1;
-    for (struct spill_file *file; (file = earliest_from(spill, first));) {
+    while (spill->files.count > first) {
+        struct spill_file *file = earliest_from(spill, first);
         const uint64_t time = file->time;
         struct raw_record raw;
         int result;
