@@ -33,25 +33,24 @@ struct binary {
     char *path;
     size_t root_length; /* How much of `path` stands for the "/" of the process that mapped it. */
     struct stat status;
-    int fd;         /* -1 between reads, unless `keeps_fd`. */
-    bool keeps_fd;  /* So that it can still be read once it is deleted. */
-    int read_error; /* The errno of the last part that could not be read. */
     Elf *parts[PART_COUNT];
+    int fd;         /* -1 between reads, unless `keeps_fd`. */
+    int read_error; /* The errno of the last part that could not be read. */
+    bool keeps_fd;  /* So that it can still be read once it is deleted. */
     bool tried[PART_COUNT];
+    bool debug_sought, units_indexed;
 
-    uint16_t machine;
-    uint64_t entry;
-    struct build_id build_id;
-    uint32_t inode_generation; /* 0 if unknown. */
-    struct ranges code;        /* File offsets, to addresses as their `offset`. */
-    struct ranges stubs;       /* The addresses of PLT sections. */
     bool has_symtab, has_debug_frame, has_debug_info;
-    const char *debug_link;
+    struct build_id build_id;
+    uint16_t machine;
+    uint32_t inode_generation; /* 0 if unknown. */
     uint32_t debug_link_crc;
+    const char *debug_link;
+    uint64_t entry;
+    struct ranges code;  /* File offsets, to addresses as their `offset`. */
+    struct ranges stubs; /* The addresses of PLT sections. */
 
     struct binary *debug; /* Its separate debug file, once `debug_sought`. */
-    bool debug_sought;
-
     Dwarf_CFI *eh_frame;
     Elf_Data *eh_frame_index;
     uint64_t eh_frame_index_address;
@@ -60,7 +59,6 @@ struct binary {
     Dwarf_CFI *debug_frame;
     struct ranges units; /* Addresses to compilation units, once `units_indexed`. */
     struct ranges scopes;
-    bool units_indexed;
 };
 
 /* Takes over `fd`, even when it fails. Gives -ENOEXEC for a file that is not ELF. */
