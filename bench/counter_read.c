@@ -20,7 +20,7 @@ struct subject {
 
 static void read_bare(struct subject *subject)
 {
-    const int fd = ptap_event_info(ptap_counters_event(subject->counters, 0))->fd;
+    const int fd = ptap_event_describe(ptap_counters_event(subject->counters, 0))->fd;
     uint64_t words[3 + MOST_EVENTS];
     for (int i = 0; i < READS; i++)
         if (read(fd, words, sizeof words) <= 0)
@@ -54,7 +54,7 @@ static void open_libperf(struct subject *subject)
     perf_thread_map__set_pid(subject->threads, 0, 0);
     for (size_t i = 0; i < subject->count; i++) {
         struct perf_event_attr attr[2] = {
-            *ptap_event_info(ptap_counters_event(subject->counters, i))->attr};
+            *ptap_event_describe(ptap_counters_event(subject->counters, i))->attr};
         attr->size = sizeof *attr; /* libperf copies by the size in its own, newer header. */
         perf_evlist__add(subject->list, perf_evsel__new(attr));
     }

@@ -92,7 +92,7 @@ static double analyse(const char *path, uint32_t samples)
         err(1, "/dev/null");
     const clock_t start = clock();
     struct ptap_profile *profile;
-    const struct ptap_profile_totals *totals;
+    const struct ptap_profiled_totals *totals;
     check(ptap_profile_open(&profile, path, NULL, &error));
     check(ptap_profile_write(profile, PTAP_PROFILE_FOLDED, nowhere, NULL, &error));
     check(ptap_profile_write(profile, PTAP_PROFILE_FLAMEGRAPH, nowhere, NULL, &error));

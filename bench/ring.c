@@ -135,7 +135,7 @@ static double time_bare_walk(void)
         if (ptap_event_open(&events[i], &attr, 0, cpus[i], NULL, 0, &error) < 0)
             errx(1, "%s", error.message);
         maps[i] = mmap(NULL, page_size + RING_SIZE, PROT_READ | PROT_WRITE,
-                       MAP_SHARED | MAP_POPULATE, ptap_event_info(events[i])->fd, 0);
+                       MAP_SHARED | MAP_POPULATE, ptap_event_describe(events[i])->fd, 0);
         if (maps[i] == MAP_FAILED)
             err(1, "mmap");
     }

@@ -176,7 +176,7 @@ static int open_profile(struct ptap_profile **profile, const struct analysis *an
     int result = ptap_profile_open(profile, path, &options, error);
 
     /* Reading first leaves an earlier output as it is if the reading fails. */
-    const struct ptap_profile_totals *totals;
+    const struct ptap_profiled_totals *totals;
     if (result >= 0 && !is_streamed(analysis->format))
         result = ptap_profile_totals(*profile, &totals, error);
     clear_progress(progress);

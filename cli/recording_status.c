@@ -29,7 +29,7 @@ struct progress start_progress(void)
 }
 
 /* The cursor goes back to the start, so that a line from the COMMAND takes this one's place. */
-void show_progress(struct progress *progress, const struct ptap_recorder_totals *totals)
+void show_progress(struct progress *progress, const struct ptap_recording_totals *totals)
 {
     if (!progress->is_wanted)
         return;
@@ -70,7 +70,7 @@ static void print_share(FILE *stream, uint64_t part, uint64_t whole)
         fprintf(stream, percent < 0.1 ? " (under 0.1%%)" : " (%.1f%%)", percent);
 }
 
-static void print_shortfalls(FILE *stream, const struct ptap_recorder_totals *totals,
+static void print_shortfalls(FILE *stream, const struct ptap_recording_totals *totals,
                              bool has_stacks)
 {
     fprintf(stream, "%s lost", GROUPED(totals->lost));
@@ -91,7 +91,7 @@ static void print_shortfalls(FILE *stream, const struct ptap_recorder_totals *to
 
 void say_summary(struct ptap_recorder *recorder, bool has_stacks, const char *path)
 {
-    const struct ptap_recorder_totals *totals = ptap_recorder_totals(recorder);
+    const struct ptap_recording_totals *totals = ptap_recorder_totals(recorder);
     char *line = NULL;
     size_t length;
     FILE *stream = allocated(open_memstream(&line, &length));

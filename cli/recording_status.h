@@ -10,7 +10,7 @@ struct progress {
 };
 
 struct progress start_progress(void);
-void show_progress(struct progress *progress, const struct ptap_recorder_totals *totals);
+void show_progress(struct progress *progress, const struct ptap_recording_totals *totals);
 void clear_progress(struct progress *progress);
 
 /* `path` is NULL if the file is of no interest. */

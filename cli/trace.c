@@ -187,7 +187,7 @@ static void follow(struct trace *trace)
     print_all(trace);
 }
 
-static void put_totals(struct json *json, const struct ptap_sampler_totals *totals)
+static void put_totals(struct json *json, const struct ptap_sampling_totals *totals)
 {
     json_unsigned(json, "samples", totals->samples);
     json_figure(json, "lost", totals->lost);
@@ -197,7 +197,7 @@ static void put_totals(struct json *json, const struct ptap_sampler_totals *tota
     json_figure(json, "throttled_time", totals->throttled_time);
 }
 
-static void put_summary(struct trace *trace, const struct ptap_sampler_totals *totals)
+static void put_summary(struct trace *trace, const struct ptap_sampling_totals *totals)
 {
     struct json *json = trace->printer.json;
     json_begin_object(json, NULL);
@@ -219,7 +219,7 @@ static void put_summary(struct trace *trace, const struct ptap_sampler_totals *t
     json_end_object(json);
 }
 
-static void say_summary(const struct trace *trace, const struct ptap_sampler_totals *totals)
+static void say_summary(const struct trace *trace, const struct ptap_sampling_totals *totals)
 {
     if (trace->overwrite)
         say("%s samples, the newest that the rings held", GROUPED(totals->samples));
@@ -244,7 +244,7 @@ static void say_summary(const struct trace *trace, const struct ptap_sampler_tot
 
 static int summarize(struct trace *trace)
 {
-    const struct ptap_sampler_totals *totals;
+    const struct ptap_sampling_totals *totals;
     struct ptap_error error;
     if (ptap_sampler_totals(trace->sampler, PTAP_ALL_EVENTS, &totals, &error) < 0)
         return report_error(&error);

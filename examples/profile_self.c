@@ -38,7 +38,7 @@ int main(void)
     if (!svg)
         err(1, "self.svg");
     struct ptap_profile *profile;
-    const struct ptap_profile_totals *totals;
+    const struct ptap_profiled_totals *totals;
     if (ptap_profile_open(&profile, "self.data", NULL, &error) < 0 ||
         ptap_profile_write(profile, PTAP_PROFILE_FLAMEGRAPH, svg, NULL, &error) < 0 ||
         ptap_profile_totals(profile, &totals, &error) < 0)

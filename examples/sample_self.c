@@ -33,7 +33,7 @@ int main(void)
             printf("%#" PRIx64 " touched %#" PRIx64 "\n", record->as.sample->ip,
                    record->as.sample->addr);
 
-    const struct ptap_sampler_totals *totals;
+    const struct ptap_sampling_totals *totals;
     if (ptap_sampler_totals(sampler, PTAP_ALL_EVENTS, &totals, &error) < 0)
         errx(1, "%s", error.message);
     printf("%" PRIu64 " of %" PRIu64 " faults were delivered\n", totals->samples, totals->count);

@@ -27,8 +27,8 @@ static void write_as(struct ptap_profile *profile, enum ptap_profile_format form
 /* Every sample is in exactly one stack. */
 static void check_totals(struct ptap_profile *profile)
 {
-    const struct ptap_profile_totals *totals;
-    const struct ptap_profile_stack *stack;
+    const struct ptap_profiled_totals *totals;
+    const struct ptap_profiled_stack *stack;
     if (ptap_profile_totals(profile, &totals, NULL) < 0)
         return;
     uint64_t samples = 0, period = 0;

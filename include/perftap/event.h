@@ -33,7 +33,7 @@ int ptap_event_open(struct ptap_event **event, const struct perf_event_attr *att
 void ptap_event_close(struct ptap_event *event);
 
 /** Describes an event. */
-const struct ptap_event_info *ptap_event_info(const struct ptap_event *event);
+const struct ptap_event_info *ptap_event_describe(const struct ptap_event *event);
 
 /** Enables an event. `flags` is 0 or PERF_IOC_FLAG_GROUP, here and in the next two. */
 int ptap_event_enable(struct ptap_event *event, uint32_t flags, struct ptap_error *error);

@@ -124,7 +124,7 @@ int ptap_profile_write(struct ptap_profile *profile, enum ptap_profile_format fo
                        const struct ptap_profile_style *style, struct ptap_error *error);
 
 /** The samples that were taken. */
-struct ptap_profile_totals {
+struct ptap_profiled_totals {
     uint64_t samples;
     uint64_t period; /**< The sum of their periods. */
     uint64_t cut;    /**< Those whose stack was cut short. */
@@ -134,11 +134,11 @@ struct ptap_profile_totals {
 };
 
 /** Gives the totals. */
-int ptap_profile_totals(struct ptap_profile *profile, const struct ptap_profile_totals **totals,
+int ptap_profile_totals(struct ptap_profile *profile, const struct ptap_profiled_totals **totals,
                         struct ptap_error *error);
 
 /** The samples that share a thread and all their frames. */
-struct ptap_profile_stack {
+struct ptap_profiled_stack {
     uint64_t samples;
     uint64_t period; /**< The sum of their periods. */
     size_t depth;    /**< How many frames, counting the thread's. At least 2. */
@@ -147,10 +147,10 @@ struct ptap_profile_stack {
 /** Gives the stack at `index` and returns 1, or returns 0 past the last. They are sorted by name.
  */
 int ptap_profile_stack(struct ptap_profile *profile, size_t index,
-                       const struct ptap_profile_stack **stack, struct ptap_error *error);
+                       const struct ptap_profiled_stack **stack, struct ptap_error *error);
 
-/** What a `struct ptap_profile_frame` stands for. */
-enum ptap_profile_frame_kind {
+/** What a `struct ptap_profiled_frame` stands for. */
+enum ptap_profiled_frame_kind {
     PTAP_PROFILE_FRAME_THREAD, /**< The first of every stack. */
     PTAP_PROFILE_FRAME_CUT,    /**< The second of a stack whose outer frames are missing. */
     PTAP_PROFILE_FRAME_USER,
@@ -159,9 +159,9 @@ enum ptap_profile_frame_kind {
 };
 
 /** A frame of a profile. Frames that are the same have the same pointer. No name is NULL. */
-struct ptap_profile_frame {
+struct ptap_profiled_frame {
     uint64_t address;  /**< With PTAP_BY_ADDRESS: the offset in the module's file. */
-    uint32_t kind;     /**< An `enum ptap_profile_frame_kind`. */
+    uint32_t kind;     /**< An `enum ptap_profiled_frame_kind`. */
     uint32_t inlined;  /**< 1 if it was inlined into the frame before it. */
     uint32_t line;     /**< With PTAP_BY_LINE, where it is known. */
     uint32_t pid, tid; /**< Of a thread, with PTAP_THREADS_APART. */
@@ -173,8 +173,8 @@ struct ptap_profile_frame {
 };
 
 /** Returns a stack's frame at `index`, outermost first, or NULL past the last. */
-const struct ptap_profile_frame *ptap_profile_frame(const struct ptap_profile_stack *stack,
-                                                    size_t index);
+const struct ptap_profiled_frame *ptap_profile_frame(const struct ptap_profiled_stack *stack,
+                                                     size_t index);
 
 /**
  * Returns a note, or NULL past the last: other events, loss, cut stacks, missing symbols, damage to

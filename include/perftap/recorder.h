@@ -89,7 +89,7 @@ int ptap_recorder_fd(const struct ptap_recorder *recorder);
 int ptap_recorder_finish(struct ptap_recorder *recorder, struct ptap_error *error);
 
 /** A recording so far. Until the finish, `lost` has all that the rings have reported as dropped. */
-struct ptap_recorder_totals {
+struct ptap_recording_totals {
     uint64_t samples;        /**< Those that were written. */
     uint64_t cut;            /**< Those of them whose stack was cut short. */
     uint64_t lost;           /**< Samples that a full ring or the hardware dropped. */
@@ -102,7 +102,7 @@ struct ptap_recorder_totals {
 };
 
 /** Returns the totals as they are now. They last until the next such call. */
-const struct ptap_recorder_totals *ptap_recorder_totals(struct ptap_recorder *recorder);
+const struct ptap_recording_totals *ptap_recorder_totals(struct ptap_recorder *recorder);
 
 /**
  * Returns the event at `index` as the file has it, or NULL past the last, which is the side-band

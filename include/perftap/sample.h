@@ -23,7 +23,7 @@ struct ptap_read_value {
 };
 
 /** Gets the value at `index`, or gives `-ERANGE`. */
-int ptap_read_value(const struct ptap_read *read, size_t index, struct ptap_read_value *value);
+int ptap_read_get(const struct ptap_read *read, size_t index, struct ptap_read_value *value);
 
 /** Registers at the time of a sample. */
 struct ptap_registers {
@@ -102,7 +102,7 @@ int ptap_sample_raw(const struct ptap_sample *sample, void *destination, size_t 
                     struct ptap_error *error);
 
 /** The parts of the packed words `weight`, `data_src` and `transaction`. */
-enum ptap_sample_part {
+enum ptap_packed_part {
     PTAP_WEIGHT_VAR1_DW, /**< With PERF_SAMPLE_WEIGHT_STRUCT. */
     PTAP_WEIGHT_VAR2_W,
     PTAP_WEIGHT_VAR3_W,
@@ -122,7 +122,7 @@ enum ptap_sample_part {
 };
 
 /** Returns one part of a packed word, or PTAP_UNKNOWN if this library does not know `part`. */
-uint64_t ptap_sample_part(const struct ptap_sample *sample, enum ptap_sample_part part);
+uint64_t ptap_sample_part(const struct ptap_sample *sample, enum ptap_packed_part part);
 
 /** Returns the name of a PERF_SAMPLE_* bit in lower case, such as "ip", or NULL. */
 const char *ptap_sample_field_name(uint64_t bit);

@@ -133,7 +133,7 @@ int ptap_sampler_snapshot(struct ptap_sampler *sampler, struct ptap_error *error
  * What became of the events. Once the sampler is stopped and read to its end, `samples + lost` is
  * `count` for an event that gives a sample at each hit. A figure may be PTAP_UNKNOWN.
  */
-struct ptap_sampler_totals {
+struct ptap_sampling_totals {
     uint64_t count;   /**< The events that happened. */
     uint64_t samples; /**< Samples given to the caller. */
     uint64_t lost;    /**< Samples dropped from a full or paused ring. Unknown before Linux 6.0. */
@@ -149,7 +149,7 @@ struct ptap_sampler_totals {
 
 /** Gives the totals of the event at `index`, or of PTAP_ALL_EVENTS, until the next such call. */
 int ptap_sampler_totals(struct ptap_sampler *sampler, size_t index,
-                        const struct ptap_sampler_totals **totals, struct ptap_error *error);
+                        const struct ptap_sampling_totals **totals, struct ptap_error *error);
 
 /** Returns the events as they were opened, which a record's `event` indexes. The sampler's own. */
 const struct ptap_events *ptap_sampler_events(const struct ptap_sampler *sampler);

@@ -39,7 +39,7 @@ int ptap_writer_add_sampler(struct ptap_writer *writer, struct ptap_sampler *sam
         result = add_spec(writer, events, i, error);
     const struct ptap_event *event;
     for (size_t i = 0; result >= 0 && (event = ptap_sampler_event(sampler, i)); i++) {
-        const struct ptap_event_info *info = ptap_event_info(event);
+        const struct ptap_event_info *info = ptap_event_describe(event);
         result = ptap_header_add_ids(&writer->header, first + info->index, &info->id, 1, error);
     }
     return MIN(result, 0);

@@ -127,7 +127,7 @@ void ptap_event_close(struct ptap_event *event)
     free(event);
 }
 
-const struct ptap_event_info *ptap_event_info(const struct ptap_event *event)
+const struct ptap_event_info *ptap_event_describe(const struct ptap_event *event)
 {
     return &event->info;
 }

@@ -67,13 +67,13 @@ int ptap_ring_attach(struct ptap_ring *ring, struct ptap_error *error)
 static void *map(const struct ptap_event *event, size_t size, size_t offset, bool overwrite)
 {
     void *memory = mmap(NULL, size, overwrite ? PROT_READ : PROT_READ | PROT_WRITE, MAP_SHARED,
-                        ptap_event_info(event)->fd, (off_t)offset);
+                        ptap_event_describe(event)->fd, (off_t)offset);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
 static int refuse_mapping(const struct ptap_ring *ring, struct ptap_error *error)
 {
-    const struct ptap_event_info *info = ptap_event_info(ring->event);
+    const struct ptap_event_info *info = ptap_event_describe(ring->event);
     if (errno == EPERM)
         return ptap_ring_refuse_memory((uint64_t)ring->mapped_size + ring->aux.size, error);
     if (errno == EINVAL && info->attr->inherit && info->cpu < 0)
@@ -124,7 +124,7 @@ int ptap_ring_open(struct ptap_ring **ring, struct ptap_event *event,
                    const struct ptap_ring_options *options, struct ptap_error *error)
 {
     *ring = NULL;
-    const bool backward = ptap_event_info(event)->attr->write_backward;
+    const bool backward = ptap_event_describe(event)->attr->write_backward;
     struct ptap_ring_options own;
     int result = take_options(&own, options, backward, error);
     if (result < 0)
@@ -186,8 +186,8 @@ int ptap_ring_next(struct ptap_ring *ring, const struct perf_event_header **reco
 
 int ptap_ring_pause(struct ptap_ring *ring, int paused, struct ptap_error *error)
 {
-    if (ioctl(ptap_event_info(ring->event)->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, paused ? 1UL : 0UL) <
-        0)
+    if (ioctl(ptap_event_describe(ring->event)->fd, PERF_EVENT_IOC_PAUSE_OUTPUT,
+              paused ? 1UL : 0UL) < 0)
         return errno == ENOTTY
                    ? fail(error, ENOTTY, PTAP_REASON_OLD_KERNEL, "pausing a ring needs Linux 4.7")
                    : fail_errno(error, "cannot %s a ring", paused ? "pause" : "resume");

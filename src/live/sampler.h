@@ -18,7 +18,7 @@ struct ptap_sampler {
     struct ptap_decoder *decoder;
     struct existing existing;
     size_t side_band; /* Its event's index, or SIZE_MAX. */
-    struct ptap_sampler_totals totals;
+    struct ptap_sampling_totals totals;
 };
 
 /*

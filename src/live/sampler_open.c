@@ -85,12 +85,12 @@ static int connect_rings(struct ptap_sampler *sampler, const struct ptap_sampler
     int result = 0;
     struct ptap_event **events = sampler->set.events.items;
     for (size_t i = 0; i < sampler->set.events.count && result >= 0; i++) {
-        const uint64_t cpu = (uint64_t)ptap_event_info(events[i])->cpu;
+        const uint64_t cpu = (uint64_t)ptap_event_describe(events[i])->cpu;
         if (!map_get(&owners, cpu) && !ptap_map_put(&owners, cpu, i + 1))
             result = fail_memory(error);
     }
     for (size_t i = 0; i < sampler->set.events.count && result >= 0; i++) {
-        const struct ptap_event_info *info = ptap_event_info(events[i]);
+        const struct ptap_event_info *info = ptap_event_describe(events[i]);
         const size_t owner = (size_t)map_get(&owners, (uint64_t)info->cpu) - 1;
         result = owner == i ? add_ring(sampler, events[i], options, error)
                             : ptap_event_set_output(events[i], events[owner], error);
@@ -125,7 +125,7 @@ static int open_decoder(struct ptap_sampler *sampler, struct ptap_error *error)
         result = ptap_decoder_add(sampler->decoder, &attr.attr, error);
     }
     for (size_t i = 0; i < sampler->set.events.count && result >= 0; i++) {
-        const struct ptap_event_info *info = ptap_event_info(sampler->set.events.items[i]);
+        const struct ptap_event_info *info = ptap_event_describe(sampler->set.events.items[i]);
         result = ptap_decoder_add_id(sampler->decoder, info->index, info->id, error);
     }
     return result;
@@ -152,12 +152,12 @@ static int start_side_band(struct ptap_sampler *sampler, struct ptap_error *erro
     struct existing *existing = &sampler->existing;
     for (size_t i = 0; i < sampler->set.events.count; i++) {
         struct ptap_event *event = sampler->set.events.items[i];
-        if (ptap_event_info(event)->index != sampler->side_band)
+        if (ptap_event_describe(event)->index != sampler->side_band)
             continue;
         const int result = ptap_event_enable(event, 0, error);
         if (result < 0)
             return result;
-        existing->id = ptap_event_info(event)->id;
+        existing->id = ptap_event_describe(event)->id;
     }
     existing->attr = ptap_events_at(sampler->events, sampler->side_band)->attr;
     const int result = ptap_existing_describe(existing, &sampler->set.threads, error);

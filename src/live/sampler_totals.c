@@ -13,8 +13,8 @@ static int read_own_value(struct ptap_event *event, struct ptap_read_value *valu
     const int result = ptap_event_read(event, &read, error);
     if (result < 0 && result != -ENODATA)
         return result;
-    for (size_t i = 0; result == 0 && ptap_read_value(read, i, value) == 0; i++)
-        if (!(read->format & PERF_FORMAT_GROUP) || value->id == ptap_event_info(event)->id)
+    for (size_t i = 0; result == 0 && ptap_read_get(read, i, value) == 0; i++)
+        if (!(read->format & PERF_FORMAT_GROUP) || value->id == ptap_event_describe(event)->id)
             return 0;
     /* A pinned event that lost its counter reads as nothing. */
     *value = (struct ptap_read_value){.value = PTAP_UNKNOWN, .lost = PTAP_UNKNOWN};
@@ -41,11 +41,11 @@ static uint64_t known_loss(const struct ptap_sampler *sampler, const struct ptap
 
 static int add_kernel_figures(struct ptap_sampler *sampler, size_t index, struct ptap_error *error)
 {
-    struct ptap_sampler_totals *totals = &sampler->totals;
+    struct ptap_sampling_totals *totals = &sampler->totals;
     bool opened = false;
     for (size_t i = 0; i < sampler->set.events.count; i++) {
         struct ptap_event *event = sampler->set.events.items[i];
-        const struct ptap_event_info *info = ptap_event_info(event);
+        const struct ptap_event_info *info = ptap_event_describe(event);
         const bool side_band = info->index == sampler->side_band;
         const bool asked = info->index == index || index == PTAP_ALL_EVENTS;
         if (!side_band && !asked)
@@ -67,16 +67,16 @@ static int add_kernel_figures(struct ptap_sampler *sampler, size_t index, struct
 }
 
 int ptap_sampler_totals(struct ptap_sampler *sampler, size_t index,
-                        const struct ptap_sampler_totals **totals, struct ptap_error *error)
+                        const struct ptap_sampling_totals **totals, struct ptap_error *error)
 {
     const struct tally *tally = &sampler->stream.tally;
     if (index >= tally->event_count && index != PTAP_ALL_EVENTS)
         return fail_invalid(error, "there is no event %zu: the sampler has %zu", index,
                             tally->event_count);
     ptap_stream_end_run(&sampler->stream);
-    struct ptap_sampler_totals *sum = &sampler->totals;
-    *sum = (struct ptap_sampler_totals){.lost_in_rings = tally->lost_in_rings,
-                                        .out_of_order = sampler->stream.merge.out_of_order};
+    struct ptap_sampling_totals *sum = &sampler->totals;
+    *sum = (struct ptap_sampling_totals){.lost_in_rings = tally->lost_in_rings,
+                                         .out_of_order = sampler->stream.merge.out_of_order};
     const size_t last = index == PTAP_ALL_EVENTS ? tally->event_count : index;
     for (size_t i = index == PTAP_ALL_EVENTS ? 0 : index; i <= last; i++) {
         const struct event_tally *event = &tally->events[i];

@@ -47,7 +47,7 @@ static int tally_batch(struct collector *collector, struct ptap_error *error)
             (result = ptap_tally_find(collector->tally, samples->key.items, samples->key.count - 1,
                                       error)) < 0)
             break;
-        struct ptap_profile_stack *stack = &collector->tally->stacks.items[result].view;
+        struct ptap_profiled_stack *stack = &collector->tally->stacks.items[result].view;
         stack->samples += item->samples;
         stack->period += item->period;
     }

@@ -16,7 +16,7 @@ append(char summary[SUMMARY_SIZE], const char *format, ...)
 
 void ptap_output_summarize(char summary[SUMMARY_SIZE], const struct output *output)
 {
-    const struct ptap_profile_totals *totals = output->totals;
+    const struct ptap_profiled_totals *totals = output->totals;
     enum { EVENT_COLUMNS = 40 };
     char event[LIMIT_LABEL];
     ptap_label_fit(event, totals->event, EVENT_COLUMNS);

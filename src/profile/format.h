@@ -13,7 +13,7 @@ struct output {
 
     /* For a format of stacks, which have all been read. */
     const struct tally *tally;
-    const struct ptap_profile_totals *totals;
+    const struct ptap_profiled_totals *totals;
 
     /* The one event in the output, if it has samples. A format of samples may set it. */
     const struct sampled_event *event;

@@ -8,7 +8,7 @@
 
 /* Its bytes are its identity, so it has no padding and its strings are interned. */
 struct frame {
-    struct ptap_profile_frame view;
+    struct ptap_profiled_frame view;
     const char *build_id; /* In hex, or "". */
     size_t label_size;
 };

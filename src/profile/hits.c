@@ -126,7 +126,7 @@ static int next_member(struct hits *hits, struct hit *hit, struct ptap_error *er
     if (!map_event_ids(hits))
         return fail_memory(error);
     struct ptap_read_value member;
-    while (ptap_read_value(record->as.sample->read, hits->next_member++, &member) == 0) {
+    while (ptap_read_get(record->as.sample->read, hits->next_member++, &member) == 0) {
         const uint64_t event = map_get(&hits->event_of_id, member.id);
         /* An inherited event has a value for each thread. */
         const uint64_t counter =

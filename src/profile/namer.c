@@ -36,7 +36,7 @@ static int keep_build_id(struct namer *namer, const char **kept, const struct pt
                                                                             : fail_memory(error);
 }
 
-static int set_name(struct namer *namer, struct ptap_profile_frame *frame,
+static int set_name(struct namer *namer, struct ptap_profiled_frame *frame,
                     const struct ptap_frame *found, struct ptap_error *error)
 {
     if (found->function && *found->function)
@@ -50,7 +50,7 @@ static int set_name(struct namer *namer, struct ptap_profile_frame *frame,
                               found->offset - found->symbol_offset);
 }
 
-static int set_line(struct namer *namer, struct ptap_profile_frame *frame,
+static int set_line(struct namer *namer, struct ptap_profiled_frame *frame,
                     const struct ptap_frame *found, struct ptap_error *error)
 {
     frame->line = found->line;
@@ -61,7 +61,7 @@ static int set_line(struct namer *namer, struct ptap_profile_frame *frame,
                               frame->name, ptap_label_base_name(frame->file), frame->line);
 }
 
-static int set_address(struct namer *namer, struct ptap_profile_frame *frame,
+static int set_address(struct namer *namer, struct ptap_profiled_frame *frame,
                        const struct ptap_frame *found, struct ptap_error *error)
 {
     frame->address = found->offset;

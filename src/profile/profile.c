@@ -26,7 +26,7 @@ struct ptap_profile {
     struct samples samples;
     struct tally tally;
     const struct sampled_event *event; /* That of the totals, or NULL if no sample was taken. */
-    struct ptap_profile_totals totals;
+    struct ptap_profiled_totals totals;
     struct notes notes;
     struct ptap_error failure;
 };
@@ -192,7 +192,7 @@ const char *ptap_profile_format_name(enum ptap_profile_format format)
     return (size_t)format < COUNT_OF(formats) ? formats[format].name : NULL;
 }
 
-int ptap_profile_totals(struct ptap_profile *profile, const struct ptap_profile_totals **totals,
+int ptap_profile_totals(struct ptap_profile *profile, const struct ptap_profiled_totals **totals,
                         struct ptap_error *error)
 {
     const int result = profile->state == STREAMED ? 0 : need_stacks(profile, error);
@@ -201,7 +201,7 @@ int ptap_profile_totals(struct ptap_profile *profile, const struct ptap_profile_
 }
 
 int ptap_profile_stack(struct ptap_profile *profile, size_t index,
-                       const struct ptap_profile_stack **stack, struct ptap_error *error)
+                       const struct ptap_profiled_stack **stack, struct ptap_error *error)
 {
     *stack = NULL;
     const int result = need_stacks(profile, error);
@@ -211,8 +211,8 @@ int ptap_profile_stack(struct ptap_profile *profile, size_t index,
     return 1;
 }
 
-const struct ptap_profile_frame *ptap_profile_frame(const struct ptap_profile_stack *stack,
-                                                    size_t index)
+const struct ptap_profiled_frame *ptap_profile_frame(const struct ptap_profiled_stack *stack,
+                                                     size_t index)
 {
     return index < stack->depth ? &stack_frame((const struct stack *)stack, index)->view : NULL;
 }

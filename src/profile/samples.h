@@ -68,7 +68,7 @@ int ptap_samples_name(struct samples *samples, const struct route *route, const 
 static inline uint64_t samples_count(struct samples *samples, const struct taken *taken,
                                      uint32_t end)
 {
-    struct ptap_profile_totals *totals = &samples->selection.events.items[taken->place].totals;
+    struct ptap_profiled_totals *totals = &samples->selection.events.items[taken->place].totals;
     const uint64_t time = taken->hit.record->time;
     const uint64_t period = MIN(taken->hit.period, INT64_MAX - totals->period);
     totals->first_time = totals->samples == 0 ? time : MIN(totals->first_time, time);

@@ -7,7 +7,7 @@
 
 /* An event that has samples. Its parts for each type of core of a hybrid CPU share one. */
 struct sampled_event {
-    struct ptap_profile_totals totals;  /* Of the samples that were taken. */
+    struct ptap_profiled_totals totals; /* Of the samples that were taken. */
     uint64_t seen;                      /* Samples, before the filters. */
     const struct perf_event_attr *attr; /* NULL for samples of no known event. */
     uint32_t index;                     /* In the recording. */

@@ -5,7 +5,7 @@
 #include "profile/frames.h"
 
 struct stack {
-    struct ptap_profile_stack view;
+    struct ptap_profiled_stack view;
     const uint32_t *ids; /* Of its frames, outermost first. */
     const struct frames *frames;
 };

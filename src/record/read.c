@@ -19,7 +19,7 @@ bool ptap_read_decode(struct ptap_read *read, struct cursor *cursor, uint64_t fo
     return !cursor->failed;
 }
 
-int ptap_read_value(const struct ptap_read *read, size_t index, struct ptap_read_value *value)
+int ptap_read_get(const struct ptap_read *read, size_t index, struct ptap_read_value *value)
 {
     if (index >= read->count)
         return -ERANGE;

@@ -82,7 +82,7 @@ static const struct {
     [PTAP_TXN_ABORT_CODE] = {IN(transaction), {32, 32}},
 };
 
-uint64_t ptap_sample_part(const struct ptap_sample *sample, enum ptap_sample_part part)
+uint64_t ptap_sample_part(const struct ptap_sample *sample, enum ptap_packed_part part)
 {
     if ((size_t)part >= COUNT_OF(parts))
         return PTAP_UNKNOWN;

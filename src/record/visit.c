@@ -68,7 +68,7 @@ static void give_read(struct walk *walk, const char *name, const struct ptap_rea
         give_number(walk, "time_running", read->time_running);
     give_mark(walk, PTAP_FIELD_LIST, "values");
     struct ptap_read_value value;
-    for (size_t i = 0; ptap_read_value(read, i, &value) == 0; i++) {
+    for (size_t i = 0; ptap_read_get(read, i, &value) == 0; i++) {
         give_mark(walk, PTAP_FIELD_STRUCT, NULL);
         give_number(walk, "value", value.value);
         if (read->format & PERF_FORMAT_ID)

@@ -99,7 +99,7 @@ done:
 
 static int verify_totals(struct ptap_sampler *sampler, uint64_t least, struct ptap_error *problem)
 {
-    const struct ptap_sampler_totals *totals;
+    const struct ptap_sampling_totals *totals;
     const int result = ptap_sampler_totals(sampler, 0, &totals, problem);
     if (result == 0 && totals->count != PTAP_UNKNOWN && totals->lost != PTAP_UNKNOWN)
         verify(totals->count >= least && totals->samples + totals->lost == totals->count);

@@ -32,7 +32,7 @@ static int record(struct ptap_command *command, struct ptap_error *problem)
     TRY(ptap_command_wait(command, &status, -1, problem));
     TRY(ptap_recorder_finish(recorder, problem));
     faults_end();
-    const struct ptap_recorder_totals *totals = ptap_recorder_totals(recorder);
+    const struct ptap_recording_totals *totals = ptap_recorder_totals(recorder);
     verify(totals->samples > 0);
     verify(count_samples("written", NULL, problem) == (int)totals->samples);
 done:

@@ -32,7 +32,7 @@ TEST(an_empty_start_and_stop)
     struct ptap_counters *counters = counters_on("instructions:u", NULL);
     struct ptap_count by_hand, ours;
     for (int round = 0; round < 2; round++) { /* The first takes the page faults. */
-        switch_by_hand(ptap_event_info(ptap_counters_event(counters, 0))->fd);
+        switch_by_hand(ptap_event_describe(ptap_counters_event(counters, 0))->fd);
         assert_ok(ptap_counters_lap(counters, &by_hand, 1, &error));
         switch_by_library(counters);
         assert_ok(ptap_counters_lap(counters, &ours, 1, &error));
@@ -95,7 +95,7 @@ TEST(a_read_with_no_system_call)
     const size_t size = (size_t)getpagesize();
     struct perf_event_mmap_page *page =
         mmap(NULL, size, PROT_READ, MAP_SHARED,
-             ptap_event_info(ptap_counters_event(counters, 0))->fd, 0);
+             ptap_event_describe(ptap_counters_event(counters, 0))->fd, 0);
     require(page != MAP_FAILED && page->index == 1);
     struct ptap_count value[2], all[2], ours[2];
     for (int round = 0; round < 2; round++) {

@@ -52,7 +52,7 @@ uint64_t value_of(struct ptap_event *event)
     const struct ptap_read *values;
     struct ptap_read_value first;
     assert_ok(ptap_event_read(event, &values, &error));
-    assert_ok(ptap_read_value(values, 0, &first));
+    assert_ok(ptap_read_get(values, 0, &first));
     return first.value;
 }
 

@@ -67,17 +67,17 @@ static inline size_t drain(struct pages pages, int timeout)
     return count;
 }
 
-static inline const struct ptap_sampler_totals *totals_of(size_t index)
+static inline const struct ptap_sampling_totals *totals_of(size_t index)
 {
-    const struct ptap_sampler_totals *totals;
+    const struct ptap_sampling_totals *totals;
     assert_ok(ptap_sampler_totals(sampler, index, &totals, &error));
     return totals;
 }
 
 /* Checks that delivered and lost add up, and returns the totals. */
-static inline const struct ptap_sampler_totals *balanced_totals(void)
+static inline const struct ptap_sampling_totals *balanced_totals(void)
 {
-    const struct ptap_sampler_totals *totals = totals_of(PTAP_ALL_EVENTS);
+    const struct ptap_sampling_totals *totals = totals_of(PTAP_ALL_EVENTS);
     if (totals->lost == PTAP_UNKNOWN)
         skip_because("this kernel cannot tell how many records were lost");
     assert_int_equal(totals->samples + totals->lost, totals->count);

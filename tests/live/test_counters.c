@@ -29,7 +29,7 @@ static void feed(struct ptap_counters *counters, size_t index, const uint64_t *w
     int ends[2];
     require(pipe(ends) == 0);
     require(count == 0 || write(ends[1], words, count * sizeof *words) > 0);
-    require(dup2(ends[0], ptap_event_info(ptap_counters_event(counters, index))->fd) >= 0);
+    require(dup2(ends[0], ptap_event_describe(ptap_counters_event(counters, index))->fd) >= 0);
     close(ends[0]);
     close(ends[1]);
 }

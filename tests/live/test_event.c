@@ -41,7 +41,7 @@ static struct perf_event_attr sampling_attr(uint64_t period)
 TEST(an_event_describes_itself_and_closes_on_exec)
 {
     struct ptap_event *event = event_on_self(faults_attr());
-    const struct ptap_event_info *info = ptap_event_info(event);
+    const struct ptap_event_info *info = ptap_event_describe(event);
     assert_int_equal(info->tid, getpid());
     assert_int_equal(info->cpu, -1);
     assert_int_equal(info->attr->config, PERF_COUNT_SW_PAGE_FAULTS);
@@ -65,9 +65,9 @@ TEST(a_group_is_read_in_all_32_formats)
         assert_ok(ptap_event_read(member, &values, &error));
         assert_int_equal(values->count, format & PERF_FORMAT_GROUP ? 2 : 1);
         assert_int_equal(values->time_enabled > 0, !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED));
-        assert_ok(ptap_read_value(values, (size_t)values->count - 1, &last));
+        assert_ok(ptap_read_get(values, (size_t)values->count - 1, &last));
         assert_int_equal(last.value, 0);
-        assert_int_equal(last.id, format & PERF_FORMAT_ID ? ptap_event_info(member)->id : 0);
+        assert_int_equal(last.id, format & PERF_FORMAT_ID ? ptap_event_describe(member)->id : 0);
         assert_int_equal(last.lost, format & PTAP_FORMAT_LOST ? 0 : PTAP_UNKNOWN);
         ptap_event_close(format % 2 ? leader : member);
         ptap_event_close(format % 2 ? member : leader);
@@ -82,7 +82,7 @@ TEST(a_changed_period_takes_effect)
     assert_ok(ptap_event_set_period(event, 10, &error));
     touch_while_enabled(event, 500, 0);
     assert_in_range(count_samples(ring), 50, 52);
-    assert_int_equal(ptap_event_info(event)->attr->sample_period, 10);
+    assert_int_equal(ptap_event_describe(event)->attr->sample_period, 10);
     assert_fails(ptap_event_set_period(event, 0, &error), EINVAL, PTAP_REASON_PERIOD_RANGE,
                  "from 1");
     ptap_ring_close(ring);
@@ -135,7 +135,7 @@ TEST(a_failed_ioctl_is_returned)
 {
     struct ptap_counters *counters = counters_on("faults:u", NULL);
     struct ptap_event *event = ptap_counters_event(counters, 0);
-    const int fd = ptap_event_info(event)->fd, kept = dup(fd);
+    const int fd = ptap_event_describe(event)->fd, kept = dup(fd);
     close(fd);
     assert_fails(ptap_event_enable(event, 0, &error), EBADF, PTAP_REASON_SYSTEM, "cannot enable");
     assert_fails(ptap_event_disable(event, 0, &error), EBADF, PTAP_REASON_SYSTEM, "cannot disable");

@@ -41,7 +41,7 @@ static int make_output_map(const struct ptap_event *event)
     request.key_size = request.value_size = sizeof(uint32_t);
     request.max_entries = 1;
     const int map = bpf(BPF_MAP_CREATE, &request);
-    const uint32_t key = 0, fd = (uint32_t)ptap_event_info(event)->fd;
+    const uint32_t key = 0, fd = (uint32_t)ptap_event_describe(event)->fd;
     blank(&request)->map_fd = (uint32_t)map;
     request.key = (uintptr_t)&key;
     request.value = (uintptr_t)&fd;

@@ -263,7 +263,7 @@ TEST(an_older_kernel_gets_a_smaller_attr_or_its_missing_member_is_named)
 {
     pretend((struct kernel){.attr_size = PERF_ATTR_SIZE_VER5}, NO_CAPABILITIES);
     struct ptap_event *event = event_on_self(faults_attr());
-    assert_int_equal(ptap_event_info(event)->attr->size, PERF_ATTR_SIZE_VER5);
+    assert_int_equal(ptap_event_describe(event)->attr->size, PERF_ATTR_SIZE_VER5);
     ptap_event_close(event);
     assert_fails(try_with({PTAP_ATTR_CONFIG3, 1}), E2BIG, PTAP_REASON_OLD_KERNEL, "lacks config3");
 }

@@ -284,7 +284,7 @@ TEST(opening_and_closing_leaves_no_mapping_or_descriptor)
     const size_t descriptors = count_open_descriptors();
     /* One that stays open spares the kernel from patching its code each time. */
     struct ptap_event *first = open_faults(false);
-    assert_int_equal(fcntl(ptap_event_info(first)->fd, F_GETFD), FD_CLOEXEC);
+    assert_int_equal(fcntl(ptap_event_describe(first)->fd, F_GETFD), FD_CLOEXEC);
     for (int i = getenv("PERFTAP_IN_GUEST") ? 100 : 10000; i > 0; i--) {
         struct ptap_event *event = open_faults(false);
         struct ptap_ring *ring;

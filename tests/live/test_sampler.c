@@ -90,8 +90,8 @@ TEST(a_leader_s_samples_carry_its_group_s_values)
     size_t samples = 0;
     for (; next_in(pages, 0); samples++, last = value) {
         assert_int_equal(record->event, 0);
-        assert_ok(ptap_read_value(record->as.sample->read, 1, &value));
-        assert_int_equal(value.id, ptap_event_info(ptap_sampler_event(sampler, 1))->id);
+        assert_ok(ptap_read_get(record->as.sample->read, 1, &value));
+        assert_int_equal(value.id, ptap_event_describe(ptap_sampler_event(sampler, 1))->id);
         assert_true(samples == 0 || value.value == last.value + 1);
     }
     assert_int_equal(samples, 50);

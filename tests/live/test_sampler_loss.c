@@ -12,7 +12,7 @@ TEST(loss_at_the_very_end_is_counted_though_no_record_tells_of_it)
     cause_page_faults(10000);
     assert_ok(ptap_sampler_stop(sampler));
     drain((struct pages){0}, 0);
-    const struct ptap_sampler_totals *totals = balanced_totals();
+    const struct ptap_sampling_totals *totals = balanced_totals();
     assert_true(totals->count >= 10000 && totals->lost > 5000);
     assert_int_equal(totals->lost_in_rings, 0);
 
@@ -92,7 +92,7 @@ TEST(lost_side_band_records_are_kept_apart_from_lost_samples)
     assert_ok(ptap_sampler_pause(sampler, 1, &error));
     for (int i = 0; i < 5; i++)
         prctl(PR_SET_NAME, "renamed");
-    const struct ptap_sampler_totals *totals = balanced_totals();
+    const struct ptap_sampling_totals *totals = balanced_totals();
     assert_int_equal(totals->lost_side_band, 5);
     assert_int_equal(totals->lost, 0);
 }

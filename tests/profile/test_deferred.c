@@ -39,7 +39,7 @@ TEST(the_wait_is_bounded_and_loses_no_sample)
     add_sample("k:spin", 100000, .cookie = 1);
     add_deferred("main", .cookie = 1);
     assert_ok(open_with(0));
-    const struct ptap_profile_totals *totals;
+    const struct ptap_profiled_totals *totals;
     assert_ok(ptap_profile_totals(the.profile, &totals, &error));
     assert_int_equal(totals->samples, 100000);
     assert_in_range(totals->cut, 10000, 99999);

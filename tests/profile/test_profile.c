@@ -14,7 +14,7 @@ TEST(a_caller_walks_stacks_and_frames)
 {
     add_sample("...;work;k:fault", 3, .period = 7);
     assert_ok(open_with(0));
-    const struct ptap_profile_stack *stack;
+    const struct ptap_profiled_stack *stack;
     assert_int_equal(ptap_profile_stack(the.profile, 0, &stack, &error), 1);
     assert_int_equal(stack->samples, 3);
     assert_int_equal(stack->period, 21);
@@ -42,7 +42,7 @@ TEST(totals_and_notes_tell_of_cut_stacks_and_loss)
     synthetic_record(PERF_RECORD_LOST_SAMPLES, &(struct ptap_lost){.lost = 1400});
     synthetic_record(PERF_RECORD_THROTTLE, &(struct ptap_throttle){.id = 1});
     assert_ok(open_with(0));
-    const struct ptap_profile_totals *totals;
+    const struct ptap_profiled_totals *totals;
     assert_ok(ptap_profile_totals(the.profile, &totals, &error));
     const uint64_t expected[] = {2, 30, 1, 1500, 5000, 9000};
     assert_memory_equal(totals, expected, sizeof expected);
@@ -121,7 +121,7 @@ TEST(more_stacks_than_one_batch_keep_their_weights)
         add_sample(stack);
     }
     assert_ok(open_with(0));
-    const struct ptap_profile_stack *stack;
+    const struct ptap_profiled_stack *stack;
     size_t count = 0;
     for (; ptap_profile_stack(the.profile, count, &stack, &error) > 0; count++)
         assert_int_equal(stack->samples, 2);
@@ -146,7 +146,7 @@ TEST(stacks_can_be_written_twice_but_samples_only_first)
     output_of(CSV, 0);
     assert_fails(try_write(PTAP_PROFILE_FOLDED), EALREADY, PTAP_REASON_INVALID_ARGUMENT,
                  "open another");
-    const struct ptap_profile_totals *totals;
+    const struct ptap_profiled_totals *totals;
     assert_ok(ptap_profile_totals(the.profile, &totals, &error));
     assert_int_equal(totals->samples, 1);
 }

@@ -65,7 +65,7 @@ static void write_each_format(struct job *job)
                                                  PTAP_BY_LINE};
     for (enum ptap_profile_format format = 0; ptap_profile_format_name(format); format++) {
         struct ptap_profile *profile;
-        const struct ptap_profile_totals *totals;
+        const struct ptap_profiled_totals *totals;
         FILE *nowhere = fopen("/dev/null", "we");
         MUST(ptap_profile_open(&profile, job->path, format ? NULL : &options, &job->error));
         MUST(ptap_profile_write(profile, format, nowhere, NULL, &job->error));

@@ -59,13 +59,13 @@ static void drain(struct ptap_sampler *sampler, struct tally *tally)
 }
 
 /* Reads the rest, closes the sampler, and checks that its totals add up. */
-static struct ptap_sampler_totals finish(struct ptap_sampler *sampler, struct tally *tally)
+static struct ptap_sampling_totals finish(struct ptap_sampler *sampler, struct tally *tally)
 {
-    const struct ptap_sampler_totals *view;
+    const struct ptap_sampling_totals *view;
     assert_ok(ptap_sampler_stop(sampler));
     drain(sampler, tally);
     assert_ok(ptap_sampler_totals(sampler, 0, &view, &error));
-    const struct ptap_sampler_totals totals = *view;
+    const struct ptap_sampling_totals totals = *view;
     ptap_sampler_close(sampler);
     if (totals.lost == PTAP_UNKNOWN)
         skip_because("exact loss takes Linux 6.0");
@@ -107,7 +107,7 @@ TEST(ten_million_events_add_up_through_small_rings_and_a_slow_reader)
             usleep(NAP_MICROSECONDS);
     require(waitpid(child, NULL, 0) == child);
 
-    const struct ptap_sampler_totals totals = finish(sampler, &tally);
+    const struct ptap_sampling_totals totals = finish(sampler, &tally);
     assert_in_range(totals.count, EVENTS, EVENTS + EVENTS / 1000);
     assert_true(totals.samples > 0 && totals.lost > 0);
 }
@@ -167,7 +167,7 @@ TEST(two_thousand_old_threads_and_as_many_new_are_each_seen_once)
     assert_ok(ptap_counters_stop(counters));
     assert_ok(ptap_counters_read(counters, &count, 1, &error));
     ptap_counters_close(counters);
-    const struct ptap_sampler_totals totals = finish(sampler, &tally);
+    const struct ptap_sampling_totals totals = finish(sampler, &tally);
     assert_in_range(tally.watched_samples + totals.lost, WATCHED, WATCHED + totals.lost);
     assert_in_range(count.value, WATCHED, totals.count);
     pages_unmap(crowd.pages);
@@ -190,7 +190,7 @@ TEST(five_thousand_short_processes_are_each_seen_from_fork_to_exit)
         drain(sampler, &tally);
     }
 
-    const struct ptap_sampler_totals totals = finish(sampler, &tally);
+    const struct ptap_sampling_totals totals = finish(sampler, &tally);
     assert_int_equal(totals.lost + totals.lost_side_band, 0);
     assert_int_equal(tally.watched_samples, PROCESSES * PAGES_EACH);
     assert_int_equal(tally.forks, PROCESSES);

@@ -41,14 +41,14 @@ struct picture {
     uint32_t kinds; /* A bit for each kind of frame in the profile. */
 };
 
-const struct ptap_profile_frame *ptap_flame_frame(const struct flame_graph *graph, uint32_t id)
+const struct ptap_profiled_frame *ptap_flame_frame(const struct flame_graph *graph, uint32_t id)
 {
-    static const struct ptap_profile_frame root = {.label = "all", .name = "all", .module = ""};
+    static const struct ptap_profiled_frame root = {.label = "all", .name = "all", .module = ""};
     return id == ROOT_FRAME ? &root : &frame_at(graph->output->tally->frames, id)->view;
 }
 
 /* A function has the same colour in every graph. */
-const char *ptap_flame_colour(const struct ptap_profile_frame *frame)
+const char *ptap_flame_colour(const struct ptap_profiled_frame *frame)
 {
     const struct palette *palette = &palettes[frame->kind];
     return palette->shades[hash_bytes(0, frame->name, strlen(frame->name)) % palette->count];
@@ -89,7 +89,7 @@ static void put_box(const struct picture *picture, const struct call_node *node)
 {
     enum { SHORTEST_CUT = 4, LONGEST_TITLE = 120, GAP_TENTHS = 6, NARROWEST_WITH_GAP = 20 };
     const struct output *output = picture->graph->output;
-    const struct ptap_profile_frame *frame = ptap_flame_frame(picture->graph, node->frame);
+    const struct ptap_profiled_frame *frame = ptap_flame_frame(picture->graph, node->frame);
     const unsigned x = 10 * FLAME_MARGIN + tenths(picture, node->start);
     const unsigned width = tenths(picture, node->weight);
     const unsigned inner = width > NARROWEST_WITH_GAP ? width - GAP_TENTHS : width;

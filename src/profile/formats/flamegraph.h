@@ -25,9 +25,9 @@ struct flame_graph {
 extern const char ptap_flamegraph_style[], ptap_flamegraph_script[];
 
 /* Returns the frame of a node, which for the root is "all". */
-const struct ptap_profile_frame *ptap_flame_frame(const struct flame_graph *graph, uint32_t id);
+const struct ptap_profiled_frame *ptap_flame_frame(const struct flame_graph *graph, uint32_t id);
 
-const char *ptap_flame_colour(const struct ptap_profile_frame *frame);
+const char *ptap_flame_colour(const struct ptap_profiled_frame *frame);
 
 /* Writes printable text as the content of an XML element. It has the form of yajl's printer. */
 void ptap_flame_put_text(void *file, const char *text, size_t size);

@@ -25,7 +25,7 @@ static void put_layout(yajl_gen json)
 }
 
 /* A label, a colour, where it is from, and the label abridged if that is shorter. */
-static void put_frame(yajl_gen json, const struct ptap_profile_frame *frame)
+static void put_frame(yajl_gen json, const struct ptap_profiled_frame *frame)
 {
     char text[LIMIT_LABEL];
     yajl_gen_array_open(json);

@@ -145,7 +145,7 @@ static void put_sample(struct pprof *pprof, const struct stack *stack)
     for (size_t level = stack->view.depth; level-- > 1;)
         if (!array_push(&pprof->location_ids, location_id(pprof, stack_frame(stack, level))))
             pprof->out_of_memory = true;
-    const struct ptap_profile_frame *thread = &stack_frame(stack, 0)->view;
+    const struct ptap_profiled_frame *thread = &stack_frame(stack, 0)->view;
     Ptap__Pprof__Label labels[] = {label(pprof, "thread", thread->name, 0),
                                    label(pprof, "pid", "", thread->pid),
                                    label(pprof, "tid", "", thread->tid)};
@@ -187,7 +187,7 @@ static int64_t start_since_1970(const struct output *output)
 static void put_header(struct pprof *pprof, const char *summary)
 {
     const struct output *output = pprof->output;
-    const struct ptap_profile_totals *totals = output->totals;
+    const struct ptap_profiled_totals *totals = output->totals;
     const bool clock = is_clock(output->event);
     Ptap__Pprof__ValueType samples = PTAP__PPROF__VALUE_TYPE__INIT, periods = samples;
     Ptap__Pprof__ValueType *types[] = {&samples, &periods};

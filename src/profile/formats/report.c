@@ -27,7 +27,7 @@ struct table {
     size_t function_width, module_width;
 };
 
-static const char *module_of(const struct ptap_profile_frame *frame)
+static const char *module_of(const struct ptap_profiled_frame *frame)
 {
     if (frame->inlined)
         return "(inlined)";
@@ -111,7 +111,7 @@ static int put_section(const struct output *output, const struct section *sectio
                        struct ptap_error *error)
 {
     const struct stack *stacks = &output->tally->stacks.items[section->first];
-    const struct ptap_profile_frame *thread = &stack_frame(stacks, 0)->view;
+    const struct ptap_profiled_frame *thread = &stack_frame(stacks, 0)->view;
     if (output->samples->namer.threads == PTAP_THREADS_APART)
         fprintf(output->file, "\nThread %d of process %d, %s: %.1f%%\n", (int)thread->tid,
                 (int)thread->pid, thread->name, percent(section->weight, output_weight(output)));

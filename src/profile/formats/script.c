@@ -105,7 +105,7 @@ static int put_address(struct script *script, const struct ptap_stack *stack, si
     const uint64_t address = stack->addresses[index], past = (address ^ found->offset) & 1;
     const struct span span = samples->namer.spans.items[stack->frames[index]];
     for (size_t i = has_callers ? span.count : 1; i-- > 0;) {
-        const struct ptap_profile_frame *frame =
+        const struct ptap_profiled_frame *frame =
             &frame_at(&samples->frames, samples->namer.ids.items[span.first + i])->view;
         const bool in_file = has_callers && found->module->kind == PTAP_MODULE_USER;
         putc_unlocked(has_callers ? '\t' : ' ', file);

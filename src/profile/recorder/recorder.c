@@ -216,19 +216,19 @@ int ptap_recorder_fd(const struct ptap_recorder *recorder)
     return recorder->ended_fd;
 }
 
-const struct ptap_recorder_totals *ptap_recorder_totals(struct ptap_recorder *recorder)
+const struct ptap_recording_totals *ptap_recorder_totals(struct ptap_recorder *recorder)
 {
-    struct ptap_recorder_totals *totals = &recorder->totals;
+    struct ptap_recording_totals *totals = &recorder->totals;
     const struct store *store = &recorder->store;
     if (recorder->is_finished || is_inherited(recorder))
         return totals;
-    *totals = (struct ptap_recorder_totals){.samples = store->samples,
-                                            .cut = store->cut,
-                                            .lost = store->lost_in_rings,
-                                            .lost_side_band = PTAP_UNKNOWN,
-                                            .throttles = store->throttles,
-                                            .throttled_time = PTAP_UNKNOWN,
-                                            .size = store->size};
+    *totals = (struct ptap_recording_totals){.samples = store->samples,
+                                             .cut = store->cut,
+                                             .lost = store->lost_in_rings,
+                                             .lost_side_band = PTAP_UNKNOWN,
+                                             .throttles = store->throttles,
+                                             .throttled_time = PTAP_UNKNOWN,
+                                             .size = store->size};
     pthread_mutex_lock(&recorder->lock);
     totals->time = ptap_schedule_time_sampled(&recorder->schedule);
     totals->paused = !recorder->schedule.is_sampling && !recorder->schedule.is_over;
@@ -239,7 +239,7 @@ const struct ptap_recorder_totals *ptap_recorder_totals(struct ptap_recorder *re
 /* As perf does, since loss at the very end never gets a LOST record. */
 static int store_loss(struct ptap_recorder *recorder, size_t event, struct ptap_error *error)
 {
-    const struct ptap_sampler_totals *totals;
+    const struct ptap_sampling_totals *totals;
     const int result = ptap_sampler_totals(recorder->sampler, event, &totals, error);
     if (result < 0)
         return result;
@@ -254,11 +254,11 @@ static int store_loss(struct ptap_recorder *recorder, size_t event, struct ptap_
 /* Puts the kernel's exact figures in place of what the rings reported. */
 static int settle_loss(struct ptap_recorder *recorder, struct ptap_error *error)
 {
-    struct ptap_recorder_totals *totals = &recorder->totals;
+    struct ptap_recording_totals *totals = &recorder->totals;
     /* They also cover the moments after the last sample that was wanted. */
     if (totals->samples == recorder->store.sample_limit)
         return 0;
-    const struct ptap_sampler_totals *exact;
+    const struct ptap_sampling_totals *exact;
     int result = ptap_sampler_totals(recorder->sampler, PTAP_ALL_EVENTS, &exact, error);
     if (result < 0)
         return result;

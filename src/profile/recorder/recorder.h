@@ -38,7 +38,7 @@ struct ptap_recorder {
     atomic_bool is_started;
 
     bool is_finished;
-    struct ptap_recorder_totals totals;
+    struct ptap_recording_totals totals;
     struct notes notes;
 };
 
