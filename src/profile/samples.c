@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static int add_marker(struct samples *samples, uint32_t *id, enum ptap_profile_frame_kind kind,
+static int add_marker(struct samples *samples, uint32_t *id, enum ptap_profiled_frame_kind kind,
                       const char *name, struct ptap_error *error)
 {
     const struct frame frame = {.view = {.kind = kind, .name = name}};
