@@ -154,7 +154,7 @@ static int draw_from(int fd, const struct analysis *analysis)
 static int record_and_draw(struct settings *settings, char **command)
 {
     const char *output = settings->analysis.output;
-    if (!is_standard_output(output) && !is_writable(output))
+    if (output && !is_standard_output(output) && !is_writable(output))
         return failure("cannot write %s: %s", output, strerror(errno));
     const char *folder = getenv("TMPDIR");
     char name[PATH_MAX];

@@ -90,7 +90,9 @@ static int add(struct collector *collector, struct taken *taken, struct ptap_err
                                    taken->thread,     taken->hit.event,
                                    record->misc,      (uint32_t)body->callchain_count};
     const size_t slot = repeatable ? recent_slot(&key, body->callchain) : 0;
-    int index = repeatable ? recent_find(&collector->recent, slot, &key, body->callchain) : -1;
+    int index = repeatable && collector->batch.items
+                    ? recent_find(&collector->recent, slot, &key, body->callchain)
+                    : -1;
     if (unlikely(index < 0)) {
         const int result = ptap_samples_unwind(collector->samples, taken, error);
         if (result <= 0)

@@ -50,25 +50,25 @@ static int check_options(const struct ptap_profile_options *options, const char 
     return ptap_options_check_flags(options->flags, known, "options.flags", error);
 }
 
-int ptap_profile_open(struct ptap_profile **opened, const char *path,
-                      const struct ptap_profile_options *given, struct ptap_error *error)
+int ptap_profile_open(struct ptap_profile **profile, const char *path,
+                      const struct ptap_profile_options *options, struct ptap_error *error)
 {
-    *opened = NULL;
-    struct ptap_profile_options options;
+    *profile = NULL;
+    struct ptap_profile_options copy;
     int result;
-    if ((result = ptap_options_copy(&options, sizeof options, given, "options", error)) < 0 ||
-        (result = check_options(&options, path, error)) < 0)
+    if ((result = ptap_options_copy(&copy, sizeof copy, options, "options", error)) < 0 ||
+        (result = check_options(&copy, path, error)) < 0)
         return result;
-    struct ptap_profile *profile = calloc(1, sizeof *profile);
-    if (!profile)
+    struct ptap_profile *opened = calloc(1, sizeof *opened);
+    if (!opened)
         return fail_memory(error);
-    profile->tally.frames = &profile->samples.frames;
-    profile->tally.by_period = options.flags & PTAP_PROFILE_PERIODS;
-    if ((result = ptap_samples_open(&profile->samples, path, &options, error)) < 0) {
-        ptap_profile_close(profile);
+    opened->tally.frames = &opened->samples.frames;
+    opened->tally.by_period = copy.flags & PTAP_PROFILE_PERIODS;
+    if ((result = ptap_samples_open(&opened->samples, path, &copy, error)) < 0) {
+        ptap_profile_close(opened);
         return result;
     }
-    *opened = profile;
+    *profile = opened;
     return 0;
 }
 

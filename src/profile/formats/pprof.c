@@ -198,7 +198,7 @@ static void put_header(struct pprof *pprof, const char *summary)
     int64_t comment = string_index(pprof, summary);
 
     Ptap__Pprof__Profile profile = PTAP__PPROF__PROFILE__INIT;
-    profile.n_sample_type = COUNT_OF(types);
+    profile.n_sample_type = 2;
     profile.sample_type = types;
     profile.default_sample_type = clock || output->tally->by_period ? periods.type : samples.type;
     profile.period_type = &periods;
