@@ -21,7 +21,8 @@ if(PERFTAP_SANITIZE)
   add_compile_options(-fsanitize=${PERFTAP_SANITIZE} -fno-sanitize-recover=all -O1)
   add_link_options(-fsanitize=${PERFTAP_SANITIZE})
 endif()
-if(PERFTAP_SANITIZE STREQUAL thread AND CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # It does not model fences. Ours pair with the kernel, which it cannot see either.
-  add_compile_options(-Wno-tsan)
+if(PERFTAP_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # ThreadSanitizer does not model fences, but ours pair with the kernel, which it cannot see either.
+  # Instrumented code also misleads gcc's search for uninitialized values.
+  add_compile_options(-Wno-tsan -Wno-maybe-uninitialized)
 endif()

@@ -42,6 +42,9 @@ done:
 
 static int record_a_command(struct ptap_error *problem)
 {
+#ifdef __SANITIZE_ADDRESS__
+    skip_because("AddressSanitizer aborts if an allocation fails while it starts a thread");
+#endif
     struct ptap_command *command;
     int result;
     TRY(ptap_command_open(&command, (char *const *)(const char *[]){"true", NULL}, problem));
