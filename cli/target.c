@@ -51,7 +51,9 @@ static const char *parse_events(const char *text, void *value)
     if (result >= 0)
         return ptap_events_count(choice->list) > choice->latest ? NULL : "the name of an event";
     if (error.reason == PTAP_REASON_SYNTAX || error.reason == PTAP_REASON_UNKNOWN_EVENT ||
-        error.reason == PTAP_REASON_BREAKPOINT_RULE)
+        error.reason == PTAP_REASON_BREAKPOINT_LENGTH ||
+        error.reason == PTAP_REASON_BREAKPOINT_ALIGNMENT ||
+        error.reason == PTAP_REASON_BREAKPOINT_ACCESS)
         die_usage("%s", error.message);
     exit(report_error(&error));
 }

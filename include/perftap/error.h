@@ -14,12 +14,11 @@ enum ptap_reason {
     PTAP_REASON_INVALID_ARGUMENT = 3, /**< The message names the argument or option. */
     PTAP_REASON_LIMIT = 4,            /**< The input is past one of the library's stated limits. */
 
-    PTAP_REASON_SYNTAX = 100,          /**< Event text is malformed at `offset`. */
-    PTAP_REASON_UNKNOWN_EVENT = 101,   /**< No event has the name at `offset`. */
-    PTAP_REASON_NO_TRACEFS = 102,      /**< tracefs is not mounted. */
-    PTAP_REASON_TRACEFS_DENIED = 103,  /**< tracefs is mounted, but this user cannot read it. */
-    PTAP_REASON_BREAKPOINT_RULE = 104, /**< No CPU register fits its length, address or access. */
-    PTAP_REASON_NO_LIBPFM = 105,       /**< A vendor event name takes libpfm4, which is missing. */
+    PTAP_REASON_SYNTAX = 100,         /**< Event text is malformed at `offset`. */
+    PTAP_REASON_UNKNOWN_EVENT = 101,  /**< No event has the name at `offset`. */
+    PTAP_REASON_NO_TRACEFS = 102,     /**< tracefs is not mounted. */
+    PTAP_REASON_TRACEFS_DENIED = 103, /**< tracefs is mounted, but this user cannot read it. */
+    PTAP_REASON_NO_LIBPFM = 105,      /**< A vendor event name takes libpfm4, which is missing. */
 
     PTAP_REASON_PARANOID = 200,        /**< kernel.perf_event_paranoid forbids it. */
     PTAP_REASON_CAPABILITY = 201,      /**< It takes a capability that the process lacks. */

@@ -16,7 +16,6 @@ static const struct {
     {PTAP_REASON_UNKNOWN_EVENT, "unknown_event"},
     {PTAP_REASON_NO_TRACEFS, "no_tracefs"},
     {PTAP_REASON_TRACEFS_DENIED, "tracefs_denied"},
-    {PTAP_REASON_BREAKPOINT_RULE, "breakpoint_rule"},
     {PTAP_REASON_NO_LIBPFM, "no_libpfm"},
 
     {PTAP_REASON_PARANOID, "paranoid"},

@@ -1,4 +1,5 @@
 /* Hardware breakpoints and watchpoints: mem:ADDRESS[/LENGTH][:rwx]. */
+#include "events/breakpoints.h"
 #include "events/parser.h"
 
 #include <ctype.h>
@@ -69,42 +70,60 @@ static int read_breakpoint(struct scanner *scanner, struct breakpoint *breakpoin
     return result;
 }
 
-#define fail_rule(scanner, where, ...) \
-    fail_in_text(scanner, where, EINVAL, PTAP_REASON_BREAKPOINT_RULE, __VA_ARGS__)
+#define fail_rule(error, rule, ...) fail(error, EINVAL, PTAP_REASON_BREAKPOINT_##rule, __VA_ARGS__)
 
-static int settle_execute(const struct scanner *scanner, struct breakpoint *breakpoint)
+static int check_watch(const struct perf_event_attr *attr, struct ptap_error *error)
 {
-    if (breakpoint->access != HW_BREAKPOINT_X)
-        return fail_rule(scanner, breakpoint->access_at,
-                         "x cannot be combined with r or w; use two breakpoints");
-    if (!breakpoint->length_at)
-        breakpoint->length = execute_length();
-    else if (is_x86 && breakpoint->length != execute_length())
-        return fail_rule(scanner, breakpoint->length_at,
+    const uint64_t address = attr->bp_addr, length = attr->bp_len;
+    if (length == 0 || length > LONGEST_LENGTH || (length & (length - 1)) != 0)
+        return fail_rule(error, LENGTH,
+                         "the length of a watchpoint must be 1, 2, 4 or 8 bytes, not %" PRIu64,
+                         length);
+    if (address % length != 0)
+        return fail_rule(error, ALIGNMENT,
+                         "a watchpoint must be aligned to its length; watch %#" PRIx64
+                         ", or fewer than %" PRIu64 " bytes",
+                         address - address % length, length);
+    if (is_x86 && attr->bp_type == HW_BREAKPOINT_R)
+        return fail_rule(error, ACCESS, "x86 cannot watch reads alone; use rw");
+    return 0;
+}
+
+int ptap_breakpoint_check(const struct perf_event_attr *attr, struct ptap_error *error)
+{
+    if (attr->bp_type && !(attr->bp_type & ~(uint32_t)HW_BREAKPOINT_RW))
+        return check_watch(attr, error);
+    if (attr->bp_type != HW_BREAKPOINT_X)
+        return fail_rule(error, ACCESS,
+                         "a breakpoint watches either execution or data; use x, w or rw");
+    if (is_x86 && attr->bp_len != execute_length())
+        return fail_rule(error, LENGTH,
                          "the length of an execute breakpoint is %" PRIu64 " here; leave it out",
                          execute_length());
     return 0;
 }
 
-static int settle_watch(const struct scanner *scanner, struct breakpoint *breakpoint)
+static uint64_t default_length(const struct breakpoint *breakpoint)
 {
-    const uint64_t address = breakpoint->address;
-    if (!breakpoint->length_at)
-        for (breakpoint->length = USUAL_LENGTH; address % breakpoint->length != 0;)
-            breakpoint->length /= 2;
-    const uint64_t length = breakpoint->length;
-    if (length == 0 || length > LONGEST_LENGTH || (length & (length - 1)) != 0)
-        return fail_rule(scanner, breakpoint->length_at,
-                         "the length of a watchpoint must be 1, 2, 4 or 8 bytes, not %" PRIu64,
-                         length);
-    if (address % length != 0)
-        return fail_rule(scanner, breakpoint->address_at,
-                         "a watchpoint must be aligned to its length; watch %#" PRIx64
-                         ", or fewer than %" PRIu64 " bytes",
-                         address - address % length, length);
-    if (is_x86 && breakpoint->access == HW_BREAKPOINT_R)
-        return fail_rule(scanner, breakpoint->access_at, "x86 cannot watch reads alone; use rw");
-    return 0;
+    if (breakpoint->access & HW_BREAKPOINT_X)
+        return execute_length();
+    uint64_t length = USUAL_LENGTH;
+    while (breakpoint->address % length != 0)
+        length /= 2;
+    return length;
+}
+
+/* The defaults break no rule, so the part at fault is one that was written. */
+static int check_in_text(const struct scanner *scanner, const struct breakpoint *breakpoint,
+                         const struct perf_event_attr *attr)
+{
+    struct ptap_error rule;
+    if (ptap_breakpoint_check(attr, &rule) == 0)
+        return 0;
+    const char *where = rule.reason == PTAP_REASON_BREAKPOINT_LENGTH   ? breakpoint->length_at
+                        : rule.reason == PTAP_REASON_BREAKPOINT_ACCESS ? breakpoint->access_at
+                                                                       : breakpoint->address_at;
+    return fail_in_text(scanner, where, EINVAL, rule.reason, "%s", rule.message);
 }
 
 static void format_name(char *name, size_t capacity, const struct breakpoint *breakpoint)
@@ -125,11 +144,10 @@ int ptap_resolve_breakpoint(struct parser *parser, const struct word *head)
         return 0;
     struct breakpoint breakpoint;
     int result = read_breakpoint(scanner, &breakpoint);
-    if (result >= 0)
-        result = breakpoint.access & HW_BREAKPOINT_X ? settle_execute(scanner, &breakpoint)
-                                                     : settle_watch(scanner, &breakpoint);
     if (result < 0)
         return result;
+    if (!breakpoint.length_at)
+        breakpoint.length = default_length(&breakpoint);
 
     char name[LIMIT_EVENT_WORD];
     format_name(name, sizeof name, &breakpoint);
@@ -141,5 +159,7 @@ int ptap_resolve_breakpoint(struct parser *parser, const struct word *head)
                       .bp_len = breakpoint.length},
         .has_code = true,
     };
+    if ((result = check_in_text(scanner, &breakpoint, &model.attr.attr)) < 0)
+        return result;
     return (result = ptap_events_append(parser->events, &model, scanner->error)) < 0 ? result : 1;
 }

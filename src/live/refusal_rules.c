@@ -1,10 +1,8 @@
 /* The combinations of options that cannot work, whatever the kernel and the hardware. */
 #include "base/array.h"
+#include "events/breakpoints.h"
 #include "live/refusal.h"
-
-#include <linux/hw_breakpoint.h>
-
-enum { LARGEST_STACK = 65528 };
+#include "record/decoded.h"
 
 struct rule {
     bool broken;
@@ -36,7 +34,7 @@ static int check_sampling(const struct opening *opening, struct ptap_error *erro
         {type & PERF_SAMPLE_REGS_INTR && !attr->sample_regs_intr, PTAP_REASON_REGISTER_MASK,
          "sample_regs_intr is empty; set a bit for each register of <asm/perf_regs.h>"},
         {type & PERF_SAMPLE_STACK_USER &&
-             (stack == 0 || stack % sizeof(uint64_t) != 0 || stack > LARGEST_STACK),
+             (stack == 0 || stack % sizeof(uint64_t) != 0 || stack > LARGEST_RECORD),
          PTAP_REASON_STACK_SIZE, "sample_stack_user must be a multiple of 8, from 8 to 65528"},
         {type & PERF_SAMPLE_BRANCH_STACK &&
              !(attr->branch_sample_type & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL),
@@ -120,23 +118,8 @@ int ptap_refusal_of_breakpoint(const struct opening *opening, int code, struct p
         return ptap_refuse(opening, error, ENOSPC, PTAP_REASON_BREAKPOINT_SLOTS,
                            "all the CPU's breakpoint slots are in use (x86 has four); watch fewer "
                            "addresses at a time");
-    if (code != EINVAL && code != EOPNOTSUPP)
+    struct ptap_error rule;
+    if ((code != EINVAL && code != EOPNOTSUPP) || ptap_breakpoint_check(attr, &rule) == 0)
         return 0;
-    const uint64_t length = attr->bp_len;
-    const bool executes = attr->bp_type == HW_BREAKPOINT_X;
-    const bool is_width = length && length <= HW_BREAKPOINT_LEN_8 && !(length & (length - 1));
-    const struct rule rules[] = {
-        {!executes && (!attr->bp_type || attr->bp_type & ~(uint32_t)HW_BREAKPOINT_RW),
-         PTAP_REASON_BREAKPOINT_ACCESS,
-         "a breakpoint watches either execution or data; use x, w or rw"},
-        {executes && length != sizeof(long), PTAP_REASON_BREAKPOINT_LENGTH,
-         "an execute breakpoint has a fixed length; leave the length out"},
-        {!is_width, PTAP_REASON_BREAKPOINT_LENGTH,
-         "the length of a watchpoint must be 1, 2, 4 or 8 bytes"},
-        {is_width && !executes && attr->bp_addr % length != 0, PTAP_REASON_BREAKPOINT_ALIGNMENT,
-         "the address of a watchpoint must be aligned to its length; watch fewer bytes"},
-        {attr->bp_type == HW_BREAKPOINT_R, PTAP_REASON_BREAKPOINT_ACCESS,
-         "this CPU cannot watch reads alone; use rw"},
-    };
-    return refuse_first(opening, rules, COUNT_OF(rules), error);
+    return ptap_refuse(opening, error, EINVAL, rule.reason, "%s", rule.message);
 }

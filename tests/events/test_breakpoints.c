@@ -4,8 +4,8 @@
 #include <linux/hw_breakpoint.h>
 #include <unistd.h>
 
-#define assert_breaks_rule(text, culprit, part) \
-    assert_refused(text, EINVAL, PTAP_REASON_BREAKPOINT_RULE, culprit, part)
+#define assert_breaks_rule(rule, text, culprit, part) \
+    assert_refused(text, EINVAL, PTAP_REASON_BREAKPOINT_##rule, culprit, part)
 
 TEST(length_and_access_have_defaults)
 {
@@ -21,14 +21,14 @@ TEST(length_and_access_have_defaults)
 
 TEST(each_refusal_names_its_rule)
 {
-    assert_breaks_rule("mem:0x1000/3:w", "3", "must be 1, 2, 4 or 8 bytes");
-    assert_breaks_rule("mem:0x1111/0:w", "0:w", "must be 1, 2, 4 or 8 bytes");
-    assert_breaks_rule("mem:0x1004/8:w", "0x", "aligned to its length; watch 0x1000");
-    assert_breaks_rule("mem:0x1000:wx", "wx", "cannot be combined");
+    assert_breaks_rule(LENGTH, "mem:0x1000/3:w", "3", "must be 1, 2, 4 or 8 bytes");
+    assert_breaks_rule(LENGTH, "mem:0x1111/0:w", "0:w", "must be 1, 2, 4 or 8 bytes");
+    assert_breaks_rule(ALIGNMENT, "mem:0x1004/8:w", "0x", "aligned to its length; watch 0x1000");
+    assert_breaks_rule(ACCESS, "mem:0x1000:wx", "wx", "either execution or data");
     assert_malformed("mem:counter", "counter", "expected a number");
 #if defined(__x86_64__) || defined(__i386__)
-    assert_breaks_rule("mem:0x1000:r", "r", "use rw");
-    assert_breaks_rule("mem:0x1000/2:x", "2", "leave it out");
+    assert_breaks_rule(ACCESS, "mem:0x1000:r", "r", "use rw");
+    assert_breaks_rule(LENGTH, "mem:0x1000/2:x", "2", "leave it out");
 #endif
 }
 
