@@ -85,18 +85,10 @@ static int open_places(struct opener *opener, struct ptap_error *error)
     return result;
 }
 
-static const struct ptap_error *first_refusal(const struct notes *notes)
+static int find_leaders(const struct opener *opener, struct ptap_error *error)
 {
-    const struct ptap_error *note;
-    for (size_t i = 0; (note = ptap_notes_at(notes, i)); i++)
-        if (strncmp(note->message, "cannot ", strlen("cannot ")) == 0)
-            return note;
-    return NULL;
-}
-
-static int find_leaders(struct event_set *set, const struct event_set_request *request,
-                        struct ptap_error *error)
-{
+    const struct event_set_request *request = opener->request;
+    struct event_set *set = opener->set;
     const size_t switched = ptap_events_count(request->events) - request->side_band;
     for (size_t i = 0; i < set->events.count; i++) {
         struct ptap_event *event = set->events.items[i];
@@ -104,12 +96,10 @@ static int find_leaders(struct event_set *set, const struct event_set_request *r
             !array_push(&set->leaders, event))
             return fail_memory(error);
     }
-    const struct ptap_error *refusal = first_refusal(&set->notes);
-    if (set->leaders.count > 0 || !refusal ||
-        (!request->sampling && request->allow & PTAP_ALLOW_UNSUPPORTED))
+    if (set->leaders.count > 0 || (!request->sampling && request->allow & PTAP_ALLOW_UNSUPPORTED))
         return 0;
-    *error = *refusal;
-    return refusal->code;
+    *error = opener->first_refusal;
+    return opener->first_refusal.code;
 }
 
 static int open_set(struct opener *opener, struct ptap_error *error)
@@ -125,13 +115,12 @@ static int open_set(struct opener *opener, struct ptap_error *error)
         return fail_invalid(error, "there are no events to open; name one, such as task-clock");
     if (!(opener->standings = calloc(count, sizeof *opener->standings)))
         return fail_memory(error);
-    set->scope = opener->target.scope;
     set->waits_for_exec = opener->target.is_command && !request->start_later;
     if ((result = open_places(opener, error)) < 0)
         return result;
     set->cpus = opener->target.cpus;
     opener->target.cpus = (cpu_array){0};
-    return find_leaders(set, request, error);
+    return find_leaders(opener, error);
 }
 
 int ptap_event_set_open(struct event_set *set, const struct event_set_request *request,

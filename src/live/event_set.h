@@ -36,7 +36,6 @@ struct event_set {
     ARRAY(struct ptap_event *) leaders; /* What start and stop switch. */
     pid_array threads;                  /* Those that were attached. None for CPUs or a cgroup. */
     cpu_array cpus;                     /* None if threads are followed on any CPU. */
-    enum ptap_scope scope;
     bool waits_for_exec;
     struct notes notes;
 };

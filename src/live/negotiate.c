@@ -167,6 +167,8 @@ int ptap_opener_leave_out(struct opener *opener, size_t index, const struct ptap
         return as_failure(-refusal->code);
     }
     opener->standings[index] = LEFT_OUT;
+    if (opener->first_refusal.code == 0)
+        opener->first_refusal = *refusal;
     return ptap_notes_add(&opener->set->notes, refusal, error);
 }
 

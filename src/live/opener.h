@@ -12,8 +12,9 @@ struct opener {
     struct event_set *set;
     const struct event_set_request *request;
     struct target target;
-    enum standing *standings; /* One for each event of the list. */
-    size_t places;            /* Threads times CPUs, as far as is known. */
+    enum standing *standings;        /* One for each event of the list. */
+    size_t places;                   /* Threads times CPUs, as far as is known. */
+    struct ptap_error first_refusal; /* Of an event that was left out. Its code is 0 if none was. */
 };
 
 /* Opens an UNTRIED event, with the downgrades that it takes, or else leaves it out. */
