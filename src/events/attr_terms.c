@@ -95,8 +95,7 @@ static int set_field(const struct scanner *scanner, const struct term *term, str
     if (field == PTAP_ATTR_EXCLUDE_USER || field == PTAP_ATTR_EXCLUDE_KERNEL ||
         field == PTAP_ATTR_EXCLUDE_HV)
         entry->spec.flags |= PTAP_SPEC_LEVELS_CHOSEN;
-    result =
-        ptap_attr_set(&entry->attr.attr, field, member.inverted ? !value : value, scanner->error);
+    result = ptap_entry_set(entry, field, member.inverted ? !value : value, scanner->error);
     return ptap_scanner_locate(scanner, term->name.start, result);
 }
 

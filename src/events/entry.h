@@ -20,9 +20,10 @@ struct entry {
     union attr attr;
     const char *probe_target; /* The path or function that config1 points to. */
     enum placement placement;
-    bool has_code;  /* Its name chose the event, so that a term cannot choose another. */
-    bool has_side;  /* :G or :H was given. */
-    bool has_label; /* It is called what name= said. */
+    bool has_code;        /* Its name chose the event, so that a term cannot choose another. */
+    bool has_side;        /* :G or :H was given. */
+    bool forbids_inherit; /* `inherit` was set to 0, which a zeroed attr cannot tell. */
+    bool has_label;       /* It is called what name= said. */
 };
 
 struct ptap_events {
@@ -42,6 +43,10 @@ void ptap_events_share_counter(struct ptap_events *events, size_t first);
 
 /* Makes the events from `first` on a group, or one group for each PMU where they span several. */
 int ptap_events_group(struct ptap_events *events, size_t first, struct ptap_error *error);
+
+/* As ptap_attr_set(), for a value that the caller has chosen. */
+int ptap_entry_set(struct entry *entry, enum ptap_attr_field field, uint64_t value,
+                   struct ptap_error *error);
 
 /* Replaces a string that an entry owns by `length` bytes of `text`. */
 int ptap_entry_set_text(const char **owned, const char *text, size_t length,

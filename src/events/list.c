@@ -87,6 +87,15 @@ void ptap_events_share_counter(struct ptap_events *events, size_t first)
     }
 }
 
+int ptap_entry_set(struct entry *entry, enum ptap_attr_field field, uint64_t value,
+                   struct ptap_error *error)
+{
+    const int result = ptap_attr_set(&entry->attr.attr, field, value, error);
+    if (result == 0 && field == PTAP_ATTR_INHERIT)
+        entry->forbids_inherit = !value;
+    return result;
+}
+
 int ptap_entry_set_text(const char **owned, const char *text, size_t length,
                         struct ptap_error *error)
 {
@@ -190,6 +199,17 @@ struct perf_event_attr *ptap_events_attr(struct ptap_events *events, size_t inde
     return &events->entries.items[index]->attr.attr;
 }
 
+bool ptap_events_forbids_inherit(const struct ptap_events *events, size_t index)
+{
+    return events->entries.items[index]->forbids_inherit;
+}
+
+bool ptap_events_borrows_cpus(const struct ptap_events *events, size_t index)
+{
+    const struct entry *entry = events->entries.items[index];
+    return entry->placement == PLACEMENT_ANY && entry->spec.cpus;
+}
+
 int ptap_events_rename(struct ptap_events *events, size_t index, const char *name,
                        struct ptap_error *error)
 {
@@ -215,7 +235,7 @@ int ptap_events_set(struct ptap_events *events, size_t index, enum ptap_attr_fie
     size_t end;
     int result = select_range(events, &index, &end, error);
     for (; result >= 0 && index < end; index++)
-        result = ptap_attr_set(ptap_events_attr(events, index), field, value, error);
+        result = ptap_entry_set(events->entries.items[index], field, value, error);
     return result;
 }
 

@@ -3,6 +3,7 @@
 #define EVENTS_LIST_H
 
 #include <perftap/events.h>
+#include <stdbool.h>
 
 /* Makes a handle's own list, from text or as a copy of the caller's. It takes exactly one. */
 int ptap_events_take(struct ptap_events **events, const char *text, const struct ptap_events *given,
@@ -10,6 +11,12 @@ int ptap_events_take(struct ptap_events **events, const char *text, const struct
 
 /* The attr of a `union attr`, to change in place. */
 struct perf_event_attr *ptap_events_attr(struct ptap_events *events, size_t index);
+
+/* Whether the caller has turned `inherit` off, which then holds whatever the target's scope. */
+bool ptap_events_forbids_inherit(const struct ptap_events *events, size_t index);
+
+/* Whether its CPUs are those of its group's PMU, and not its own. */
+bool ptap_events_borrows_cpus(const struct ptap_events *events, size_t index);
 
 /* After a downgrade, so that the name says what is measured. */
 int ptap_events_rename(struct ptap_events *events, size_t index, const char *name,

@@ -9,19 +9,6 @@
 
 enum { KNOWN_ALLOW = (PTAP_ALLOW_UNSUPPORTED << 1) - 1 };
 
-/*
- * Each fork would make the kernel read the probe's name or path again, at our address but in the
- * target's memory, and fail. A group has to agree on inherit, so one probe decides for it.
- */
-static const struct ptap_event_spec *probe_in_group(const struct ptap_events *events, size_t leader)
-{
-    const struct ptap_event_spec *spec;
-    for (size_t i = leader; (spec = ptap_events_at(events, i)) && spec->leader == leader; i++)
-        if (spec->attr->config1 && ptap_attr_is_probe(spec->attr))
-            return spec;
-    return NULL;
-}
-
 static int note_not_inherited(struct event_set *set, const char *name, struct ptap_error *error)
 {
     struct ptap_error note;
@@ -32,48 +19,61 @@ static int note_not_inherited(struct event_set *set, const char *name, struct pt
     return ptap_notes_add(&set->notes, &note, error);
 }
 
+/*
+ * Returns whether a group is inherited. Its members have to agree, so any of them decides for all.
+ * A probe cannot be: each fork would make the kernel read its name or path again, at our address
+ * but in the target's memory, and fail.
+ */
+static int choose_inheritance(struct opener *opener, size_t leader, struct ptap_error *error)
+{
+    struct ptap_events *events = opener->request->events;
+    const enum ptap_scope scope = opener->target.scope;
+    const struct ptap_event_spec *spec, *probe = NULL;
+    bool wanted = scope != PTAP_SCOPE_THREAD, forbidden = false;
+    size_t end = leader;
+    for (; (spec = ptap_events_at(events, end)) && spec->leader == leader; end++) {
+        wanted |= spec->attr->inherit;
+        forbidden |= ptap_events_forbids_inherit(events, end);
+        if (!probe && spec->attr->config1 && ptap_attr_is_probe(spec->attr))
+            probe = spec;
+    }
+    const bool inherited = wanted && !forbidden && !probe;
+    for (size_t i = leader; wanted && i < end; i++) {
+        struct perf_event_attr *attr = ptap_events_attr(events, i);
+        attr->inherit = inherited;
+        if (!inherited || scope == PTAP_SCOPE_PROCESS)
+            ptap_attr_set(attr, PTAP_ATTR_INHERIT_THREAD, inherited, NULL);
+    }
+    return wanted && !forbidden && probe ? note_not_inherited(opener->set, probe->name, error)
+                                         : inherited;
+}
+
 /* Sets the bits that follow from the target, and returns whether any event is inherited. */
 static int prepare_attrs(struct opener *opener, struct ptap_error *error)
 {
     const struct event_set_request *request = opener->request;
-    const enum ptap_scope scope = opener->target.scope;
     const size_t count = ptap_events_count(request->events);
-    const struct ptap_event_spec *probe = NULL;
     bool any_inherited = false;
     for (size_t i = 0; i < count; i++) {
         struct perf_event_attr *attr = ptap_events_attr(request->events, i);
         attr->exclude_callchain_kernel |= attr->exclude_kernel;
-        if (!target_has_threads(&opener->target))
-            continue;
         if (opener->target.is_command)
             attr->enable_on_exec = !request->start_later || (request->side_band && i + 1 == count);
-        if (scope == PTAP_SCOPE_THREAD && !attr->inherit)
+        if (!target_has_threads(&opener->target) || ptap_events_at(request->events, i)->leader != i)
             continue;
-        if (ptap_events_at(request->events, i)->leader == i)
-            probe = probe_in_group(request->events, i);
-        attr->inherit = !probe;
-        if (probe || scope == PTAP_SCOPE_PROCESS)
-            ptap_attr_set(attr, PTAP_ATTR_INHERIT_THREAD, !probe, NULL);
-        any_inherited |= !probe;
-        const int result = probe ? note_not_inherited(opener->set, probe->name, error) : 0;
-        if (result < 0)
-            return result;
+        const int inherited = choose_inheritance(opener, i, error);
+        if (inherited < 0)
+            return inherited;
+        any_inherited |= inherited;
     }
     return any_inherited;
 }
 
-static int open_places(struct opener *opener, struct ptap_error *error)
+static int open_places(struct opener *opener, bool on_each_cpu, struct ptap_error *error)
 {
     struct target *target = &opener->target;
-    int result = prepare_attrs(opener, error);
-    if (result < 0)
-        return result;
-    const bool is_lone_thread =
-        target->scope == PTAP_SCOPE_THREAD && target->pids.count == 1 && !result;
-    if ((opener->request->by_cpu || (opener->request->sampling && !is_lone_thread)) &&
-        (result = ptap_target_spread(target, error)) < 0)
-        return result;
-    if ((result = ptap_opener_check_cpus(opener, error)) < 0)
+    int result = on_each_cpu ? ptap_target_spread(target, error) : 0;
+    if (result < 0 || (result = ptap_opener_check_cpus(opener, error)) < 0)
         return result;
     opener->places = MAX(target->pids.count, 1) * MAX(target->cpus.count, 1);
     if (!target_has_threads(target))
@@ -83,6 +83,37 @@ static int open_places(struct opener *opener, struct ptap_error *error)
     for (size_t i = 0; result == 0 && i < target->pids.count; i++)
         result = ptap_opener_add_thread(opener, target->pids.items[i], error);
     return result;
+}
+
+/*
+ * On a hybrid CPU a software member joins the group of each type of core, and relies on the others
+ * to keep it to those cores. If they are gone, its copies count the same events.
+ */
+static bool may_count_twice(const struct opener *opener)
+{
+    const struct ptap_events *events = opener->request->events;
+    bool has_copies = false, has_broken_group = false;
+    for (size_t i = 0; i < ptap_events_count(events); i++) {
+        has_copies |= ptap_events_borrows_cpus(events, i);
+        has_broken_group |= opener->standings[i] == LEFT_OUT || opener->standings[i] == SPLIT_OFF;
+    }
+    return has_copies && has_broken_group && opener->target.cpus.count == 0;
+}
+
+static int open_events(struct opener *opener, struct ptap_error *error)
+{
+    const struct event_set_request *request = opener->request;
+    const struct target *target = &opener->target;
+    int result = prepare_attrs(opener, error);
+    if (result < 0)
+        return result;
+    const bool is_lone_thread =
+        target->scope == PTAP_SCOPE_THREAD && target->pids.count == 1 && !result;
+    result = open_places(opener, request->by_cpu || (request->sampling && !is_lone_thread), error);
+    if (result < 0 || !may_count_twice(opener))
+        return result;
+    ptap_opener_drop_all(opener);
+    return open_places(opener, true, error);
 }
 
 static int find_leaders(const struct opener *opener, struct ptap_error *error)
@@ -116,7 +147,7 @@ static int open_set(struct opener *opener, struct ptap_error *error)
     if (!(opener->standings = calloc(count, sizeof *opener->standings)))
         return fail_memory(error);
     set->waits_for_exec = opener->target.is_command && !request->start_later;
-    if ((result = open_places(opener, error)) < 0)
+    if ((result = open_events(opener, error)) < 0)
         return result;
     set->cpus = opener->target.cpus;
     opener->target.cpus = (cpu_array){0};

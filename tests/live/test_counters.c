@@ -328,13 +328,27 @@ static int log_hybrid_open(struct perf_event_attr *attr, pid_t pid, int cpu, int
     return real_open_event(&stand_in, pid, cpu, group, flags);
 }
 
-TEST(on_a_hybrid_cpu_each_type_of_core_counts_and_the_sum_is_not_inflated)
+static void fake_core_type(const char *pmu, const char *type, int cpu)
+{
+    char path[128], number[16];
+    snprintf(path, sizeof path, "/sys/bus/event_source/devices/%s/type", pmu);
+    fake_file(path, type);
+    snprintf(path, sizeof path, "/sys/bus/event_source/devices/%s/cpus", pmu);
+    snprintf(number, sizeof number, "%d", cpu);
+    fake_file(path, number);
+}
+
+static void fake_hybrid_cpu(int core_cpu, int atom_cpu)
 {
     fake_folder("/sys/bus/event_source/devices");
-    fake_file("/sys/bus/event_source/devices/cpu_core/type", "4");
-    fake_file("/sys/bus/event_source/devices/cpu_core/cpus", "0");
-    fake_file("/sys/bus/event_source/devices/cpu_atom/type", "10");
-    fake_file("/sys/bus/event_source/devices/cpu_atom/cpus", "1");
+    fake_core_type("cpu_core", "4", core_cpu);
+    fake_core_type("cpu_atom", "10", atom_cpu);
+    hybrid_open_count = 0;
+}
+
+TEST(on_a_hybrid_cpu_each_type_of_core_counts_and_the_sum_is_not_inflated)
+{
+    fake_hybrid_cpu(0, 1);
     fake_open_event(log_hybrid_open);
     struct ptap_counters *counters = counters_on("{cycles,instructions}:u", NULL);
     assert_int_equal(hybrid_open_count, 4);
@@ -372,6 +386,29 @@ TEST(opening_and_closing_leaves_no_descriptor)
     assert_int_equal(count_open_descriptors(), before);
 }
 
+static int lack_generic_events(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
+                               unsigned long flags)
+{
+    errno = ENOENT;
+    return attr->type == PERF_TYPE_HARDWARE ? -1 : real_open_event(attr, pid, cpu, group, flags);
+}
+
+TEST(a_software_member_counts_once_when_the_cores_lack_the_rest_of_its_group)
+{
+    int cpus[2];
+    need_two_cpus(cpus);
+    fake_hybrid_cpu(cpus[0], cpus[1]);
+    fake_open_event(lack_generic_events);
+    pin_to(cpus[1]);
+    struct ptap_counters *counters = counters_on("{faults,bus-cycles}:u", NULL);
+    ptap_counters_start(counters);
+    cause_page_faults(PAGES);
+    ptap_counters_stop(counters);
+    unpin();
+    assert_faults(first_count(counters), PAGES);
+    ptap_counters_close(counters);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -401,6 +438,8 @@ int main(void)
             on_a_hybrid_cpu_each_type_of_core_counts_and_the_sum_is_not_inflated, fake_reset),
         cmocka_unit_test_teardown(bad_options_are_named, fake_reset),
         cmocka_unit_test_teardown(opening_and_closing_leaves_no_descriptor, fake_reset),
+        cmocka_unit_test_teardown(
+            a_software_member_counts_once_when_the_cores_lack_the_rest_of_its_group, fake_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

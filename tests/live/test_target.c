@@ -165,6 +165,22 @@ TEST(processes_are_found_by_their_whole_name)
     assert_int_equal(ptap_processes_find("a-very-long-nam", NULL, 0, &error), 2);
 }
 
+TEST(an_event_that_forbids_inherit_keeps_its_group_from_children)
+{
+    struct ptap_counters *counters = counters_on("faults:u,{minor-faults,faults/no-inherit/}:u",
+                                                 TARGET(.scope = PTAP_SCOPE_TREE));
+    struct pages pages = pages_map(PAGES);
+    struct ptap_count counts[3];
+    ptap_counters_start(counters);
+    assert_in_child(touch_pages, &pages);
+    assert_ok(ptap_counters_read(counters, counts, 3, &error));
+    assert_faults(counts[0], PAGES);
+    assert_faults(counts[1], 0);
+    assert_faults(counts[2], 0);
+    pages_unmap(pages);
+    ptap_counters_close(counters);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +192,8 @@ int main(void)
         cmocka_unit_test_teardown(a_target_that_contradicts_itself_is_refused, fake_reset),
         cmocka_unit_test_teardown(a_missing_cgroup_is_told_from_a_missing_mount, fake_reset),
         cmocka_unit_test_teardown(processes_are_found_by_their_whole_name, fake_reset),
+        cmocka_unit_test_teardown(an_event_that_forbids_inherit_keeps_its_group_from_children,
+                                  fake_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
