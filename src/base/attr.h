@@ -6,6 +6,7 @@
 #include "base/options.h"
 
 #include <perftap/attr.h>
+#include <stdbool.h>
 
 enum {
     ATTR_KNOWN_SIZE = 144, /* Up to config4. */
@@ -20,6 +21,15 @@ union attr {
 static inline size_t attr_size(const struct perf_event_attr *attr)
 {
     return attr->size ? attr->size : PERF_ATTR_SIZE_VER0;
+}
+
+/* On a hybrid CPU, the upper half of a generic event's config is the type of one core's PMU. */
+enum { EXTENDED_TYPE_SHIFT = 32 };
+
+static inline uint32_t attr_extended_type(const struct perf_event_attr *attr)
+{
+    const bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    return is_generic ? (uint32_t)(attr->config >> EXTENDED_TYPE_SHIFT) : 0;
 }
 
 /* Copies by the attr's own size. The copy's size covers at least every known member. */

@@ -78,7 +78,8 @@ static bool is_missing_hardware(struct collector *collector, const struct ptap_c
                                    .config = generic.config,
                                    .disabled = 1,
                                    .exclude_kernel = 1,
-                                   .exclude_hv = 1};
+                                   .exclude_hv = 1,
+                                   .exclude_guest = 1};
     const int fd = ptap_kernel_open_event(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     const bool is_missing = fd < 0 && (errno == ENOENT || errno == EINVAL || errno == EOPNOTSUPP);
     if (fd >= 0)

@@ -10,7 +10,7 @@
 #include <perftap/text.h>
 #include <stdlib.h>
 
-enum { EXTENDED_TYPE_SHIFT = 32, CONFIG_BITS = 64 };
+enum { CONFIG_BITS = 64 };
 
 /* The files beside an alias that describe it. */
 static const char *const alias_attributes[] = {"*.scale", "*.unit", "*.per-pkg", "*.snapshot"};

@@ -1,5 +1,6 @@
 /* What may be given up so that an event opens, and the note that each concession leaves. */
 #include "events/list.h"
+#include "events/pmu.h"
 #include "live/opener.h"
 #include "live/refusal.h"
 
@@ -88,6 +89,47 @@ static bool is_unsupported(const struct ptap_error *refusal)
     return refusal->reason == PTAP_REASON_NO_PMU || refusal->reason == PTAP_REASON_UNSUPPORTED;
 }
 
+/* Apple's PMU has no other way to count, and perf asks for this by default, so it takes no note. */
+static bool leave_out_guests(struct negotiation *talks, struct ptap_error *note)
+{
+    (void)note;
+    if (talks->refusal.code != -EOPNOTSUPP || !ptap_opens_without_guests(*talks->opening))
+        return false;
+    talks->opening->attr.attr.exclude_guest = 1;
+    return true;
+}
+
+/* Arm's PMUs take no extended type before Linux 6.6, but sysfs has the codes of the same events. */
+static bool use_arm_alias(struct negotiation *talks, struct ptap_error *note)
+{
+    static const char *const aliases[] = {
+        [PERF_COUNT_HW_CPU_CYCLES] = "cpu_cycles",
+        [PERF_COUNT_HW_INSTRUCTIONS] = "inst_retired",
+        [PERF_COUNT_HW_CACHE_REFERENCES] = "l1d_cache",
+        [PERF_COUNT_HW_CACHE_MISSES] = "l1d_cache_refill",
+        [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = "br_retired",
+        [PERF_COUNT_HW_BRANCH_MISSES] = "br_mis_pred",
+        [PERF_COUNT_HW_BUS_CYCLES] = "bus_cycles",
+        [PERF_COUNT_HW_STALLED_CYCLES_FRONTEND] = "stall_frontend",
+        [PERF_COUNT_HW_STALLED_CYCLES_BACKEND] = "stall_backend",
+    };
+    (void)note;
+    struct perf_event_attr *attr = &talks->opening->attr.attr;
+    const uint32_t type = attr_extended_type(attr), event = (uint32_t)attr->config;
+    char *terms;
+    if (!type || attr->type != PERF_TYPE_HARDWARE || event >= COUNT_OF(aliases) ||
+        !talks->spec->pmu || !is_unsupported(&talks->refusal) ||
+        ptap_pmu_read_alias(&terms, talks->spec->pmu, aliases[event], NULL) < 0)
+        return false;
+    const bool is_plain_code = starts_with(terms, "event=") && !strchr(terms, ',');
+    if (is_plain_code) {
+        attr->type = type;
+        attr->config = strtoull(terms + strlen("event="), NULL, 0);
+    }
+    free(terms);
+    return is_plain_code;
+}
+
 static bool use_cpu_clock(struct negotiation *talks, struct ptap_error *note)
 {
     struct perf_event_attr *attr = &talks->opening->attr.attr;
@@ -120,7 +162,8 @@ static bool split_group(struct negotiation *talks, struct ptap_error *note)
 /* Each changes the opening and returns true if that answers the refusal. None can do so for ever.
  */
 static bool (*const concessions[])(struct negotiation *, struct ptap_error *note) = {
-    go_user_only, lower_rate, drop_format_lost, lower_precision, use_cpu_clock, split_group,
+    go_user_only,     lower_rate,    drop_format_lost, lower_precision,
+    leave_out_guests, use_arm_alias, use_cpu_clock,    split_group,
 };
 
 /* Where the modifiers of a name start, as the "pp" of "cycles:pp", or NULL if it has none. */
@@ -135,7 +178,8 @@ static int write_back(const struct negotiation *talks, size_t index, struct ptap
 {
     const struct perf_event_attr *agreed = &talks->opening->attr.attr;
     const char *name = talks->spec->name, *modifiers = modifiers_of(name);
-    const bool became_clock = agreed->type != talks->spec->attr->type;
+    const bool became_clock =
+        agreed->type == PERF_TYPE_SOFTWARE && talks->spec->attr->type == PERF_TYPE_HARDWARE;
     const bool became_user = agreed->exclude_kernel && !talks->spec->attr->exclude_kernel;
     *(union attr *)ptap_events_attr(talks->request->events, index) = talks->opening->attr;
     if (!became_clock && !became_user)

@@ -110,6 +110,10 @@ static int explain_absent(const struct opening *opening, int code, struct ptap_e
     if (!of_core && !any_pmu(pmu_has_type, attr->type))
         return ptap_refuse(opening, error, code, PTAP_REASON_NO_PMU,
                            "this kernel has no PMU of type %" PRIu32 "; see " PMU_ROOT, attr->type);
+    if (attr_extended_type(attr))
+        return ptap_refuse(opening, error, code, PTAP_REASON_UNSUPPORTED,
+                           "a type of core in this hybrid CPU does not have the event, so any "
+                           "count is of the others alone; choose another from `perftap list`");
     return ptap_refuse(opening, error, code, PTAP_REASON_UNSUPPORTED,
                        "this %s does not have the event; choose another from `perftap list`",
                        of_core ? "CPU" : "kernel");

@@ -27,6 +27,7 @@ int ptap_refusal_of_rights(const struct opening *opening, int code, struct ptap_
 int ptap_refusal_of_feature(const struct opening *opening, struct ptap_error *error);
 int ptap_refusal_of_cgroup(const struct opening *opening, struct ptap_error *error);
 int ptap_refusal_by_elimination(const struct opening *opening, int code, struct ptap_error *error);
+bool ptap_opens_without_guests(struct opening trial);
 
 /* Names a member that is set beyond the first `size` bytes, or returns NULL. */
 const char *ptap_attr_member_past(const union attr *attr, uint32_t size);

@@ -40,7 +40,8 @@ static const struct feature {
      "4.14"},
     {PTAP_ATTR_BRANCH_SAMPLE_TYPE, PERF_SAMPLE_BRANCH_HW_INDEX, "PERF_SAMPLE_BRANCH_HW_INDEX",
      "5.7"},
-    {PTAP_ATTR_BRANCH_SAMPLE_TYPE, 1 << 18, "PERF_SAMPLE_BRANCH_PRIV_SAVE", "6.1"},
+    {PTAP_ATTR_BRANCH_SAMPLE_TYPE, PTAP_SAMPLE_BRANCH_PRIV_SAVE, "PERF_SAMPLE_BRANCH_PRIV_SAVE",
+     "6.1"},
     {PTAP_ATTR_BRANCH_SAMPLE_TYPE, PTAP_SAMPLE_BRANCH_COUNTERS, "PERF_SAMPLE_BRANCH_COUNTERS",
      "6.8"},
     {PTAP_ATTR_READ_FORMAT, PTAP_FORMAT_LOST, "PERF_FORMAT_LOST", "6.0"},
@@ -146,6 +147,15 @@ static bool opens_on_all_levels(struct opening trial)
     return code == 0 || code == EACCES;
 }
 
+bool ptap_opens_without_guests(struct opening trial)
+{
+    struct perf_event_attr *attr = &trial.attr.attr;
+    if (attr->exclude_guest || attr->exclude_host)
+        return false;
+    attr->exclude_guest = 1;
+    return try_opening(trial) == 0;
+}
+
 static bool opens_alone(struct opening trial)
 {
     const bool was_member = trial.leader;
@@ -163,6 +173,9 @@ int ptap_refusal_by_elimination(const struct opening *opening, int code, struct 
         if (opens_without(*opening, &suspects[i]))
             return ptap_refuse(opening, error, code, PTAP_REASON_UNSUPPORTED, "%s",
                                suspects[i].cause);
+    if (code == EOPNOTSUPP && ptap_opens_without_guests(*opening))
+        return ptap_refuse(opening, error, code, PTAP_REASON_UNSUPPORTED,
+                           "its PMU cannot measure guests; set exclude_guest (:H)");
     if (opens_as_counter(*opening))
         return ptap_refuse(opening, error, code, PTAP_REASON_UNSUPPORTED,
                            "its PMU can count it, but not sample it at this rate; count it, or "

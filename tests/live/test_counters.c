@@ -409,6 +409,34 @@ TEST(a_software_member_counts_once_when_the_cores_lack_the_rest_of_its_group)
     ptap_counters_close(counters);
 }
 
+static int lack_extended_types(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
+                               unsigned long flags)
+{
+    errno = ENOENT;
+    return attr->type == PERF_TYPE_HARDWARE ? -1 : log_hybrid_open(attr, pid, cpu, group, flags);
+}
+
+TEST(two_types_of_arm_core_count_by_their_aliases_on_an_older_kernel)
+{
+    fake_folder("/sys/bus/event_source/devices");
+    fake_core_type("armv8_cortex_a55", "8", 0);
+    fake_core_type("armv8_cortex_a76", "9", 1);
+    fake_file("/sys/bus/event_source/devices/armv8_cortex_a55/events/cpu_cycles", "event=0x0011");
+    fake_file("/sys/bus/event_source/devices/armv8_cortex_a76/events/cpu_cycles", "event=0x0011");
+    fake_open_event(lack_extended_types);
+    hybrid_open_count = 0;
+    struct ptap_counters *counters = counters_on("cycles:u,bus-cycles:u", NULL);
+    assert_int_equal(hybrid_open_count, 2);
+    for (size_t i = 0; i < 2; i++) {
+        const struct perf_event_attr *attr =
+            ptap_event_describe(ptap_counters_event(counters, i))->attr;
+        assert_true(attr->type == 8 + i && attr->config == 0x11);
+    }
+    assert_string_equal(ptap_counters_name(counters, 0), "cycles:u");
+    assert_contains(ptap_counters_note(counters, 0)->message, "bus-cycles:u: a type of core");
+    ptap_counters_close(counters);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -440,6 +468,8 @@ int main(void)
         cmocka_unit_test_teardown(opening_and_closing_leaves_no_descriptor, fake_reset),
         cmocka_unit_test_teardown(
             a_software_member_counts_once_when_the_cores_lack_the_rest_of_its_group, fake_reset),
+        cmocka_unit_test_teardown(two_types_of_arm_core_count_by_their_aliases_on_an_older_kernel,
+                                  fake_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

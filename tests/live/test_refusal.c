@@ -366,6 +366,22 @@ TEST(a_group_that_does_not_fit_is_split_only_if_it_is_weak)
     ptap_counters_close(counters);
 }
 
+static int refuse_guests(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
+                         unsigned long flags)
+{
+    errno = EOPNOTSUPP;
+    return attr->exclude_guest ? real_open_event(attr, pid, cpu, group, flags) : -1;
+}
+
+TEST(a_pmu_that_cannot_measure_guests_is_asked_without_them)
+{
+    fake_open_event(refuse_guests);
+    assert_ok(try_counters("faults:u", NULL));
+    assert_fails(try_counters("faults:uG", NULL), EOPNOTSUPP, PTAP_REASON_UNSUPPORTED, "faults");
+    assert_fails(try_with({PTAP_ATTR_DISABLED, 1}), EOPNOTSUPP, PTAP_REASON_UNSUPPORTED,
+                 "set exclude_guest");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -392,6 +408,8 @@ int main(void)
         cmocka_unit_test_teardown(a_sampler_takes_several_downgrades_at_once_and_only_on_request,
                                   fake_reset),
         cmocka_unit_test_teardown(a_group_that_does_not_fit_is_split_only_if_it_is_weak,
+                                  fake_reset),
+        cmocka_unit_test_teardown(a_pmu_that_cannot_measure_guests_is_asked_without_them,
                                   fake_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
