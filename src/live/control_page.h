@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "live/event.h"
+#include "live/hardware.h"
 #include "live/sums.h"
 
 #include <stdatomic.h>
@@ -49,7 +50,8 @@ control_page_read(control_page *page, uint64_t read_counter(uint32_t number),
     do {
         sequence = control_page_sequence(page);
         const uint32_t index = page->index;
-        if (unlikely(index == 0 || !page->cap_user_rdpmc || !page->cap_user_time))
+        if (unlikely(index == 0 || index & HARDWARE_METRIC_INDEX || !page->cap_user_rdpmc ||
+                     !page->cap_user_time))
             return false;
         /* The kernel starts a counter below zero, so that it overflows at a known point. */
         const unsigned unused = (64U - page->pmc_width) % 64;

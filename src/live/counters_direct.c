@@ -45,6 +45,9 @@ static int map_page(struct ptap_counters *counters, size_t index, struct ptap_er
     const struct ptap_event_spec *spec = ptap_events_at(counters->events, event->info.index);
     if (event->info.tid != syscall(SYS_gettid) || event->attr.attr.inherit)
         return refuse(note, "only a target of the calling thread alone can do without", "");
+    if (counters->set.events.count > counters->count)
+        return refuse(note, "the parts of a count on different CPUs never run at once; ",
+                      "on a hybrid CPU name one type of core, as in cpu_core/cycles/");
     control_page **page = &counters->sources[index].page;
     const int result = ptap_control_page_map(page, event, note);
     if (result < 0)

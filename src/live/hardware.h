@@ -7,7 +7,8 @@
 
 #if defined(__x86_64__) || defined(__i386__)
 
-enum { HARDWARE_IS_READABLE = 1, HARDWARE_ACCESS_CONFIG1 = 0 };
+/* For a top-down metric, x86_pmu_event_idx() names a register that holds shares and no count. */
+enum { HARDWARE_IS_READABLE = 1, HARDWARE_ACCESS_CONFIG1 = 0, HARDWARE_METRIC_INDEX = 1 << 29 };
 #define HARDWARE_ACCESS_REMEDY "write 1 to /sys/bus/event_source/devices/cpu/rdpmc"
 
 static inline uint64_t hardware_counter(uint32_t number)
@@ -27,7 +28,7 @@ static inline uint64_t hardware_ticks(void)
 #elif defined(__aarch64__)
 
 /* An event asks for user access by the `rdpmc` term of its PMU's format. */
-enum { HARDWARE_IS_READABLE = 1, HARDWARE_ACCESS_CONFIG1 = 1 << 1 };
+enum { HARDWARE_IS_READABLE = 1, HARDWARE_ACCESS_CONFIG1 = 1 << 1, HARDWARE_METRIC_INDEX = 0 };
 #define HARDWARE_ACCESS_REMEDY "run `sudo sysctl kernel.perf_user_access=1`"
 
 #define COUNTER(n) \
@@ -64,7 +65,7 @@ static inline uint64_t hardware_ticks(void)
 
 #else
 
-enum { HARDWARE_IS_READABLE = 0, HARDWARE_ACCESS_CONFIG1 = 0 };
+enum { HARDWARE_IS_READABLE = 0, HARDWARE_ACCESS_CONFIG1 = 0, HARDWARE_METRIC_INDEX = 0 };
 #define HARDWARE_ACCESS_REMEDY "only x86 and arm64 can"
 
 static inline uint64_t hardware_counter(uint32_t number)

@@ -112,6 +112,18 @@ TEST(an_impossible_conversion_is_unknown)
                      PTAP_UNKNOWN);
 }
 
+TEST(a_top_down_metric_is_not_taken_for_a_count)
+{
+#if !defined(__x86_64__) && !defined(__i386__)
+    skip_because("only x86 has such metrics");
+#endif
+    reset_page();
+    page.index = (1 << 29) + 1;
+    assert_false(control_page_read(&page, read_counter, read_ticks, &(struct reading){0}));
+    page.index = (1 << 30) + 4; /* The fixed counter of slots. */
+    assert_int_equal(reading_of_page().value, 5025);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +134,7 @@ int main(void)
         cmocka_unit_test(a_short_clock_may_wrap),
         cmocka_unit_test(ticks_convert_to_time_and_back_without_overflow),
         cmocka_unit_test(an_impossible_conversion_is_unknown),
+        cmocka_unit_test(a_top_down_metric_is_not_taken_for_a_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

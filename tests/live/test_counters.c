@@ -437,6 +437,17 @@ TEST(two_types_of_arm_core_count_by_their_aliases_on_an_older_kernel)
     ptap_counters_close(counters);
 }
 
+TEST(a_count_over_two_types_of_core_says_that_it_is_never_read_directly)
+{
+    fake_hybrid_cpu(0, 1);
+    fake_open_event(log_hybrid_open);
+    struct ptap_counters *counters;
+    assert_ok(ptap_counters_open(&counters, "cycles:u",
+                                 COUNTING(.flags = PTAP_COUNTERS_DIRECT_READ), &error));
+    assert_contains(note_with(counters, PTAP_REASON_NO_DIRECT_READ)->message, "one type of core");
+    ptap_counters_close(counters);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -470,6 +481,8 @@ int main(void)
             a_software_member_counts_once_when_the_cores_lack_the_rest_of_its_group, fake_reset),
         cmocka_unit_test_teardown(two_types_of_arm_core_count_by_their_aliases_on_an_older_kernel,
                                   fake_reset),
+        cmocka_unit_test_teardown(
+            a_count_over_two_types_of_core_says_that_it_is_never_read_directly, fake_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
