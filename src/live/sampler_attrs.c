@@ -13,6 +13,7 @@ enum {
                     PERF_SAMPLE_IDENTIFIER,
     WAKE_UPS_A_RING = 4,
     ROOM_BESIDE_STACK = 2048,
+    LARGEST_STACK_BEFORE_MORE = 60 << 10,
 };
 
 static const struct {
@@ -91,6 +92,10 @@ static int set_fields(struct perf_event_attr *attr, const struct ptap_sampler_op
             return result;
         attr->sample_type |= value ? parameters[i].bit : 0;
     }
+    /* perf_prepare_sample() lets a stack fill the record, whose size these then overflow. */
+    if (attr->sample_type & (PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_AUX) &&
+        attr->sample_stack_user <= LARGEST_RECORD)
+        attr->sample_stack_user = MIN(attr->sample_stack_user, LARGEST_STACK_BEFORE_MORE);
     return 0;
 }
 
@@ -103,6 +108,10 @@ static int configure_event(struct ptap_events *events, size_t index,
     const int result = set_fields(attr, options, error);
     if (result < 0)
         return result;
+    /* A tracing PMU has no samples to pace, and arm_spe_pmu_event_init() refuses a frequency. */
+    if (options->aux_size && ptap_events_at(events, index)->counter == 0 && !attr->sample_period &&
+        !attr->freq)
+        attr->sample_period = MAX(options->sample_period, 1);
     if (leader_samples && index != leader) {
         attr->freq = false;
         attr->sample_period = 0;
@@ -121,12 +130,8 @@ static int configure_event(struct ptap_events *events, size_t index,
 
 static int add_side_band(struct ptap_events *events, uint32_t side_band, struct ptap_error *error)
 {
-    union attr dummy = {.bytes = {0}};
-    dummy.attr.type = PERF_TYPE_SOFTWARE;
-    dummy.attr.size = ATTR_KNOWN_SIZE;
-    dummy.attr.config = PERF_COUNT_SW_DUMMY;
+    union attr dummy = ptap_event_dummy("").attr;
     dummy.attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    dummy.attr.exclude_kernel = dummy.attr.exclude_hv = true;
     uint32_t known = 0;
     for (size_t i = 0; i < COUNT_OF(side_band_fields); i++) {
         known |= side_band_fields[i].side_band;
@@ -181,6 +186,19 @@ static void share_settings(struct perf_event_attr *attr, const struct perf_event
         PTAP_FORMAT_LOST | (attr->read_format & PERF_FORMAT_GROUP ? PERF_FORMAT_ID : 0);
 }
 
+/* The user part of a deferred callchain is written only for an event that asks for it. */
+static void ask_for_deferred_callchains(struct ptap_events *events)
+{
+    const size_t count = ptap_events_count(events);
+    bool deferred = false, asked = false;
+    for (size_t i = 0; i < count; i++) {
+        deferred |= ptap_attr_get(ptap_events_attr(events, i), PTAP_ATTR_DEFER_CALLCHAIN);
+        asked |= ptap_attr_get(ptap_events_attr(events, i), PTAP_ATTR_DEFER_OUTPUT);
+    }
+    if (deferred && !asked)
+        ptap_attr_set(ptap_events_attr(events, count - 1), PTAP_ATTR_DEFER_OUTPUT, true, NULL);
+}
+
 uint64_t ptap_sampler_smallest_ring(const struct ptap_events *events)
 {
     uint64_t smallest = 1;
@@ -204,6 +222,7 @@ int ptap_sampler_configure(struct ptap_events *events, const struct ptap_sampler
             return result;
     if (options->side_band && (result = add_side_band(events, options->side_band, error)) < 0)
         return result;
+    ask_for_deferred_callchains(events);
 
     const struct perf_event_attr shared = shared_settings(events, options, merged);
     for (size_t i = 0; i < ptap_events_count(events); i++)

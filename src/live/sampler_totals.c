@@ -24,7 +24,9 @@ static int read_own_value(struct ptap_event *event, struct ptap_read_value *valu
 static bool writes_side_band(const struct perf_event_attr *attr)
 {
     return attr->mmap || attr->mmap_data || attr->comm || attr->task || attr->context_switch ||
-           attr->namespaces || attr->ksymbol || attr->bpf_event || attr->cgroup || attr->text_poke;
+           attr->namespaces || attr->ksymbol || attr->bpf_event || attr->cgroup ||
+           attr->text_poke || attr->mmap2 || attr->inherit_stat ||
+           ptap_attr_get(attr, PTAP_ATTR_DEFER_OUTPUT);
 }
 
 /* What the kernel's figure for an event's dropped records says about those of one kind. */

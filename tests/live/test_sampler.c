@@ -209,6 +209,52 @@ TEST(options_that_would_give_nothing_are_refused_by_name)
     assert_int_equal(count_perf_mappings(), 0);
 }
 
+TEST(the_largest_stack_leaves_room_for_the_registers_that_follow_it)
+{
+    OPEN_FAULTS(.sample_stack_user = 65528, .sample_regs_intr = 3, .ring_size = 512 << 10);
+    const struct pages pages = pages_map(1);
+    sample_touching(pages);
+    require(next_in(pages, 0));
+    assert_in_range(record->size, 60 << 10, 61 << 10);
+    assert_int_equal(record->as.sample->regs_intr->mask, 3);
+    pages_unmap(pages);
+}
+
+TEST(a_deferred_callchain_comes_without_being_asked_for_twice)
+{
+    if (TRY_SAMPLER("page-faults/defer_callchain/u", .sample_type = PERF_SAMPLE_CALLCHAIN) < 0 &&
+        error.reason == PTAP_REASON_OLD_KERNEL)
+        skip_because("%s", error.message);
+    require(sampler);
+    const struct pages pages = pages_map(10);
+    sample_touching(pages);
+    size_t promised = 0, delivered = 0;
+    while (ptap_sampler_next(sampler, &record, 0, &error) > 0) {
+        delivered += record->type == PTAP_RECORD_CALLCHAIN_DEFERRED;
+        for (size_t i = 0; is_sample_in(record, pages) && i < record->as.sample->callchain_count;
+             i++)
+            promised += record->as.sample->callchain[i] == PTAP_CONTEXT_USER_DEFERRED;
+    }
+    pages_unmap(pages);
+    if (promised == 0)
+        skip_because("this architecture defers no callchain");
+    assert_true(delivered >= promised);
+}
+
+static int refuse_frequency(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
+                            unsigned long flags)
+{
+    errno = EIO;
+    return attr->freq ? -1 : real_open_event(attr, pid, cpu, group_fd, flags);
+}
+
+TEST(the_owner_of_an_aux_area_gets_no_frequency)
+{
+    fake_open_event(refuse_frequency);
+    assert_fails(TRY_SAMPLER("dummy:u", .sample_freq = 99, .aux_size = 1), EOPNOTSUPP,
+                 PTAP_REASON_UNSUPPORTED, "no AUX area");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +268,9 @@ int main(void)
         SAMPLER_TEST(a_flight_recorder_gives_the_newest_unbroken_run_at_each_snapshot),
         SAMPLER_TEST(a_forked_child_can_close_the_sampler_without_harming_its_parent_s),
         SAMPLER_TEST(options_that_would_give_nothing_are_refused_by_name),
+        SAMPLER_TEST(the_largest_stack_leaves_room_for_the_registers_that_follow_it),
+        SAMPLER_TEST(a_deferred_callchain_comes_without_being_asked_for_twice),
+        SAMPLER_TEST(the_owner_of_an_aux_area_gets_no_frequency),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
