@@ -77,7 +77,8 @@ static int append(struct ptap_events *events, const struct entry *model, struct 
 static int encode(struct parser *parser, const struct libpfm *pfm, const struct word *head,
                   const char *name)
 {
-    struct entry model = {.spec.name = name, .has_code = true};
+    /* libpfm4 fills no more than this size, and some uncore filters are in config2. */
+    struct entry model = {.spec.name = name, .attr.attr.size = ATTR_KNOWN_SIZE, .has_code = true};
     struct perf_event_attr *attr = &model.attr.attr;
     struct libpfm_encoding encoding = {.attr = attr, .size = sizeof encoding};
     int result =
