@@ -20,8 +20,8 @@
 #include <unistd.h>
 
 enum {
-    ROUNDS = 31,
-    RING_SIZE = 1 << 19,
+    ROUNDS = 41,
+    RING_SIZE = 1 << 18,
     MOST_RINGS = 2,
     CALL_DEPTH = 12,
     PAGES = 10,
@@ -35,8 +35,8 @@ static const struct work {
     size_t faults; /* For each ring. */
     int rings;
 } works[] = {
-    {"48-byte samples", FIELDS, 10000, 1},
-    {"with callchains", FIELDS | PERF_SAMPLE_CALLCHAIN, 2500, 1},
+    {"48-byte samples", FIELDS, 5000, 1},
+    {"with callchains", FIELDS | PERF_SAMPLE_CALLCHAIN, 1250, 1},
     {"two rings, merged", FIELDS, 5000, 2},
 };
 
@@ -62,7 +62,6 @@ static void *take_faults(void *cpu)
     CPU_ZERO(&set);
     CPU_SET((size_t) * (int *)cpu, &set);
     sched_setaffinity(0, sizeof set, &set);
-    /* A few pages, faulted again and again, leave the ring in the cache. */
     const size_t size = PAGES * page_size;
     char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
@@ -86,6 +85,25 @@ static void fill_rings(void)
     take_faults(&cpus[0]);
     if (several)
         pthread_join(other, NULL);
+}
+
+/* Reads all the rings that are mapped, so that what is timed is the reader and not the memory. */
+static double warm_rings_and_start(void)
+{
+    enum { CACHE_LINE = 64, LONGEST_LINE = 4200 };
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        err(1, "/proc/self/maps");
+    uintptr_t starts[MOST_RINGS];
+    size_t count = 0;
+    for (char line[LONGEST_LINE]; count < MOST_RINGS && fgets(line, sizeof line, maps);)
+        if (strstr(line, "[perf_event]"))
+            starts[count++] = strtoul(line, NULL, 16);
+    fclose(maps);
+    for (size_t i = 0; i < count; i++)
+        for (size_t at = 0; at < page_size + RING_SIZE; at += CACHE_LINE)
+            sink = *(const volatile uint64_t *)(starts[i] + at);
+    return now_ns();
 }
 
 static struct perf_event_attr make_attr(void)
@@ -147,7 +165,7 @@ static double time_bare_walk(void)
         fill_rings();
         for (int i = 0; i < rings; i++)
             ptap_event_disable(events[i], 0, NULL);
-        const double start = now_ns();
+        const double start = warm_rings_and_start();
         size_t samples = 0;
         for (int i = 0; i < rings; i++)
             samples += walk(maps[i]);
@@ -196,7 +214,7 @@ static double time_libperf(void)
         perf_evlist__enable(list);
         fill_rings();
         perf_evlist__disable(list);
-        const double start = now_ns();
+        const double start = warm_rings_and_start();
         time = per_sample(start, walk_with_libperf(list));
     }
     perf_evlist__delete(list);
@@ -237,7 +255,7 @@ static double time_perftap(void)
         ptap_sampler_start(sampler);
         fill_rings();
         ptap_sampler_stop(sampler);
-        const double start = now_ns();
+        const double start = warm_rings_and_start();
         time = per_sample(start, walk_with_perftap(sampler));
     }
     ptap_sampler_close(sampler);

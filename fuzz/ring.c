@@ -26,7 +26,9 @@ static void take_step(enum step step, uint8_t argument)
     if (step == MOVE_HEAD) {
         ring->control->data_head += (uint64_t)((int64_t)(int8_t)argument / RINGS * WORD);
     } else if (step == READ) {
-        if (stream_next_in_run(&stream, &record) || ptap_stream_next(&stream, &record, &error) > 0)
+        if (stream_next_in_run(&stream, &record) ||
+            stream_next_in_run_of_callchains(&stream, &record) ||
+            ptap_stream_next(&stream, &record, &error) > 0)
             touch(record);
     } else if (step == HOLD_OR_RELEASE && *slot) {
         touch(*slot);

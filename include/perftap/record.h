@@ -116,16 +116,16 @@ struct ptap_deferred {
 /** As a record's `event`: the record does not say which event wrote it. */
 #define PTAP_NO_EVENT UINT32_MAX
 
-/** A record of any type. Members from `time` to `cpu` are 0 unless `fields` has their bit. */
+/** A record of any type. Members from `pid` to `cpu` are 0 unless `fields` has their bit. */
 struct ptap_record {
     uint32_t type;   /**< PERF_RECORD_* */
     uint16_t misc;   /**< PERF_RECORD_MISC_* */
     uint16_t size;   /**< The length of `bytes`. */
     uint64_t fields; /**< The PERF_SAMPLE_* bits present, in a sample or in a sample_id trailer. */
+    uint32_t pid, tid;
     uint64_t time;
     uint64_t id; /**< From PERF_SAMPLE_ID or PERF_SAMPLE_IDENTIFIER. */
     uint64_t stream_id;
-    uint32_t pid, tid;
     uint32_t cpu, reserved;
     const struct perf_event_attr *attr; /**< The attr that it was decoded by, or NULL. */
     const void *bytes; /**< From its header on: 8-aligned, and in this machine's byte order. */

@@ -119,7 +119,8 @@ static inline bool ring_has_record(const struct ptap_ring *ring, size_t size)
 }
 
 /* Ends the life of the last record, and steps over the next. There is one. Returns its size. */
-static inline int ring_take(struct ptap_ring *ring, const uint8_t **bytes, struct ptap_error *error)
+static inline __attribute__((always_inline)) int
+ring_take(struct ptap_ring *ring, const uint8_t **bytes, struct ptap_error *error)
 {
     if (unlikely(ring->position - ring->done >= ring->size / RING_BATCHES))
         ring_release(ring);

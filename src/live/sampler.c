@@ -83,12 +83,22 @@ static __attribute__((noinline)) int next_outside_run(struct ptap_sampler *sampl
     return likely(result != 0) ? result : wait_for_record(sampler, record, timeout, error);
 }
 
+/* A function to itself, like the one above, so that the shorter ways save no registers. */
+static __attribute__((noinline)) int next_of_any_size(struct ptap_sampler *sampler,
+                                                      const struct ptap_record **record,
+                                                      int timeout, struct ptap_error *error)
+{
+    if (stream_next_in_run_of_callchains(&sampler->stream, record))
+        return 1;
+    return next_outside_run(sampler, record, timeout, error);
+}
+
 int ptap_sampler_next(struct ptap_sampler *sampler, const struct ptap_record **record, int timeout,
                       struct ptap_error *error)
 {
     if (likely(stream_next_in_run(&sampler->stream, record)))
         return 1;
-    return next_outside_run(sampler, record, timeout, error);
+    return next_of_any_size(sampler, record, timeout, error);
 }
 
 int ptap_sampler_fd(const struct ptap_sampler *sampler)

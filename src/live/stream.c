@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Runs need every sample to be of one event, and that event's samples to be of one size. */
+/* Runs need every sample to be of one event. */
 static void plan_runs(struct run *run, const struct ptap_decoder *decoder)
 {
     struct layout *sampling = NULL;
@@ -10,11 +10,14 @@ static void plan_runs(struct run *run, const struct ptap_decoder *decoder)
         struct layout *layout = decoder->layouts.items[i];
         if (layout->attr.attr.sample_period == 0)
             continue;
-        if (sampling || layout->tail_count > 0)
+        if (sampling || (layout->tail_count > 0 && !layout->only_callchain))
             return;
         sampling = layout;
     }
-    if (sampling) {
+    if (sampling && sampling->only_callchain) {
+        *run = (struct run){
+            .header = UINT64_MAX, .size = sampling->head_end + (size_t)WORD, .layout = sampling};
+    } else if (sampling) {
         const struct perf_event_header header = {PERF_RECORD_SAMPLE, 0, sampling->head_end};
         *run =
             (struct run){.header = without_misc(&header), .size = header.size, .layout = sampling};
@@ -55,6 +58,8 @@ static void begin_run(struct run *run, const struct ptap_ring *ring)
     if (contiguous < run->size)
         return;
     run->start = run->at = at;
+    run->limit = at + contiguous;
+    run->chains = 0;
     run->end = at + MIN(contiguous - run->size + 1, ring->size / RING_BATCHES);
 }
 
@@ -65,7 +70,8 @@ static inline void end_run(struct stream *stream)
         return;
     const size_t taken = (size_t)(run->at - run->start);
     stream->rings[stream->current]->position += taken;
-    tally_of(&stream->tally, &run->layout->decoded.record)->samples += taken / run->size;
+    tally_of(&stream->tally, &run->layout->decoded.record)->samples +=
+        run->layout->only_callchain ? run->chains : taken / run->size;
     run->start = run->at = run->end = NULL;
 }
 

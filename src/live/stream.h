@@ -8,15 +8,17 @@
 #include "record/decoder.h"
 
 /*
- * A stretch of one ring in which samples of a fixed size are expected. Within it a record costs one
- * comparison and its moves. The ring and the tally catch up when it ends.
+ * A stretch of one ring in which samples of one event are expected, with no tail or only a
+ * callchain. Within it a record costs a comparison or two and its moves. The ring and the tally
+ * catch up when it ends.
  */
 struct run {
-    const uint8_t *at, *end; /* A whole sample fits wherever `at` is before `end`. */
-    uint64_t header;         /* What is expected, without misc. */
-    size_t size;
+    const uint8_t *at, *end; /* `size` bytes can be read wherever `at` is before `end`. */
+    uint64_t header;         /* What is expected, without misc. With callchains, nothing is. */
+    size_t size;             /* Of a whole sample, or of all before its callchain's addresses. */
     struct layout *layout;
-    const uint8_t *start;
+    const uint8_t *start, *limit; /* All up to the limit is written, and in one piece. */
+    uint64_t chains;              /* Samples with callchains so far. */
 };
 
 struct stream {
@@ -61,7 +63,7 @@ static inline uint64_t without_misc(const void *header)
     return load_u64(header) & load_u64(&mask);
 }
 
-/* Tries the short way, before ptap_stream_next(). */
+/* These two try the short way, before ptap_stream_next(). */
 static inline bool stream_next_in_run(struct stream *stream, const struct ptap_record **record)
 {
     struct run *run = &stream->run;
@@ -72,7 +74,30 @@ static inline bool stream_next_in_run(struct stream *stream, const struct ptap_r
     run->at = at + run->size;
     struct layout *layout = run->layout;
     *record = &layout->decoded.record;
-    decode_sample_head(layout, at);
+    decode_sample_head(&layout->decoded, at);
+    return true;
+}
+
+static inline bool stream_next_in_run_of_callchains(struct stream *stream,
+                                                    const struct ptap_record **record)
+{
+    struct run *run = &stream->run;
+    const uint8_t *at = run->at;
+    if (at >= run->end || !run->layout->only_callchain || load_u32(at) != PERF_RECORD_SAMPLE)
+        return false;
+    const size_t size = load_u16(at + offsetof(struct perf_event_header, size));
+    const uint64_t count = load_u64(at + run->size - WORD);
+    if (unlikely(count > LARGEST_RECORD || size != run->size + count * WORD ||
+                 size > (size_t)(run->limit - at)))
+        return false;
+    run->at = at + size;
+    run->chains++;
+    __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_AHEAD * size));
+    struct decoded *decoded = &run->layout->decoded;
+    *record = &decoded->record;
+    decoded->body.sample.callchain = (const void *)(at + run->size);
+    decoded->body.sample.callchain_count = (size_t)count;
+    decode_sample_head(decoded, at);
     return true;
 }
 

@@ -3,6 +3,8 @@
 
 _Static_assert(offsetof(struct ptap_record, size) == offsetof(struct perf_event_header, size),
                "a record starts with the kernel's header, so that one move fills it");
+_Static_assert(offsetof(struct ptap_record, time) == offsetof(struct ptap_record, pid) + WORD,
+               "the time follows the task, as it does in a sample");
 
 static void point_to_views(struct decoded *decoded)
 {
@@ -29,17 +31,14 @@ void ptap_decoded_clone(struct decoded *clone, const struct ptap_record *record)
 static void place_fields(struct layout *layout)
 {
     const struct perf_event_attr *attr = &layout->attr.attr;
-    for (size_t i = 0; i < SAMPLE_FIELD_COUNT; i++) {
-        const struct sample_field *field = &ptap_sample_fields[i];
-        if (!(attr->sample_type & field->bit))
-            continue;
-        if (is_one_word(field) && layout->tail_count == 0 && layout->head_words < MOST_HEAD_WORDS)
-            layout->head_offsets[layout->head_words++] = field->offset;
-        else
+    const struct sample_field *field = ptap_sample_fields;
+    for (layout->head_end = HEADER_SIZE; is_one_word(field); field++)
+        if (attr->sample_type & field->bit)
+            layout->head_end += WORD;
+    for (; field < ptap_sample_fields + SAMPLE_FIELD_COUNT; field++)
+        if (attr->sample_type & field->bit)
             layout->tail[layout->tail_count++] = field;
-    }
     layout->only_callchain = layout->tail_count == 1 && layout->tail[0]->shape == SHAPE_CALLCHAIN;
-    layout->head_end = (uint16_t)(HEADER_SIZE + layout->head_words * WORD);
     for (size_t i = 0; i < TRAILER_FIELD_COUNT; i++)
         if (attr->sample_id_all && (attr->sample_type & ptap_trailer_fields[i].bit))
             layout->trailer_words++;

@@ -6,17 +6,14 @@
 #include "base/cursor.h"
 #include "record/sample_fields.h"
 
-enum { MOST_HEAD_WORDS = 9 };
-
 struct layout {
     /*
      * The last sample. Every sample of one attr fills the same members, so the others are set once
      * and nothing is cleared between samples.
      */
     struct decoded decoded;
-    /* The head is the run of one-word fields that a sample starts with. The tail is the rest. */
-    uint8_t head_words, tail_count, trailer_words;
-    uint8_t head_offsets[MOST_HEAD_WORDS];
+    /* The head is the fields up to PERIOD, which are a word each. The tail is the rest. */
+    uint8_t tail_count, trailer_words;
     bool only_callchain; /* The tail of most profiles, so it is decoded without a call. */
     uint16_t head_end;   /* From the start of the record. */
     const struct sample_field *tail[SAMPLE_FIELD_COUNT];
@@ -55,30 +52,47 @@ static inline bool decode_callchain(struct ptap_sample *sample, struct cursor *c
     return !cursor->failed;
 }
 
-/* Fills the header and the head, which the caller has seen to fit. */
-static inline void decode_sample_head(struct layout *layout, const uint8_t *bytes)
+static inline const uint8_t *move_word_if(uint64_t present, void *member, const uint8_t *at)
 {
-    uint8_t *decoded = (uint8_t *)&layout->decoded;
-    layout->decoded.record.bytes = bytes;
-    memcpy(decoded, bytes, HEADER_SIZE);
-#define MOVE(word) \
-    memcpy(decoded + layout->head_offsets[(word)-1], bytes + (size_t)(word)*WORD, WORD)
-    /* clang-format off */
-    switch (layout->head_words) {
-    case 9: MOVE(9); __attribute__((fallthrough));
-    case 8: MOVE(8); __attribute__((fallthrough));
-    case 7: MOVE(7); __attribute__((fallthrough));
-    case 6: MOVE(6); __attribute__((fallthrough));
-    case 5: MOVE(5); __attribute__((fallthrough));
-    case 4: MOVE(4); __attribute__((fallthrough));
-    case 3: MOVE(3); __attribute__((fallthrough));
-    case 2: MOVE(2); __attribute__((fallthrough));
-    case 1: MOVE(1); __attribute__((fallthrough));
-    case 0: break;
-    default: __builtin_unreachable();
+    if (!present)
+        return at;
+    memcpy(member, at, WORD);
+    return at + WORD;
+}
+
+/*
+ * Fills the header and the head, which the caller has seen to fit. The tests come out the same for
+ * every sample, and so cost less than looking up where each word goes.
+ */
+static inline __attribute__((always_inline)) void decode_sample_head(struct decoded *decoded,
+                                                                     const uint8_t *bytes)
+{
+/* A word may span two members. */
+#define MEMBER(name) ((uint8_t *)record + offsetof(struct ptap_record, name))
+    enum { USUAL = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME };
+    struct ptap_record *record = &decoded->record;
+    struct ptap_sample *sample = &decoded->body.sample;
+    const uint64_t fields = record->fields;
+    const uint8_t *at = move_word_if(true, record, bytes);
+    record->bytes = bytes;
+    if (likely((fields & (PERF_SAMPLE_IDENTIFIER | USUAL)) == USUAL)) {
+        at = move_word_if(true, &sample->ip, at);
+        memcpy(MEMBER(pid), at, (size_t)2 * WORD);
+        at += (size_t)2 * WORD;
+    } else {
+        at = move_word_if(fields & PERF_SAMPLE_IDENTIFIER, &record->id, at);
+        at = move_word_if(fields & PERF_SAMPLE_IP, &sample->ip, at);
+        at = move_word_if(fields & PERF_SAMPLE_TID, MEMBER(pid), at);
+        at = move_word_if(fields & PERF_SAMPLE_TIME, &record->time, at);
     }
-    /* clang-format on */
-#undef MOVE
+    at = move_word_if(fields & PERF_SAMPLE_ADDR, &sample->addr, at);
+    if (unlikely(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU))) {
+        at = move_word_if(fields & PERF_SAMPLE_ID, &record->id, at);
+        at = move_word_if(fields & PERF_SAMPLE_STREAM_ID, &record->stream_id, at);
+        at = move_word_if(fields & PERF_SAMPLE_CPU, MEMBER(cpu), at);
+    }
+    move_word_if(fields & PERF_SAMPLE_PERIOD, &sample->period, at);
+#undef MEMBER
 }
 
 static inline int decode_sample(struct layout *layout, const uint8_t *bytes, size_t size,
@@ -88,7 +102,7 @@ static inline int decode_sample(struct layout *layout, const uint8_t *bytes, siz
         return fail(error, EBADMSG, PTAP_REASON_MALFORMED_RECORD,
                     "a SAMPLE record has %zu bytes, but its event's fields need %u", size,
                     layout->head_end);
-    decode_sample_head(layout, bytes);
+    decode_sample_head(&layout->decoded, bytes);
     struct cursor tail = {.at = bytes + layout->head_end, .end = bytes + size};
     if (layout->tail_count == 0 ||
         (layout->only_callchain && decode_callchain(&layout->decoded.body.sample, &tail)))

@@ -51,7 +51,9 @@ static int close_stream(void **state)
 /* As ptap_sampler_next() does. */
 static int next(const struct ptap_record **record)
 {
-    return stream_next_in_run(&stream, record) ? 1 : ptap_stream_next(&stream, record, &error);
+    return stream_next_in_run(&stream, record) || stream_next_in_run_of_callchains(&stream, record)
+               ? 1
+               : ptap_stream_next(&stream, record, &error);
 }
 
 /* A record's time decides all else in it, so that any record can be checked alone. */
