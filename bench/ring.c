@@ -20,8 +20,8 @@
 #include <unistd.h>
 
 enum {
-    ROUNDS = 41,
-    RING_SIZE = 1 << 18,
+    ROUNDS = 31,
+    RING_SIZE = 1 << 19,
     MOST_RINGS = 2,
     CALL_DEPTH = 12,
     PAGES = 10,
@@ -35,8 +35,8 @@ static const struct work {
     size_t faults; /* For each ring. */
     int rings;
 } works[] = {
-    {"48-byte samples", FIELDS, 5000, 1},
-    {"with callchains", FIELDS | PERF_SAMPLE_CALLCHAIN, 1250, 1},
+    {"48-byte samples", FIELDS, 10000, 1},
+    {"with callchains", FIELDS | PERF_SAMPLE_CALLCHAIN, 2500, 1},
     {"two rings, merged", FIELDS, 5000, 2},
 };
 

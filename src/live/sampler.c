@@ -33,6 +33,19 @@ static int milliseconds_until(uint64_t deadline)
     return now < deadline ? (int)((deadline - now + NS_PER_MS - 1) / NS_PER_MS) : 0;
 }
 
+/* Every drain ends in this, so it formats nothing. */
+static int time_out(struct ptap_error *error)
+{
+    static const char message[] = "no record came in time";
+    if (error) {
+        error->code = -EAGAIN;
+        error->reason = PTAP_REASON_NONE;
+        error->offset = 0;
+        memcpy(error->message, message, sizeof message);
+    }
+    return -EAGAIN;
+}
+
 /* Waits once. Returns how many things woke it. */
 static int wait_for_rings(struct ptap_sampler *sampler, int timeout, struct ptap_error *error)
 {
@@ -69,8 +82,7 @@ static __attribute__((noinline)) int wait_for_record(struct ptap_sampler *sample
             /* The caller's own loop must wake for records that have just begun to ripen. */
             result =
                 ptap_waiter_set_deadline(&sampler->waiter, sampler->stream.merge.deadline, error);
-            return result < 0 ? result
-                              : fail(error, EAGAIN, PTAP_REASON_NONE, "no record came in time");
+            return result < 0 ? result : time_out(error);
         }
     }
 }
