@@ -85,6 +85,16 @@ static void add_own_fields(struct ptap_events *events)
     }
 }
 
+/* As with the term `overwrite`. Such a ring gives nothing but in snapshots. */
+static bool writes_backward(const struct ptap_events *events)
+{
+    const struct ptap_event_spec *spec;
+    for (size_t i = 0; (spec = ptap_events_at(events, i)); i++)
+        if (spec->attr->write_backward)
+            return true;
+    return false;
+}
+
 static int open_sampler(struct trace *trace)
 {
     struct ptap_error error;
@@ -96,6 +106,7 @@ static int open_sampler(struct trace *trace)
         return report_error(&error);
     if (!options->sample_type)
         add_own_fields(*events);
+    trace->overwrite |= writes_backward(*events);
     const bool sized_by_us = options->ring_size == 0 && !trace->overwrite;
     if (sized_by_us) {
         options->ring_size = DEFAULT_RING_SIZE;
@@ -235,6 +246,9 @@ static void say_summary(const struct trace *trace, const struct ptap_sampling_to
     if (totals->lost_side_band > 0 && totals->lost_side_band != PTAP_UNKNOWN)
         say("%s side-band records were lost, so threads or mappings may be missing",
             GROUPED(totals->lost_side_band));
+    else if (trace->options.side_band && !trace->overwrite &&
+             totals->lost_side_band == PTAP_UNKNOWN && totals->lost_in_rings > 0)
+        say("side-band records may be among the lost, so threads or mappings may be missing");
     if (totals->lost_samples > 0)
         say("the hardware dropped %s samples", GROUPED(totals->lost_samples));
     if (totals->throttles > 0)

@@ -25,6 +25,22 @@ test_loss_in_a_small_ring_adds_up_and_is_told() {
     contains err "try a larger --ring-size"
 }
 
+test_a_burst_of_threads_in_a_small_ring_gets_one_summary_and_a_warning() {
+    local burst="kill -STOP \$PPID; '$build/tests/cli/thread_burst' 200; kill -CONT \$PPID"
+    local options=(-e page-faults:u -c 1 --stack-size 1K --user-regs 1 --side-band "tasks,mmap" --json)
+    expect 0 "$perftap" trace "${options[@]}" --ring-size 16K -- sh -c "$burst"
+    holds out "$balanced"
+    holds out '.[-1].lost >= 200 and .[-1].lost_side_band >= 200'
+    equal "$(grep -cE 'samples, [0-9,]+ lost \([0-9.]+%\); try a larger --ring-size' err)" 1
+    contains err "so threads or mappings may be missing"
+
+    "$perftap" trace "${options[@]}" --ring-size 2M -- sh -c "$burst" >out 2>err ||
+        { contains err "cannot lock" && skip "larger rings cannot be locked"; }
+    holds out '.[-1] | .lost == 0 and .lost_side_band == 0'
+    holds out 'map(select(.type == "FORK" and .pid == .ppid)) | length == 200'
+    lacks err "missing"
+}
+
 test_options_are_taken_as_people_type_them() {
     local size
     for size in 64k 64KiB '64 KB' 65536 65,536 0x10000 0.0625M; do
@@ -94,6 +110,8 @@ test_a_duration_ends_the_command() {
 test_a_flight_recorder_prints_only_the_newest() {
     expect 0 "$perftap" trace -e page-faults:u -c 1 --overwrite --ring-size 4K --json -- "$faults" 50000
     holds out '.[-1] | .samples > 50 and .samples < .count / 2 and .lost == null'
+    expect 0 "$perftap" trace -e page-faults/overwrite/u -c 1 --ring-size 4K --json -- "$faults" 50000
+    holds out '.[-1] | .samples > 50 and .lost == null'
 }
 
 test_a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
