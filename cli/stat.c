@@ -23,7 +23,8 @@ static const struct option_row rows[] = {
      "Run the command this often, and print the mean and its standard error"},
     {"duration", 0, "SECONDS", parse_seconds, SETTING(duration), "Stop after this long"},
     {"per-thread", 0, NULL, parse_flag, SETTING(per_thread),
-     "Split the counts by the threads that exist at the start"},
+     "Split the counts by the threads that exist at the start. A thread or process that starts "
+     "later counts under the one that it descends from"},
     {"per-cpu", 'A', NULL, parse_flag, SETTING(per_cpu), "Split the counts by CPU"},
     {"json", 0, NULL, parse_flag, SETTING(json), "A line of JSON for each count"},
     {"csv", 0, NULL, parse_flag, SETTING(csv), "A header, and a line of CSV for each count"},

@@ -166,6 +166,8 @@ static void print_heading(const struct counting *counting)
     }
     if (counting->sheet.runs > 1)
         fprintf(counting->stream, " (the mean of %" PRIu64 " runs)", counting->sheet.runs);
+    if (counting->settings.per_thread && !target->tids.count)
+        fputs(", each thread with all that it has started since", counting->stream);
     fputs(":\n\n", counting->stream);
 }
 
