@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 enum {
-    NS_PER_MS = 1000000,
     CHECK_MS = 20,   /* Between looks at processes that are not our children. */
     GRACE_MS = 1000, /* For a COMMAND to act on a signal, before it gets a harsher one. */
     STATUS_CANNOT_RUN = 126,

@@ -23,6 +23,8 @@ struct run {
     bool started;
 };
 
+enum { NS_PER_MS = 1000000 };
+
 /* CLOCK_MONOTONIC. */
 uint64_t now_ns(void);
 

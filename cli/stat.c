@@ -12,8 +12,6 @@
 #define OTHER_DEFAULT_EVENTS \
     "context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
 
-enum { NS_PER_MS = 1000000 };
-
 #define SETTING(member) offsetof(struct stat_settings, member)
 
 static const struct option_row rows[] = {

@@ -15,7 +15,6 @@ enum {
     /* So that a flood of records cannot keep us from seeing that the run is over. */
     RECORDS_AT_ONCE = 4096,
     DEFAULT_RING_SIZE = 4 << 20,
-    NS_PER_MS = 1000000,
 };
 
 struct trace {

@@ -13,6 +13,9 @@ enum {
     ATTR_CAPACITY = 256,   /* Leaves room for callers who know a newer kernel. */
 };
 
+/* Newer than some systems' headers. */
+enum { SOFTWARE_CGROUP_SWITCHES = 11 };
+
 union attr {
     struct perf_event_attr attr;
     uint8_t bytes[ATTR_CAPACITY];

@@ -71,6 +71,12 @@ int ptap_pmu_aliases(struct names *aliases, const char *pmu, struct ptap_error *
     return result;
 }
 
+bool ptap_pmu_has_type(const char *pmu, uint32_t type)
+{
+    long long found;
+    return ptap_sysfs_read_number(&found, PMU_ROOT "/%s/type", pmu) == 0 && found == type;
+}
+
 int ptap_pmu_hybrid_cores(struct names *cores, struct ptap_error *error)
 {
     /* Spares a server the look into each of its hundreds of uncore PMUs. */

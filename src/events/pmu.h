@@ -12,6 +12,9 @@ int ptap_pmu_names(struct names *pmus, struct ptap_error *error);
 int ptap_pmu_formats(struct names *formats, const char *pmu, struct ptap_error *error);
 int ptap_pmu_aliases(struct names *aliases, const char *pmu, struct ptap_error *error);
 
+/* Whether `pmu` exists and has this `type`. */
+bool ptap_pmu_has_type(const char *pmu, uint32_t type);
+
 /* Gives the PMU of each type of core on a hybrid CPU, and none on any other. */
 int ptap_pmu_hybrid_cores(struct names *cores, struct ptap_error *error);
 

@@ -1,10 +1,10 @@
 /* The names in Intel's, AMD's and Arm's manuals: [MODEL::]EVENT[.MASK][:ATTRIBUTE]..., by libpfm4.
  */
-#include "base/sysfs.h"
 #include "events/parser.h"
 #include "events/pfm.h"
 #include "events/pmu.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 struct vendor_name {
@@ -61,12 +61,9 @@ static int append(struct ptap_events *events, const struct entry *model, struct 
     struct names pmus;
     int result = ptap_pmu_names(&pmus, error);
     const char *home = NULL;
-    for (size_t i = 0; !home && i < pmus.list.count; i++) {
-        long long type;
-        if (ptap_sysfs_read_number(&type, PMU_ROOT "/%s/type", pmus.list.items[i]) == 0 &&
-            type == model->attr.attr.type)
+    for (size_t i = 0; !home && i < pmus.list.count; i++)
+        if (ptap_pmu_has_type(pmus.list.items[i], model->attr.attr.type))
             home = pmus.list.items[i];
-    }
     if (result >= 0)
         result = home ? ptap_pmu_append(events, home, model, error)
                       : ptap_events_append(events, model, error);

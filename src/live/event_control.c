@@ -4,7 +4,6 @@
 #include "live/refusal.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 
 #define control(event, request, argument) ioctl((event)->info.fd, request, argument)

@@ -28,24 +28,17 @@ long long ptap_kernel_setting(const char *name, long long otherwise)
                                                                                       : value;
 }
 
-static bool pmu_has_type(const char *pmu, uint32_t type)
-{
-    long long found;
-    return ptap_sysfs_read_number(&found, PMU_ROOT "/%s/type", pmu) == 0 && found == type;
-}
-
 bool ptap_attr_is_probe(const struct perf_event_attr *attr)
 {
     return attr->type >= PERF_TYPE_MAX &&
-           (pmu_has_type("uprobe", attr->type) || pmu_has_type("kprobe", attr->type));
+           (ptap_pmu_has_type("uprobe", attr->type) || ptap_pmu_has_type("kprobe", attr->type));
 }
 
 bool ptap_attr_is_of_scheduler(const struct perf_event_attr *attr)
 {
-    enum { SW_CGROUP_SWITCHES = 11 };
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-            attr->config == PERF_COUNT_SW_CPU_MIGRATIONS || attr->config == SW_CGROUP_SWITCHES);
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                attr->config == SOFTWARE_CGROUP_SWITCHES);
 }
 
 /* Whether any PMU passes `test`. */
@@ -70,12 +63,12 @@ static bool pmu_has_file(const char *pmu, const char *file)
 /* A core's PMU has the raw type, or else lists its CPUs. */
 static bool is_core_pmu(const char *pmu, uint32_t raw_type)
 {
-    return pmu_has_type(pmu, raw_type) || pmu_has_file(pmu, "cpus");
+    return ptap_pmu_has_type(pmu, raw_type) || pmu_has_file(pmu, "cpus");
 }
 
 static bool is_uncore_pmu(const char *pmu, uint32_t type)
 {
-    return pmu_has_type(pmu, type) && pmu_has_file(pmu, "cpumask");
+    return ptap_pmu_has_type(pmu, type) && pmu_has_file(pmu, "cpumask");
 }
 
 int ptap_refusal_of_rate(const struct opening *opening, struct ptap_error *error)
@@ -107,7 +100,7 @@ static int explain_absent(const struct opening *opening, int code, struct ptap_e
         return ptap_refuse(opening, error, code, PTAP_REASON_NO_PROBE_POINT,
                            "the kernel finds nothing to probe there; check the function's name in "
                            "/proc/kallsyms, or the file and the offset");
-    if (!of_core && !any_pmu(pmu_has_type, attr->type))
+    if (!of_core && !any_pmu(ptap_pmu_has_type, attr->type))
         return ptap_refuse(opening, error, code, PTAP_REASON_NO_PMU,
                            "this kernel has no PMU of type %" PRIu32 "; see " PMU_ROOT, attr->type);
     if (attr_extended_type(attr))

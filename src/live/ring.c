@@ -2,7 +2,7 @@
 #include "base/array.h"
 #include "base/limits.h"
 #include "base/options.h"
-#include "base/sysfs.h"
+#include "live/refusal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,8 +10,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-enum { KIB = 1024 };
 
 static size_t page_size(void)
 {
@@ -32,9 +30,8 @@ int ptap_ring_round_size(uint64_t *size, const char *name, struct ptap_error *er
 
 int ptap_ring_refuse_memory(uint64_t needed, struct ptap_error *error)
 {
-    long long per_cpu = 0;
+    const long long per_cpu = ptap_kernel_setting("mlock_kb", 0);
     struct rlimit limit = {0};
-    ptap_sysfs_read_number(&per_cpu, "/proc/sys/kernel/perf_event_mlock_kb");
     getrlimit(RLIMIT_MEMLOCK, &limit);
     const uint64_t shared = (uint64_t)(per_cpu * sysconf(_SC_NPROCESSORS_ONLN));
     const uint64_t own = limit.rlim_cur / KIB;

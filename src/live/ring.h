@@ -9,7 +9,8 @@
 #include <perftap/ring.h>
 
 enum {
-    DEFAULT_RING_SIZE = 256 << 10,
+    KIB = 1024,
+    DEFAULT_RING_SIZE = 256 * KIB,
     /* The tail is published after this share of the ring, not after each record. */
     RING_BATCHES = 16,
     PREFETCH_AHEAD = 8, /* Records. */

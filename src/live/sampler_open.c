@@ -8,7 +8,6 @@
 enum {
     KNOWN_FLAGS = PTAP_SAMPLER_OVERWRITE | PTAP_SAMPLER_AUX_OVERWRITE | PTAP_SAMPLER_UNORDERED |
                   PTAP_SAMPLER_USE_CLOCKID | PTAP_SAMPLER_START_LATER,
-    KIB = 1024,
 };
 
 static int take_options(struct ptap_sampler_options *own,
