@@ -30,6 +30,15 @@ static int take_options(struct ptap_sampler_options *own,
     return ptap_ring_round_size(&own->aux_size, "aux_size", error);
 }
 
+static bool has_one_ring(const struct ptap_target *target, const struct ptap_events *events)
+{
+    const struct ptap_event_spec *spec;
+    for (size_t i = 0; (spec = ptap_events_at(events, i)); i++)
+        if (spec->attr->inherit)
+            return false;
+    return target->scope == PTAP_SCOPE_THREAD && target->pid_count <= 1 && target->cpu_count <= 1;
+}
+
 static int open_events(struct ptap_sampler *sampler, const char *text,
                        const struct ptap_sampler_options *options, struct ptap_error *error)
 {
@@ -39,9 +48,8 @@ static int open_events(struct ptap_sampler *sampler, const char *text,
             0 ||
         (result = ptap_events_take(&sampler->events, text, options->events, error)) < 0)
         return result;
-    const bool one_ring =
-        target.scope == PTAP_SCOPE_THREAD && target.pid_count <= 1 && target.cpu_count <= 1;
-    const bool merged = !one_ring && !(options->flags & PTAP_SAMPLER_UNORDERED);
+    const bool merged =
+        !has_one_ring(&target, sampler->events) && !(options->flags & PTAP_SAMPLER_UNORDERED);
     if ((result = ptap_sampler_configure(sampler->events, options, merged, error)) < 0)
         return result;
 

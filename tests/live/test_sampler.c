@@ -255,6 +255,13 @@ TEST(the_owner_of_an_aux_area_gets_no_frequency)
                  PTAP_REASON_UNSUPPORTED, "no AUX area");
 }
 
+TEST(an_event_that_inherits_by_itself_gets_the_time_to_merge_by)
+{
+    assert_ok(TRY_SAMPLER("page-faults/inherit/u", .sample_period = 1));
+    assert_true(ptap_events_at(ptap_sampler_events(sampler), 0)->attr->sample_type &
+                PERF_SAMPLE_TIME);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -271,6 +278,7 @@ int main(void)
         SAMPLER_TEST(the_largest_stack_leaves_room_for_the_registers_that_follow_it),
         SAMPLER_TEST(a_deferred_callchain_comes_without_being_asked_for_twice),
         SAMPLER_TEST(the_owner_of_an_aux_area_gets_no_frequency),
+        SAMPLER_TEST(an_event_that_inherits_by_itself_gets_the_time_to_merge_by),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
