@@ -67,6 +67,11 @@ static struct need need_of(const struct opening *opening, int code)
         return (struct need){LEVEL_KERNEL, "kernel callchains", "set exclude_callchain_kernel, "};
     if (attr->sample_type & PERF_SAMPLE_PHYS_ADDR)
         return (struct need){LEVEL_KERNEL, "sampling physical addresses", ""};
+    /* perf_copy_attr() gives branches that name no level those of their event. */
+    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK && !attr->exclude_hv &&
+        !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL))
+        return (struct need){LEVEL_KERNEL, "sampling the hypervisor's branches",
+                             "set exclude_hv, "};
     if (attr->branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV))
         return (struct need){LEVEL_KERNEL, "sampling the kernel's branches", ""};
     if (ptap_attr_get(attr, PTAP_ATTR_TEXT_POKE))

@@ -133,6 +133,11 @@ TEST(a_missing_capability_is_told_from_the_level_and_from_a_policy)
     fake_file("/proc/4000000/status", "Tgid:\t4000000\nUid:\t4321\t4321\n");
     assert_fails(try_settings(&(struct setting){0}, 4000000, NULL), EACCES, PTAP_REASON_CAPABILITY,
                  "another user");
+    pretend((struct kernel){.paranoid = 2, .code = EACCES}, NO_CAPABILITIES);
+    assert_fails(try_with({PTAP_ATTR_EXCLUDE_HV, 0},
+                          {PTAP_ATTR_SAMPLE_TYPE, PERF_SAMPLE_BRANCH_STACK},
+                          {PTAP_ATTR_BRANCH_SAMPLE_TYPE, PERF_SAMPLE_BRANCH_ANY}),
+                 EACCES, PTAP_REASON_PARANOID, "set exclude_hv");
     pretend((struct kernel){.paranoid = 2, .code = EACCES}, SYS_ADMIN);
     assert_fails(try_counters("faults", NULL), EACCES, PTAP_REASON_SECURITY_POLICY, "SELinux");
 }
