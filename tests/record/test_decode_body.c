@@ -215,6 +215,46 @@ TEST(an_unknown_type_passes_through_with_its_trailer_unless_it_is_a_file_s)
     assert_int_equal(record->event, PTAP_NO_EVENT);
 }
 
+/* A value is 10 times its place from 1, its id one more and its loss two more. */
+static void write_read_record(uint64_t format)
+{
+    const bool is_group = format & PERF_FORMAT_GROUP;
+    wire_begin(&wire, PERF_RECORD_READ, 0);
+    wire_pair(&wire, 1, 2);
+    wire_u64(&wire, is_group ? 2 : 10);
+    if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
+        wire_u64(&wire, 500);
+    if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
+        wire_u64(&wire, 400);
+    for (uint64_t value = 10; value <= (is_group ? 20 : 10); value += 10) {
+        if (is_group)
+            wire_u64(&wire, value);
+        if (format & PERF_FORMAT_ID)
+            wire_u64(&wire, value + 1);
+        if (format & PTAP_FORMAT_LOST)
+            wire_u64(&wire, value + 2);
+    }
+}
+
+TEST(a_read_record_has_the_length_of_each_of_the_32_formats)
+{
+    for (uint64_t format = 0; format < 32; format++) {
+        open_decoder((struct perf_event_attr){.read_format = format});
+        write_read_record(format);
+        assert_ok(decode());
+        const struct ptap_read *read = record->as.read->values;
+        struct ptap_read_value last;
+        assert_int_equal(read->count, format & PERF_FORMAT_GROUP ? 2 : 1);
+        assert_int_equal(read->time_running, format & PERF_FORMAT_TOTAL_TIME_RUNNING ? 400 : 0);
+        assert_ok(ptap_read_get(read, (size_t)read->count - 1, &last));
+        assert_int_equal(last.value, 10 * read->count);
+        assert_int_equal(last.lost, format & PTAP_FORMAT_LOST ? last.value + 2 : PTAP_UNKNOWN);
+        wire.size -= sizeof(uint64_t);
+        wire_bytes(&wire, "", 0);
+        assert_malformed("read");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -228,6 +268,7 @@ int main(void)
         DECODING_TEST(a_name_is_bytes_and_must_end_before_the_trailer),
         DECODING_TEST(a_build_id_longer_than_its_room_is_an_error),
         DECODING_TEST(an_unknown_type_passes_through_with_its_trailer_unless_it_is_a_file_s),
+        DECODING_TEST(a_read_record_has_the_length_of_each_of_the_32_formats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
