@@ -56,10 +56,32 @@ static bool plan_source(struct ptap_counters *counters, size_t index)
     return true;
 }
 
+static bool has_piece(const struct ptap_counters *counters, size_t counter)
+{
+    for (size_t i = 0; i < counters->set.events.count; i++)
+        if (counters->pieces[i].counter == counter)
+            return true;
+    return false;
+}
+
+/* A count of CPUs that lacks one type of core is not whole. A thread's times show that anyway. */
+static void add_missing_pieces(struct ptap_counters *counters)
+{
+    const struct event_set *set = &counters->set;
+    counters->piece_count = set->events.count;
+    for (size_t i = 0; set->threads.count == 0 && i < set->left_out.count; i++) {
+        const size_t counter = ptap_events_at(counters->events, set->left_out.items[i])->counter;
+        if (has_piece(counters, counter))
+            counters->pieces[counters->piece_count++] =
+                (struct piece){.counter = counter, .tid = -1, .cpu = ANY_CPU, .is_absent = true};
+    }
+    counters->is_plain &= counters->piece_count == set->events.count;
+}
+
 static int plan_reads(struct ptap_counters *counters, struct ptap_error *error)
 {
     const size_t count = counters->set.events.count;
-    counters->pieces = calloc(count + 1, sizeof *counters->pieces);
+    counters->pieces = calloc(count + counters->set.left_out.count + 1, sizeof *counters->pieces);
     counters->sources = calloc(count + 1, sizeof *counters->sources);
     if (!counters->pieces || !counters->sources)
         return fail_memory(error);
@@ -75,6 +97,7 @@ static int plan_reads(struct ptap_counters *counters, struct ptap_error *error)
             return fail_memory(error);
         largest = MAX(largest, counters->groups.items[counters->groups.count - 1].size);
     }
+    add_missing_pieces(counters);
     counters->is_single = counters->is_plain && count == 1;
     return (counters->words = malloc(largest)) ? 0 : fail_memory(error);
 }

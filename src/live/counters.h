@@ -34,7 +34,8 @@ struct ptap_counters {
     bool is_plain;  /* Each count is the piece of the same index, so there is nothing to sum. */
     bool is_single; /* It is plain, with one count. */
     size_t count;
-    struct piece *pieces;
+    struct piece *pieces; /* Those of the open events, and then any that are missing. */
+    size_t piece_count;
     struct source *sources;
     ARRAY(struct group) groups;
     uint64_t *words; /* Room for the largest read(). */

@@ -31,7 +31,7 @@ static int sum_range(struct ptap_counters *counters, size_t first, size_t end, i
 __attribute__((noinline)) static int sum_all(struct ptap_counters *counters,
                                              struct ptap_count *counts, size_t capacity)
 {
-    return sum_range(counters, 0, counters->set.events.count, ANY_CPU, counts, capacity);
+    return sum_range(counters, 0, counters->piece_count, ANY_CPU, counts, capacity);
 }
 
 /* Returns 1 if the words are there after all, and 0 for a pinned group that lost the hardware. */

@@ -175,6 +175,7 @@ void ptap_event_set_close(struct event_set *set)
     free(set->leaders.items);
     free(set->threads.items);
     free(set->cpus.items);
+    free(set->left_out.items);
     ptap_notes_free(&set->notes);
     *set = (struct event_set){0};
 }

@@ -36,6 +36,7 @@ struct event_set {
     ARRAY(struct ptap_event *) leaders; /* What start and stop switch. */
     pid_array threads;                  /* Those that were attached. None for CPUs or a cgroup. */
     cpu_array cpus;                     /* None if threads are followed on any CPU. */
+    ARRAY(size_t) left_out; /* The indexes in the list of those that the kernel refused. */
     bool waits_for_exec;
     struct notes notes;
 };

@@ -211,8 +211,10 @@ int ptap_opener_leave_out(struct opener *opener, size_t index, const struct ptap
         return as_failure(-refusal->code);
     }
     opener->standings[index] = LEFT_OUT;
-    if (opener->first_refusal.code == 0)
+    if (opener->set->left_out.count == 0)
         opener->first_refusal = *refusal;
+    if (!array_push(&opener->set->left_out, index))
+        return fail_memory(error);
     return ptap_notes_add(&opener->set->notes, refusal, error);
 }
 

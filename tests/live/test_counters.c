@@ -448,6 +448,33 @@ TEST(a_count_over_two_types_of_core_says_that_it_is_never_read_directly)
     ptap_counters_close(counters);
 }
 
+/* An event on this thread stands in for one on a whole CPU. */
+static int lack_event_on_atom(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
+                              unsigned long flags)
+{
+    (void)pid, (void)cpu;
+    errno = ENOENT;
+    struct perf_event_attr stand_in = faults_attr();
+    stand_in.read_format = attr->read_format;
+    return attr->config >> 32 == 10 ? -1 : real_open_event(&stand_in, 0, -1, group, flags);
+}
+
+TEST(a_count_of_cpus_that_lacks_one_type_of_core_is_not_exact)
+{
+    fake_hybrid_cpu(0, 1);
+    fake_file("/sys/devices/system/cpu/online", "0-1");
+    fake_open_event(lack_event_on_atom);
+    struct ptap_counters *counters = counters_on("bus-cycles:u", TARGET(.scope = PTAP_SCOPE_CPUS));
+    ptap_counters_start(counters);
+    assert_int_equal(first_count(counters).state, PTAP_COUNT_ESTIMATED);
+    for (size_t i = 0; i < 2; i++) {
+        struct ptap_count count;
+        assert_ok(ptap_counters_by_cpu(counters, i, &(int){0}, &count, 1));
+        assert_int_equal(count.state, i ? PTAP_COUNT_UNSUPPORTED : PTAP_COUNT_EXACT);
+    }
+    ptap_counters_close(counters);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -483,6 +510,8 @@ int main(void)
                                   fake_reset),
         cmocka_unit_test_teardown(
             a_count_over_two_types_of_core_says_that_it_is_never_read_directly, fake_reset),
+        cmocka_unit_test_teardown(a_count_of_cpus_that_lacks_one_type_of_core_is_not_exact,
+                                  fake_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
