@@ -171,6 +171,11 @@ int ptap_stacks_thread(struct ptap_stacks *stacks, const struct ptap_record *rec
     if (unlikely(process->generation < stacks->kernel.generation))
         process_changed(&stacks->processes, process);
     stacks->thread = (struct ptap_thread){found->name, process->name, process->generation};
+    /* No record names the idle task. */
+    if (unlikely(!found->name) && record->tid == 0 && record->fields & PERF_SAMPLE_TID &&
+        !(stacks->thread.name = stacks->thread.process_name =
+              ptap_store_string(&stacks->store, "swapper")))
+        return fail_memory(error);
     *thread = &stacks->thread;
     return 0;
 }

@@ -82,6 +82,11 @@ TEST(threads_share_mappings_and_have_their_own_names)
     assert_null(thread_of(CHILD, CHILD).name);
 }
 
+TEST(the_idle_task_has_the_kernels_name_for_it)
+{
+    assert_string_equal(thread_of(0, 0).name, "swapper");
+}
+
 TEST(a_reused_pid_has_nothing_of_the_earlier_process)
 {
     feed_mapping(PID, 0x1000, 0x1000, 0, "/parent");
@@ -163,6 +168,7 @@ int main(void)
         SCENE_TEST(a_fork_has_its_parents_mappings_and_then_goes_its_own_way),
         SCENE_TEST(an_exec_ends_the_old_mappings_and_a_rename_does_not),
         SCENE_TEST(threads_share_mappings_and_have_their_own_names),
+        SCENE_TEST(the_idle_task_has_the_kernels_name_for_it),
         SCENE_TEST(a_reused_pid_has_nothing_of_the_earlier_process),
         SCENE_TEST(a_start_up_fork_leaves_an_existing_process_its_mappings),
         SCENE_TEST(a_process_outlives_its_main_thread),
