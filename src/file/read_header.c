@@ -131,7 +131,9 @@ static int read_events(struct ptap_reader *reader, const struct file_header *hea
     if (attr_size < PERF_ATTR_SIZE_VER0 || attr_size > LIMIT_ATTR_SIZE)
         return fail_header(reader, offsetof(struct file_header, attr_size),
                            "the size of an event's attr is impossible", error);
-    if (header->attrs.size < entry_size || !is_in_file(reader, header->attrs))
+    /* perf takes a recording with no events, which can still hold records of its own. */
+    if ((header->attrs.size > 0 && header->attrs.size < entry_size) ||
+        !is_in_file(reader, header->attrs))
         return fail_header(reader, offsetof(struct file_header, attrs),
                            "the list of events is missing or cut short", error);
     uint8_t *attr = malloc((size_t)attr_size);
@@ -290,6 +292,11 @@ static int read_file_header(struct ptap_reader *reader, uint64_t size, struct pt
         fix_feature_bits(&header);
     if ((result = read_events(reader, &header, error)) < 0 ||
         (result = read_event_types(reader, header.event_types, error)) < 0)
+        return result;
+    if (has_feature_bit(&header, PTAP_FEATURE_DIR_FORMAT) && reader->source.parts.count == 0 &&
+        (result = ptap_findings_damage(&reader->findings, 0, error,
+                                       "the samples are in the files data.N that perf record "
+                                       "--threads put beside this one; name their folder")) < 0)
         return result;
     return start_data(reader, &header, error);
 }

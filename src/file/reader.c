@@ -38,9 +38,13 @@ int ptap_reader_teach_ids(struct ptap_reader *reader, size_t index, struct ptap_
 {
     struct header_event *event = reader->header.events.items[index];
     int result = 0;
-    while (result >= 0 && event->ids_decodable < event->view.id_count)
-        result =
-            ptap_decoder_add_id(reader->decoder, index, event->ids[event->ids_decodable++], error);
+    /* As in evlist__event2evsel(): what perf makes up has the id 0 and the first event's layout. */
+    if (index == 0 && event->ids_decodable == 0)
+        result = ptap_decoder_add_id(reader->decoder, 0, 0, error);
+    while (result >= 0 && event->ids_decodable < event->view.id_count) {
+        const uint64_t id = event->ids[event->ids_decodable++];
+        result = id ? ptap_decoder_add_id(reader->decoder, index, id, error) : 0;
+    }
     return result;
 }
 
@@ -73,6 +77,14 @@ int ptap_reader_teach_events(struct ptap_reader *reader, struct ptap_error *erro
     return 0;
 }
 
+static int open_decoder(const struct ptap_reader *reader, struct ptap_decoder **decoder,
+                        struct ptap_error *error)
+{
+    const struct ptap_decoder_options options = {
+        .size = sizeof options, .flags = reader->stream.swapped ? PTAP_DECODER_SWAPPED : 0};
+    return ptap_decoder_open(decoder, &options, error);
+}
+
 static int start(struct ptap_reader *reader, const char *path,
                  const struct ptap_reader_options *options, struct ptap_error *error)
 {
@@ -88,11 +100,8 @@ static int start(struct ptap_reader *reader, const char *path,
     int result;
     if ((result = ptap_tracepoints_open(&reader->tracepoints, NULL, error)) < 0 ||
         (result = ptap_source_open(reader, path ? path : "the recording", fd, error)) < 0 ||
-        (result = ptap_reader_read_header(reader, error)) < 0)
-        return result;
-    const struct ptap_decoder_options decoding = {
-        .size = sizeof decoding, .flags = reader->stream.swapped ? PTAP_DECODER_SWAPPED : 0};
-    if ((result = ptap_decoder_open(&reader->decoder, &decoding, error)) < 0)
+        (result = ptap_reader_read_header(reader, error)) < 0 ||
+        (result = open_decoder(reader, &reader->decoder, error)) < 0)
         return result;
     const uint32_t memory = options->order_memory ? options->order_memory : LIMIT_ORDER_MEMORY;
     enum { BLOCKS_IN_TRANSIT = 3 }; /* The file's, the inflater's, and the last record's. */
@@ -136,6 +145,7 @@ void ptap_reader_close(struct ptap_reader *reader)
     ptap_block_pool_free(&reader->pool);
     ptap_source_close(&reader->source);
     ptap_decoder_close(reader->decoder);
+    ptap_decoder_close(reader->bare_decoder);
     ptap_tracepoints_close(reader->tracepoints);
     ptap_header_free(&reader->header);
     ptap_notes_free(&reader->findings.notes);
@@ -193,15 +203,35 @@ static int next_raw(struct ptap_reader *reader, struct raw_record *raw, struct p
     return (result = ptap_reader_absorb(reader, raw, error)) < 0 ? result : 1;
 }
 
-/* Leaves out a record that does not decode, with a note. */
-static int skip_malformed(struct ptap_reader *reader, const struct raw_record *raw,
-                          struct ptap_error *error)
+/* perf reads a body without regard to the sample_id after it, so tools get by without one. */
+static int decode_bare(struct ptap_reader *reader, const struct raw_record *raw,
+                       const struct ptap_record **record, struct ptap_error *error)
 {
-    const struct ptap_record *record;
-    if (ptap_decoder_decode(reader->decoder, raw->bytes, raw->size, &record, error) != -EBADMSG)
+    if (raw->type == PERF_RECORD_SAMPLE || raw->type == PERF_RECORD_READ)
+        return 0;
+    const int result =
+        reader->bare_decoder ? 0 : open_decoder(reader, &reader->bare_decoder, error);
+    if (result < 0)
+        return result;
+    return ptap_decoder_decode(reader->bare_decoder, raw->bytes, raw->size, record, NULL) >= 0;
+}
+
+/* Notes a record that does not decode. Returns 1 if it can be given in part, and 0 to skip it. */
+static int salvage(struct ptap_reader *reader, const struct raw_record *raw,
+                   const struct ptap_record **record, struct ptap_error *error)
+{
+    if (ptap_decoder_decode(reader->decoder, raw->bytes, raw->size, record, error) != -EBADMSG)
         return error->code < 0 ? error->code : fail_memory(error);
-    return ptap_findings_damage(&reader->findings, raw->offset, error,
-                                "a damaged record was skipped: %s", error->message);
+    const int kept = decode_bare(reader, raw, record, error);
+    if (kept < 0)
+        return kept;
+    const int result =
+        kept ? ptap_findings_damage(&reader->findings, raw->offset, error,
+                                    "a %s record lacks its sample_id, and so has no time or event",
+                                    ptap_record_type_name(raw->type))
+             : ptap_findings_damage(&reader->findings, raw->offset, error,
+                                    "a damaged record was skipped: %s", error->message);
+    return result < 0 ? result : kept;
 }
 
 /* `failed` is a record that the fast path could not decode, or NULL. */
@@ -214,18 +244,19 @@ __attribute__((noinline)) static int next_slowly(struct ptap_reader *reader, con
     if (result == 0 && failed) {
         const struct raw_record raw = {
             .bytes = failed,
+            .type = record_header(failed, reader->stream.swapped).type,
             .size = size,
             .offset = reader->by_time ? order_offset(&reader->order, size)
                                       : stream_offset(&reader->stream, size),
         };
-        result = skip_malformed(reader, &raw, failure);
+        result = salvage(reader, &raw, record, failure);
     }
     while (result == 0) {
         struct raw_record raw;
         if ((result = next_raw(reader, &raw, failure)) <= 0)
             break;
         if (ptap_decoder_decode(reader->decoder, raw.bytes, raw.size, record, NULL) < 0)
-            result = skip_malformed(reader, &raw, failure);
+            result = salvage(reader, &raw, record, failure);
     }
     if (result < 0 && error)
         *error = *failure;

@@ -25,6 +25,7 @@ struct source {
 struct ptap_reader {
     struct stream stream;
     struct ptap_decoder *decoder;
+    struct ptap_decoder *bare_decoder; /* It knows no event. NULL until it is needed. */
     enum { SLOW_PATH, STREAM_PATH, ORDER_PATH } path; /* Where a record may be ready to take. */
     bool by_time, ended;
     struct order order;

@@ -182,6 +182,68 @@ TEST(reads_each_file_of_a_directory_and_passes_over_a_fifo)
     assert_int_equal(count_open_descriptors(), descriptors);
 }
 
+TEST(the_first_file_of_a_directory_alone_says_where_the_samples_are)
+{
+    struct plan plan = {0};
+    make(&plan.features[PTAP_FEATURE_DIR_FORMAT], "q", UINT64_C(1));
+    make_comm(&plan.data, "name", 0);
+    save_plan("alone", &plan);
+    struct ptap_reader *reader = open_reader("alone", 0);
+    assert_damage(reader, 0, "name their folder");
+    close_reader(reader);
+}
+
+TEST(a_sample_with_the_id_0_is_of_the_first_event)
+{
+    struct plan plan = {.two_events = true};
+    make_header(&plan.data, PERF_RECORD_SAMPLE, MADE_SAMPLE_SIZE);
+    make(&plan.data, "qqddq", UINT64_C(0), UINT64_C(0x1234), MADE_PID, MADE_PID, UINT64_C(1));
+    save_plan("injected", &plan);
+    struct ptap_reader *reader = open_reader("injected", 0);
+    const struct ptap_record *record = next_sample(reader);
+    require(record);
+    assert_true(record->event == 0 && record->as.sample->ip == 0x1234);
+    close_reader(reader);
+}
+
+TEST(a_record_that_lacks_its_sample_id_is_given_without_one)
+{
+    for (int form = 0; form < 4; form++) {
+        struct plan plan = {.data.swapped = form & 1};
+        make_sample(&plan.data, 0, 5);
+        make_header(&plan.data, PERF_RECORD_COMM, 24);
+        make(&plan.data, "dd", MADE_PID, MADE_PID);
+        put_padded(&plan.data.bytes, "name", 8);
+        const size_t size = save_plan("bare", &plan);
+        struct ptap_reader *reader = open_reader("bare", form & 2 ? PTAP_READER_TIME_ORDER : 0);
+        const struct ptap_record *record;
+        require(next_sample(reader) && ptap_reader_next(reader, &record, &error) == 1);
+        assert_true(record->as.comm->pid == MADE_PID && record->fields == 0);
+        assert_string_equal(record->as.comm->comm, "name");
+        assert_int_equal(ptap_reader_next(reader, &record, &error), 0);
+        assert_damage(reader, size - 24, "lacks its sample_id");
+        close_reader(reader);
+    }
+}
+
+TEST(a_file_may_have_no_events)
+{
+    struct made made = {0};
+    put_bytes(&made.bytes, HOST_IS_BIG_ENDIAN ? "2ELIFREP" : "PERFILE2", 8);
+    make(&made, "qqqqqq", UINT64_C(104), UINT64_C(144), UINT64_C(104), UINT64_C(0), UINT64_C(104),
+         UINT64_C(8));
+    put_bytes(&made.bytes, NULL, 48);
+    make_round(&made);
+    save_bytes("eventless", made.bytes.items, made.bytes.count);
+    made_free(&made);
+    struct ptap_reader *reader = open_reader("eventless", 0);
+    const struct ptap_record *record;
+    require(ptap_reader_next(reader, &record, &error) == 1);
+    assert_int_equal(record->type, PTAP_RECORD_FINISHED_ROUND);
+    assert_true(!ptap_reader_event(reader, 0) && !ptap_reader_note(reader, 0));
+    close_reader(reader);
+}
+
 TEST(goes_on_when_a_pipe_that_does_not_block_has_more)
 {
     struct plan plan = {.pipe = true};
@@ -236,6 +298,10 @@ int main(void)
         cmocka_unit_test(opens_both_types_of_compressed_record_however_they_split_the_inner_ones),
         cmocka_unit_test(gives_an_aux_payload_in_pieces_or_skips_it),
         cmocka_unit_test(reads_each_file_of_a_directory_and_passes_over_a_fifo),
+        cmocka_unit_test(the_first_file_of_a_directory_alone_says_where_the_samples_are),
+        cmocka_unit_test(a_sample_with_the_id_0_is_of_the_first_event),
+        cmocka_unit_test(a_record_that_lacks_its_sample_id_is_given_without_one),
+        cmocka_unit_test(a_file_may_have_no_events),
         cmocka_unit_test(goes_on_when_a_pipe_that_does_not_block_has_more),
         cmocka_unit_test(says_what_else_a_path_is),
     };
