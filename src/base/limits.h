@@ -6,7 +6,7 @@
 enum {
     LIMIT_CPUS = 16384,   /* CPU numbers are below this, which is twice the kernel's own limit. */
     LIMIT_EVENTS = 65536, /* In one list or recording. */
-    LIMIT_IDS = 1 << 23,  /* Event ids in one decoder: events times threads times CPUs. */
+    LIMIT_IDS = 1 << 22,  /* Event ids in one decoder: events times threads times CPUs. */
     LIMIT_NOTES = 256,    /* Kept by one handle. The last one says that there were more. */
     LIMIT_RING_SIZE = 1 << 30, /* Bytes in one ring or AUX area. */
 };
@@ -31,8 +31,9 @@ enum {
 
 /* Recordings */
 enum {
-    LIMIT_ATTR_SIZE = 1 << 15,     /* Bytes in a stored attr. The kernel's limit is a page. */
-    LIMIT_FEATURE_SIZE = 1 << 27,  /* Bytes in one header feature. A longer one counts as damage. */
+    LIMIT_ATTR_SIZE = 1 << 16,     /* Bytes in a stored attr. The kernel's limit is a page. */
+    LIMIT_FEATURE_SIZE = 1 << 27,  /* Bytes in one header feature. A longer one is left out. */
+    LIMIT_FEATURE_RECORDS = 1024,  /* In a pipe, where perf writes about 30. */
     LIMIT_HEADER_SIZE = 1 << 28,   /* Bytes of memory for all events, ids and features. */
     LIMIT_DAMAGE_NOTES = 10,       /* Damaged places that get a note each. The rest are counted. */
     LIMIT_ORDER_MEMORY = 24 << 20, /* Bytes held back for time order by default. More go to disk. */
@@ -40,28 +41,35 @@ enum {
     LIMIT_ZSTD_WINDOW_LOG = 27,    /* 128 MiB, which perf's highest level asks for. */
     LIMIT_EXPANSION = 4096,        /* Decompressed bytes for each compressed one, */
     LIMIT_EXPANSION_GRACE = 1 << 26, /* after the first so many. */
+    LIMIT_TRACING_DATA = 1 << 24,    /* Bytes in one recording. A format takes about 1 KB. */
     LIMIT_TRACEPOINTS = 16384,       /* Formats in one recording. A kernel has about 3000. */
     LIMIT_FORMAT_SIZE = 1 << 16,     /* Bytes that describe one tracepoint's fields. */
 };
 
 /* Stacks and symbols */
 enum {
-    LIMIT_STACK_DEPTH = 8000,      /* Frames in a stack, so that it fits a record. More are cut. */
-    LIMIT_THREADS = 1 << 20,       /* Alive at once. */
-    LIMIT_MAPPINGS = 1 << 22,      /* Executable ones, in all the processes alive at once. */
-    LIMIT_MODULES = 1 << 19,       /* Distinct files that were mapped. */
-    LIMIT_FRAMES = 1 << 22,        /* Distinct addresses in all stacks. */
-    LIMIT_SECTION_BYTES = 1 << 30, /* Read from a binary for one purpose, once decompressed. */
-    LIMIT_SYMBOL_FILE = 1 << 28,   /* Bytes of kallsyms or a perf map. */
-    LIMIT_JIT_SYMBOLS = 1 << 21,   /* In one process. Later ones are left out, with a note. */
-    LIMIT_SYMBOL_NAME = 16384,     /* Bytes of a JIT or demangled name. */
+    LIMIT_STACK_DEPTH = 8000, /* Frames in a stack, so that it fits a record. More are cut. */
+    LIMIT_THREADS = 1 << 20,  /* Alive at once. */
+    LIMIT_MAPPINGS = 1 << 22, /* Executable ones, in all the processes alive at once. */
+    LIMIT_MODULES = 1 << 19,  /* Distinct files that were mapped. */
+    LIMIT_FRAMES = 1 << 22,   /* Distinct addresses in all stacks. */
+    LIMIT_STACKS_MEMORY = 512 << 20, /* For all of those together, and their names. */
+    LIMIT_SECTION_BYTES = 1 << 30,   /* Read from a binary for one purpose, once decompressed. */
+    LIMIT_SYMBOL_FILE = 1 << 28,     /* Bytes of kallsyms or a perf map. */
+    LIMIT_JIT_SYMBOLS = 1 << 21,     /* In one process. Later ones are left out, with a note. */
+    LIMIT_SYMBOL_NAME = 16384,       /* Bytes of a JIT or demangled name. */
     LIMIT_SCOPE_DEPTH = 256, /* Nested scopes in debug information. Deeper ones are left out. */
 };
 
 /* Profiles */
 enum {
     LIMIT_LABEL = 8192, /* Bytes of a name in a profile, with its NUL. The rest is left out. */
-    LIMIT_PROFILE_MEMORY = 768 << 20, /* For distinct stacks: about 3 million of 40 frames. */
+    /*
+     * For distinct stacks, about 1.8 million of 40 frames, together with what the reader and the
+     * processes take. The rest of 1 GiB is for tables as they double, and for making the output.
+     */
+    LIMIT_PROFILE_MEMORY = 640 << 20,
+    LIMIT_CALLERS = 1 << 20, /* Pairs of a function and its caller in one table of a report. */
     LIMIT_DEFERRED_MEMORY = 32 << 20, /* For samples that wait. Past it the oldest count as cut. */
     LIMIT_FLAME_BOXES = 50000,        /* In each view of a flame graph, which keeps the widest. */
 };

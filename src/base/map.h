@@ -15,6 +15,14 @@ struct map {
     size_t capacity, count;
 };
 
+/* The most, which is just after the table has grown. */
+enum { MAP_MEMORY_PER_KEY = 4 * sizeof(struct map_slot) };
+
+static inline size_t map_memory(const struct map *map)
+{
+    return map->capacity * sizeof *map->slots;
+}
+
 static inline uint64_t hash_mix(uint64_t value)
 {
     value = (value ^ value >> 32) * UINT64_C(0x9e3779b97f4a7c15);

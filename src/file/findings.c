@@ -7,11 +7,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-int ptap_findings_damage(struct findings *findings, uint64_t offset, struct ptap_error *error,
-                         const char *format, ...)
+int ptap_findings_add(struct findings *findings, enum ptap_reason reason, uint64_t offset,
+                      struct ptap_error *error, const char *format, ...)
 {
+    const bool is_damage = reason == PTAP_REASON_DAMAGED_FILE;
     *findings->flags |= PTAP_RECORDING_PARTIAL;
-    if (++findings->damages > LIMIT_DAMAGE_NOTES)
+    if (is_damage && ++findings->damages > LIMIT_DAMAGE_NOTES)
         return 0;
     struct ptap_error note;
     char what[sizeof note.message];
@@ -19,7 +20,7 @@ int ptap_findings_damage(struct findings *findings, uint64_t offset, struct ptap
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
-    ptap_error_set(&note, EBADMSG, PTAP_REASON_DAMAGED_FILE, offset,
+    ptap_error_set(&note, is_damage ? EBADMSG : E2BIG, reason, offset,
                    "%.200s, at offset %" PRIu64 ": %s", findings->name, offset, what);
     return ptap_notes_add(&findings->notes, &note, error);
 }

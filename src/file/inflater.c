@@ -34,6 +34,9 @@ int ptap_inflater_run(struct inflater *inflater, size_t size, const char **damag
     const size_t status = ZSTD_decompressStream(inflater->context, &room, &inflater->source);
     if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
         return fail_memory(error);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge)
+        return fail_limit(error, "%s is compressed with a window past the limit of %d MiB",
+                          output->name, 1 << (LIMIT_ZSTD_WINDOW_LOG - 20));
     *damage = ZSTD_isError(status) ? ZSTD_getErrorName(status) : NULL;
     output->end += room.pos;
     output->end_offset += room.pos;

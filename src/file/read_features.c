@@ -50,7 +50,14 @@ static int allocate_list(struct ptap_reader *reader, struct cursor *cursor, size
 static int parse_tracing_data(struct ptap_reader *reader, struct cursor *cursor,
                               struct ptap_error *error)
 {
-    const int result = ptap_tracepoints_parse(reader->tracepoints, cursor, error);
+    struct ptap_error cause;
+    int result = ptap_tracepoints_parse(reader->tracepoints, cursor, &cause);
+    if (result == -E2BIG)
+        result = ptap_findings_limit(
+            &reader->findings, reader->header.features[PTAP_FEATURE_TRACING_DATA].place.offset,
+            error, "%s, so tracepoints may lack their fields", cause.message);
+    else if (result < 0)
+        result = fail_memory(error);
     return result < 0 ? result
                       : ptap_tracepoints_name_events(reader->tracepoints, &reader->header, error);
 }

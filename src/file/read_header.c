@@ -128,7 +128,7 @@ static int read_events(struct ptap_reader *reader, const struct file_header *hea
 {
     const uint64_t entry_size = header->attr_size;
     const uint64_t attr_size = entry_size - sizeof(struct file_section);
-    if (attr_size < PERF_ATTR_SIZE_VER0 || attr_size > LIMIT_ATTR_SIZE)
+    if (entry_size < PERF_ATTR_SIZE_VER0 + sizeof(struct file_section))
         return fail_header(reader, offsetof(struct file_header, attr_size),
                            "the size of an event's attr is impossible", error);
     /* perf takes a recording with no events, which can still hold records of its own. */
@@ -136,6 +136,9 @@ static int read_events(struct ptap_reader *reader, const struct file_header *hea
         !is_in_file(reader, header->attrs))
         return fail_header(reader, offsetof(struct file_header, attrs),
                            "the list of events is missing or cut short", error);
+    if (attr_size > LIMIT_ATTR_SIZE)
+        return fail_limit(error, "%s has attrs of %" PRIu64 " bytes, and the limit is %d",
+                          reader->source.path, attr_size, LIMIT_ATTR_SIZE);
     uint8_t *attr = malloc((size_t)attr_size);
     int result = attr ? 0 : fail_memory(error);
     for (size_t i = 0; result >= 0 && i < header->attrs.size / entry_size; i++) {
@@ -193,6 +196,11 @@ int ptap_reader_feature(struct ptap_reader *reader, uint32_t number, const void 
 static int read_feature(struct ptap_reader *reader, uint32_t number, struct file_section place,
                         struct ptap_error *error)
 {
+    if (place.size > LIMIT_FEATURE_SIZE)
+        return ptap_findings_limit(&reader->findings, place.offset, error,
+                                   "the header's feature %" PRIu32
+                                   " is left out, since it is past the limit of %d MiB",
+                                   number, LIMIT_FEATURE_SIZE >> 20);
     reader->header.features[number] = (struct feature){.place = place, .present = true};
     if (!ptap_feature_is_typed(number))
         return 0;
@@ -224,7 +232,7 @@ static int read_features(struct ptap_reader *reader, const struct file_header *h
             continue;
         struct file_section place = entry;
         int result = is_in_file(reader, entry) ? read_words(reader, entry, &place, error) : 0;
-        if (!is_in_file(reader, place) || place.size > LIMIT_FEATURE_SIZE)
+        if (!is_in_file(reader, place))
             first_lost = lost++ == 0 ? entry.offset : first_lost;
         else if (result == 0 && number != FEATURE_UNFINISHED)
             result = read_feature(reader, number, place, error);

@@ -55,6 +55,13 @@ static int absorb_event_type(struct ptap_reader *reader,
 static int set_feature(struct ptap_reader *reader, uint32_t number, const void *bytes, size_t size,
                        uint64_t offset, struct ptap_error *error)
 {
+    /* One can take as long as there are events, however short it is. */
+    if (++reader->feature_records > LIMIT_FEATURE_RECORDS)
+        return reader->feature_records > LIMIT_FEATURE_RECORDS + 1
+                   ? 0
+                   : ptap_findings_limit(&reader->findings, offset, error,
+                                         "features past the limit of %d are left out",
+                                         LIMIT_FEATURE_RECORDS);
     const int result = ptap_header_set_feature(&reader->header, number, bytes, size, error);
     if (result < 0)
         return result;
@@ -78,8 +85,11 @@ static int absorb_tracing_data(struct ptap_reader *reader, const struct raw_reco
                                struct cursor *body, struct ptap_error *error)
 {
     const uint32_t size = cursor_u32(body);
-    if (size > LIMIT_FEATURE_SIZE)
-        cursor_fail(body);
+    if (size > LIMIT_TRACING_DATA && raw->type != RECORD_SIMPLEPERF_TRACING_DATA)
+        return ptap_findings_limit(&reader->findings, raw->offset, error,
+                                   "the tracing data is past the limit of %d MiB, so tracepoints "
+                                   "lack their fields",
+                                   LIMIT_TRACING_DATA >> 20);
     if (body->failed)
         return 0;
     if (reader->stream.payload_left == 0) {
@@ -100,7 +110,7 @@ static int absorb_tracing_data(struct ptap_reader *reader, const struct raw_reco
     if (result == 0 && data.count == size) {
         result =
             set_feature(reader, PTAP_FEATURE_TRACING_DATA, data.items, size, raw->offset, error);
-        reader->payload_is_tracing_data = true;
+        reader->payload_is_tracing_data = reader->feature_records <= LIMIT_FEATURE_RECORDS;
     }
     free(data.items);
     return result;
@@ -157,7 +167,7 @@ static int absorb_simpleperf_split(struct ptap_reader *reader, const struct raw_
     const bool wanted =
         type == RECORD_SIMPLEPERF_TRACING_DATA || type == PTAP_RECORD_HEADER_TRACING_DATA;
     if (raw->type == RECORD_SIMPLEPERF_SPLIT) {
-        if ((wanted || whole.failed) && split->count < LIMIT_FEATURE_SIZE)
+        if ((wanted || whole.failed) && split->count < LIMIT_TRACING_DATA + LARGEST_RECORD)
             put_bytes(split, body->at, cursor_left(body));
         return split->failed ? fail_memory(error) : 0;
     }

@@ -43,8 +43,10 @@ static int parse_system(struct ptap_tracepoints *tracepoints, const struct forma
         if (cursor->failed)
             break;
         format.count = 0;
-        ptap_format_filter_put(filter, text, (size_t)size, &format);
-        if (format.count > 0 || format.failed)
+        if (!ptap_format_filter_put(filter, text, (size_t)size, &format))
+            result = fail_limit(error, "the fields of a format are past the limit of %d KiB",
+                                LIMIT_FORMAT_SIZE >> 10);
+        else if (format.count > 0 || format.failed)
             result = parse_format(tracepoints, system, &format, error);
     }
     free(format.items);
@@ -54,6 +56,10 @@ static int parse_system(struct ptap_tracepoints *tracepoints, const struct forma
 int ptap_tracepoints_parse(struct ptap_tracepoints *tracepoints, struct cursor *cursor,
                            struct ptap_error *error)
 {
+    if (cursor_left(cursor) > LIMIT_TRACING_DATA - tracepoints->parsed_size)
+        return fail_limit(error, "the tracing data is past the limit of %d MiB",
+                          LIMIT_TRACING_DATA >> 20);
+    tracepoints->parsed_size += cursor_left(cursor);
     const void *magic = cursor_bytes(cursor, strlen(TRACING_MAGIC));
     if (!magic || memcmp(magic, TRACING_MAGIC, strlen(TRACING_MAGIC)) != 0) {
         cursor_fail(cursor);

@@ -157,6 +157,17 @@ void ptap_reader_close(struct ptap_reader *reader)
     free(reader);
 }
 
+size_t ptap_reader_memory(const struct ptap_reader *reader)
+{
+    /* What the decoder keeps for an event, and libtraceevent for a byte of a format. */
+    enum { LAYOUT_MEMORY = 1536, FORMAT_GROWTH = 5 };
+    const struct header *header = &reader->header;
+    return header->allocated + header->events.count * LAYOUT_MEMORY +
+           header->id_count * MAP_MEMORY_PER_KEY + reader->split.capacity +
+           reader->tracepoints->parsed_size * FORMAT_GROWTH + reader->pool.used * BLOCK_SIZE +
+           ZSTD_sizeof_DCtx(reader->stream.inflater.context);
+}
+
 /* The notes that sum up, once the last record has been given. */
 static int conclude(struct ptap_reader *reader, struct ptap_error *error)
 {

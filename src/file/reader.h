@@ -54,6 +54,7 @@ struct ptap_reader {
     size_t preamble_given;
     bool gave_preamble; /* The last record was one of those. */
     bool opened;
+    uint64_t feature_records;
     bool payload_is_tracing_data;
     struct buffer turned; /* One of perf's own records, in this machine's byte order. */
     struct buffer split;  /* The parts of a long record of simpleperf's. */
@@ -92,5 +93,8 @@ int ptap_reader_parse_event_type(struct ptap_reader *reader, struct cursor *curs
  */
 int ptap_reader_teach_events(struct ptap_reader *reader, struct ptap_error *error);
 int ptap_reader_teach_ids(struct ptap_reader *reader, size_t index, struct ptap_error *error);
+
+/* reader.c: about how many bytes it holds. */
+size_t ptap_reader_memory(const struct ptap_reader *reader);
 
 #endif

@@ -58,14 +58,14 @@ static void put_text(struct buffer *buffer, const char *text)
     put_bytes(buffer, text, strlen(text));
 }
 
-void ptap_format_filter_put(const struct format_filter *filter, const char *text, size_t size,
+bool ptap_format_filter_put(const struct format_filter *filter, const char *text, size_t size,
                             struct buffer *safe)
 {
     const char *end = text + MIN(size, LIMIT_FORMAT_SIZE);
     char line[LONGEST_LINE];
     take_lines(&text, end, LINES_OF_START, line);
     if (regexec(&filter->start, line, 0, NULL, 0) != 0)
-        return;
+        return true;
     put_text(safe, line);
     /* The common fields and the tracepoint's own, each up to an empty line. */
     for (int list = 0; list < 2; list++) {
@@ -78,4 +78,5 @@ void ptap_format_filter_put(const struct format_filter *filter, const char *text
     }
     put_text(safe, "print fmt: \"\"\n");
     put_bytes(safe, NULL, 1);
+    return text < end || size <= LIMIT_FORMAT_SIZE;
 }

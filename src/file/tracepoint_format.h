@@ -17,8 +17,11 @@ struct format_filter {
 bool ptap_format_filter_open(struct format_filter *filter);
 void ptap_format_filter_close(struct format_filter *filter);
 
-/* Puts the safe part of a format, and a NUL. It puts nothing if the format has no name and id. */
-void ptap_format_filter_put(const struct format_filter *filter, const char *text, size_t size,
+/*
+ * Puts the safe part of a format, and a NUL. It puts nothing if the format has no name and id.
+ * False if its fields go past LIMIT_FORMAT_SIZE.
+ */
+bool ptap_format_filter_put(const struct format_filter *filter, const char *text, size_t size,
                             struct buffer *safe);
 
 #endif

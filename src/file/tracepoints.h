@@ -14,11 +14,12 @@
 struct ptap_tracepoints {
     struct tep_handle *tep;
     struct map formats; /* From a tracepoint's id to its `struct tep_event`. */
+    size_t parsed_size; /* Of all the tracing data so far. */
     bool swapped;       /* The samples' raw data is in the other byte order. */
     struct ptap_field field;
 };
 
-/* Adds the formats of tracing data. It fails `cursor` if that is malformed. */
+/* Adds the formats of tracing data, up to a limit. It fails `cursor` if that is malformed. */
 int ptap_tracepoints_parse(struct ptap_tracepoints *tracepoints, struct cursor *cursor,
                            struct ptap_error *error);
 

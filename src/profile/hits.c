@@ -56,7 +56,8 @@ static int add_build_ids(struct hits *hits, struct ptap_error *error)
 {
     const struct ptap_recorded_build_id *id;
     int result = 0;
-    while (result >= 0 && (id = ptap_reader_build_id(hits->reader, hits->build_ids_added))) {
+    while (result >= 0 && (result = ptap_budget_check(&hits->budget, error)) == 0 &&
+           (id = ptap_reader_build_id(hits->reader, hits->build_ids_added))) {
         hits->build_ids_added++;
         if (id->cpumode == PERF_RECORD_MISC_USER || id->cpumode == PERF_RECORD_MISC_KERNEL)
             result =
@@ -80,6 +81,8 @@ int ptap_hits_open(struct hits *hits, const char *path, const struct ptap_profil
         (result = read_header(hits, error)) < 0 ||
         (result = open_stacks(hits, path, options, error)) < 0)
         return result;
+    hits->budget.reader = hits->reader;
+    hits->budget.stacks = hits->stacks;
     return add_build_ids(hits, error);
 }
 
@@ -106,25 +109,38 @@ static int follow(struct hits *hits, const struct ptap_record *record, struct pt
     if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_DROPPED_BY_BPF))
         add_capped(&hits->lost_samples, record->as.lost->lost);
     hits->throttles += record->type == PERF_RECORD_THROTTLE;
-    return ptap_stacks_feed(hits->stacks, record, error);
+    const int result = ptap_stacks_feed(hits->stacks, record, error);
+    return result < 0 ? result : ptap_budget_check(&hits->budget, error);
 }
 
-static bool map_event_ids(struct hits *hits)
+static int put(struct hits *hits, struct map *map, uint64_t key, uint64_t value,
+               struct ptap_error *error)
+{
+    const size_t count = map->count;
+    if (!ptap_map_put(map, key, value))
+        return fail_memory(error);
+    return map->count > count ? ptap_budget_spend(&hits->budget, MAP_MEMORY_PER_KEY, error) : 0;
+}
+
+static int map_event_ids(struct hits *hits, struct ptap_error *error)
 {
     const struct ptap_recorded_event *event;
-    for (; (event = ptap_reader_event(hits->reader, hits->events_mapped)); hits->events_mapped++)
-        for (size_t i = 0; i < event->id_count; i++)
-            if (!ptap_map_put(&hits->event_of_id, event->ids[i], hits->events_mapped + 1))
-                return false;
-    return true;
+    int result = 0;
+    while (result == 0 && (event = ptap_reader_event(hits->reader, hits->events_mapped))) {
+        hits->events_mapped++;
+        for (size_t i = 0; result == 0 && i < event->id_count; i++)
+            result = put(hits, &hits->event_of_id, event->ids[i], hits->events_mapped, error);
+    }
+    return result;
 }
 
 /* With `{a,b}:S` only the leader samples. Each member's period is how far its value has moved. */
 static int next_member(struct hits *hits, struct hit *hit, struct ptap_error *error)
 {
     const struct ptap_record *record = hits->group;
-    if (!map_event_ids(hits))
-        return fail_memory(error);
+    int result = map_event_ids(hits, error);
+    if (result < 0)
+        return result;
     struct ptap_read_value member;
     while (ptap_read_get(record->as.sample->read, hits->next_member++, &member) == 0) {
         const uint64_t event = map_get(&hits->event_of_id, member.id);
@@ -134,8 +150,8 @@ static int next_member(struct hits *hits, struct hit *hit, struct ptap_error *er
         const uint64_t last = MAX(map_get(&hits->last_values, counter), 1) - 1;
         if (event == 0 || member.value == last || member.value == UINT64_MAX)
             continue;
-        if (!ptap_map_put(&hits->last_values, counter, member.value + 1))
-            return fail_memory(error);
+        if ((result = put(hits, &hits->last_values, counter, member.value + 1, error)) < 0)
+            return result;
         const uint64_t period = member.value > last ? member.value - last : member.value;
         *hit = (struct hit){record, period, (uint32_t)(event - 1)};
         return 1;
@@ -150,7 +166,7 @@ static int tell_progress(struct hits *hits, struct ptap_error *error)
     ptap_reader_progress(hits->reader, &done, &size);
     hits->until_progress = RECORDS_PER_PROGRESS;
     if (!hits->progress || hits->progress(done, size, hits->context) == 0)
-        return 0;
+        return ptap_budget_check(&hits->budget, error);
     return fail(error, ECANCELED, PTAP_REASON_NONE, "the reading of the recording was cancelled");
 }
 

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/map.h"
+#include "profile/budget.h"
 
 #include <perftap/profile.h>
 
@@ -19,6 +20,7 @@ struct hit {
 struct hits {
     struct ptap_reader *reader;
     struct ptap_stacks *stacks;
+    struct budget budget;
     uint64_t lost_in_rings, lost_samples, throttles;
 
     bool owns_reader;

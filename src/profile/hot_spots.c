@@ -1,4 +1,5 @@
 #include "profile/hot_spots.h"
+#include "base/limits.h"
 
 #include <stdlib.h>
 
@@ -75,7 +76,8 @@ static bool add_call(struct search *search, uint32_t spot, uint32_t frame, uint6
     const uint64_t pair = (uint64_t)spot << 32 | frame;
     struct hot_spots *found = search->found;
     if (!map_get(&search->caller_of_pair, pair) &&
-        !(array_push(&found->callers, (struct caller){.spot = spot, .frame = frame}) &&
+        !(found->callers.count < LIMIT_CALLERS &&
+          array_push(&found->callers, (struct caller){.spot = spot, .frame = frame}) &&
           ptap_map_put(&search->caller_of_pair, pair, found->callers.count)))
         return false;
     found->callers.items[map_get(&search->caller_of_pair, pair) - 1].weight += weight;
@@ -126,6 +128,11 @@ int ptap_hot_spots_find(struct hot_spots *found, const struct tally *tally,
                 compare_callers, &search);
     ptap_map_free(&search.spot_of_frame);
     ptap_map_free(&search.caller_of_pair);
+    if (!fits && found->callers.count == LIMIT_CALLERS)
+        return fail_limit(error,
+                          "the report's functions have more than the limit of %d callers; ask for "
+                          "fewer functions, or for no callers",
+                          LIMIT_CALLERS);
     return fits ? 0 : fail_memory(error);
 }
 

@@ -1,11 +1,10 @@
 #include "profile/intern.h"
-#include "base/limits.h"
 
 #include <stdlib.h>
 
 enum {
     BLOCK_SIZE = 128 << 10,
-    MEMORY_PER_ITEM = 96, /* Its share of the list, the map and its owner's tables. */
+    MEMORY_PER_ITEM = 192, /* Of the list, the map and its owner's tables, just as they double. */
 };
 
 static void *reserve(struct intern *intern, size_t size)
@@ -36,12 +35,11 @@ int ptap_intern(struct intern *intern, const void *bytes, size_t size, struct pt
             return (int)(found - 1);
     }
 
-    intern->memory += size + MEMORY_PER_ITEM;
-    if (intern->memory > LIMIT_PROFILE_MEMORY)
-        return fail_limit(error,
-                          "the profile has over %d MiB of distinct stacks or names; keep to one "
-                          "event, a few processes or a range of time",
-                          LIMIT_PROFILE_MEMORY >> 20);
+    /* The end of a block goes unused, which for long items is up to a quarter. */
+    const size_t memory = size + (size > BLOCK_SIZE / 32 ? size / 3 : 0) + MEMORY_PER_ITEM;
+    const int result = intern->budget ? ptap_budget_spend(intern->budget, memory, error) : 0;
+    if (result < 0)
+        return result;
     void *copy = reserve(intern, size);
     const size_t id = intern->list.count;
     if (!copy || !array_reserve(&intern->list, id + 1) || !ptap_map_put(&intern->ids, hash, id + 1))

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/map.h"
+#include "profile/budget.h"
 
 struct interned {
     const void *bytes; /* 8-aligned, and never moved. */
@@ -18,7 +19,7 @@ struct intern {
     ARRAY(void *) blocks;
     uint8_t *unused; /* The rest of the last block. */
     size_t unused_size;
-    size_t memory;
+    struct budget *budget; /* NULL for no limit. */
 };
 
 static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)

@@ -118,7 +118,8 @@ int ptap_namer_name(struct namer *namer, struct ptap_stacks *stacks, uint32_t nu
         if (!array_push(&namer->spans, (struct span){0}))
             return fail_memory(error);
     namer->spans.items[number] = span;
-    return 0;
+    const size_t memory = 2 * (sizeof span + span.count * sizeof *namer->ids.items);
+    return ptap_budget_spend(namer->frames->frames.budget, memory, error);
 }
 
 static int add_thread(struct namer *namer, const struct ptap_record *record, const char *name,

@@ -63,6 +63,7 @@ int ptap_profile_open(struct ptap_profile **profile, const char *path,
     if (!opened)
         return fail_memory(error);
     opened->tally.frames = &opened->samples.frames;
+    opened->tally.keys.budget = &opened->samples.hits.budget;
     opened->tally.by_period = copy.flags & PTAP_PROFILE_PERIODS;
     if ((result = ptap_samples_open(&opened->samples, path, &copy, error)) < 0) {
         ptap_profile_close(opened);

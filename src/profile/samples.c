@@ -15,6 +15,7 @@ int ptap_samples_open(struct samples *samples, const char *path,
                       const struct ptap_profile_options *options, struct ptap_error *error)
 {
     samples->no_kernel = options->flags & PTAP_PROFILE_NO_KERNEL;
+    samples->frames.strings.budget = samples->frames.frames.budget = &samples->hits.budget;
     samples->namer = (struct namer){&samples->frames, options->detail, options->threads};
     int result;
     if ((result = add_marker(samples, &samples->cut_id, PTAP_PROFILE_FRAME_CUT, "[cut short]",
@@ -46,9 +47,10 @@ static int join_deferred(struct samples *samples, const struct ptap_record *reco
         return 0;
     const struct ptap_stack *frames;
     const int result = ptap_stacks_unwind(samples->hits.stacks, record, &frames, error);
-    if (result >= 0)
-        ptap_deferred_join(&samples->deferred, record, frames);
-    return MIN(result, 0);
+    if (result < 0)
+        return result;
+    ptap_deferred_join(&samples->deferred, record, frames);
+    return ptap_budget_check_after(&samples->hits.budget, frames, error);
 }
 
 /* Returns 1 if the hit is a sample to take, which then has all but its stack. */
@@ -91,9 +93,9 @@ int ptap_samples_unwind(struct samples *samples, struct taken *taken, struct pta
 {
     if (taken->stack)
         return 1;
-    const int result =
-        ptap_stacks_unwind(samples->hits.stacks, taken->hit.record, &taken->stack, error);
-    if (result < 0)
+    int result = ptap_stacks_unwind(samples->hits.stacks, taken->hit.record, &taken->stack, error);
+    if (result < 0 ||
+        (result = ptap_budget_check_after(&samples->hits.budget, taken->stack, error)) < 0)
         return result;
     if (taken->stack->end == PTAP_STACK_DEFERRED)
         return ptap_deferred_hold(&samples->deferred, taken, error);

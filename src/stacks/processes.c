@@ -12,6 +12,7 @@ static void release_process(struct processes *processes, struct process *process
     ptap_ranges_free(&process->mappings);
     ptap_jit_close(process->jit);
     free(process);
+    processes->process_count--;
 }
 
 /* Gets the process for one more thread. */
@@ -26,6 +27,7 @@ static struct process *hold_process(struct processes *processes, uint32_t pid)
         return NULL;
     *process = (struct process){
         .pid = pid, .thread_count = 1, .mappings.total = &processes->mapping_count};
+    processes->process_count++;
     process_changed(processes, process);
     if (ptap_map_put(&processes->by_pid, pid, (uintptr_t)process))
         return process;

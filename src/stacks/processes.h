@@ -30,6 +30,7 @@ struct processes {
     struct map by_pid, by_tid;
     struct thread *lingering[LINGERING_THREADS];
     size_t exit_count;
+    size_t process_count; /* Also those whose pid has been reused. */
     size_t mapping_count; /* In memory, which is fewer than forks seem to have. */
     uint64_t last_generation;
 };

@@ -10,11 +10,13 @@ static struct site *fail_trace(struct trace *trace, int result)
 static struct site *add_site(struct ptap_stacks *stacks, struct module *module, uint64_t offset)
 {
     const struct site site = {.offset = offset, .module = module};
+    const size_t memory = map_memory(&module->sites);
     if (stacks->sites.count == LIMIT_FRAMES)
         return fail_trace(&stacks->trace, -E2BIG);
     if (!array_reserve(&stacks->sites, stacks->sites.count + 1) ||
         !ptap_map_put(&module->sites, offset, stacks->sites.count + 1))
         return fail_trace(&stacks->trace, -ENOMEM);
+    stacks->site_maps_memory += map_memory(&module->sites) - memory;
     stacks->sites.items[stacks->sites.count] = site;
     return &stacks->sites.items[stacks->sites.count++];
 }

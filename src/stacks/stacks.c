@@ -112,6 +112,20 @@ void ptap_stacks_close(struct ptap_stacks *stacks)
     free(stacks);
 }
 
+size_t ptap_stacks_memory(const struct ptap_stacks *stacks)
+{
+    enum { ALLOCATION_OVERHEAD = 16, RANGE_MEMORY = 64 };
+    const struct processes *processes = &stacks->processes;
+    const size_t thread = sizeof(struct thread) + ALLOCATION_OVERHEAD;
+    const size_t process = sizeof(struct process) + sizeof(struct jit) + ALLOCATION_OVERHEAD;
+    return stacks->store.size + map_memory(&stacks->store.names) + map_memory(&stacks->modules) +
+           map_memory(&stacks->build_ids) + map_memory(&stacks->functions) +
+           stacks->sites.capacity * sizeof *stacks->sites.items + stacks->site_maps_memory +
+           map_memory(&processes->by_tid) + map_memory(&processes->by_pid) +
+           processes->by_tid.count * thread + processes->process_count * process +
+           processes->mapping_count * RANGE_MEMORY;
+}
+
 static int check_limits(const struct ptap_stacks *stacks, struct ptap_error *error)
 {
     if (stacks->processes.by_tid.count > LIMIT_THREADS)
@@ -120,6 +134,11 @@ static int check_limits(const struct ptap_stacks *stacks, struct ptap_error *err
         return fail_limit(error, "more than %d mappings exist at once", LIMIT_MAPPINGS);
     if (stacks->modules.count > LIMIT_MODULES)
         return fail_limit(error, "more than %d different files were mapped", LIMIT_MODULES);
+    if (ptap_stacks_memory(stacks) > LIMIT_STACKS_MEMORY)
+        return fail_limit(error,
+                          "threads, mappings, addresses and their names take more than the limit "
+                          "of %d MiB; record a shorter time or fewer processes",
+                          LIMIT_STACKS_MEMORY >> 20);
     return 0;
 }
 

@@ -84,7 +84,8 @@ struct ptap_stacks {
     struct binary *own_vdso;
 
     ARRAY(struct site) sites;
-    struct map functions; /* The pointer to a symbol's name, to its demangled name. */
+    size_t site_maps_memory; /* Of every module's `sites`. */
+    struct map functions;    /* The pointer to a symbol's name, to its demangled name. */
 
     struct ptap_thread thread;
     struct trace trace;
@@ -95,7 +96,9 @@ struct ptap_stacks {
     (ptap_error_set(&(stacks)->note, code, reason, 0, __VA_ARGS__), \
      ptap_notes_add(&(stacks)->notes, &(stacks)->note, NULL))
 
-/* stacks.c: gets the thread of a sample. */
+/* stacks.c: about how many bytes it holds, but for the tables of binaries and JIT files. */
+size_t ptap_stacks_memory(const struct ptap_stacks *stacks);
+/* Gets the thread of a sample. */
 int ptap_stacks_find_thread(struct ptap_stacks *stacks, const struct ptap_record *record,
                             struct thread **thread, struct ptap_error *error);
 

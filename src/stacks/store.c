@@ -15,6 +15,7 @@ void *ptap_store_allocate(struct store *store, size_t size)
             free(block);
             return NULL;
         }
+        store->size += block_size;
         store->unused = block;
         store->unused_size = block_size;
     }

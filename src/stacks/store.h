@@ -9,6 +9,7 @@ struct store {
     ARRAY(void *) blocks;
     char *unused;
     size_t unused_size;
+    size_t size; /* Of all the blocks. */
     struct map names;
 };
 

@@ -116,6 +116,17 @@ void make_compressed(struct made *made, uint32_t type, const struct made *record
     ZSTD_freeCCtx(context);
 }
 
+/* After the frame's header, each block of 4 bytes repeats 0x28 so often as to be 10 records. */
+void make_bomb(struct made *made, unsigned window_log)
+{
+    enum { BLOCKS = 16000, BLOCK_HEADER = 10 * 0x2828 << 3 | 2 };
+    make_header(made, 81, 8 + 6 + 4 * BLOCKS);
+    put_bytes(&made->bytes, "\x28\xb5\x2f\xfd", 5);
+    make_integer(made, 1, (window_log - 10) << 3);
+    for (size_t i = 0; i < BLOCKS; i++)
+        make(made, "bbbb", BLOCK_HEADER & 0xff, BLOCK_HEADER >> 8 & 0xff, BLOCK_HEADER >> 16, 0x28);
+}
+
 static void make_name(struct made *made, const char *name)
 {
     put_bytes(&made->bytes, name, strlen(name) + 1);

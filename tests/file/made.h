@@ -37,6 +37,8 @@ void make_round(struct made *made);
 void make_auxtrace(struct made *made, size_t payload_size);
 /* Compresses `records` as one stream, and cuts that into records of `piece` bytes. */
 void make_compressed(struct made *made, uint32_t type, const struct made *records, size_t piece);
+/* A compressed record that expands 25,000 times. */
+void make_bomb(struct made *made, unsigned window_log);
 /* Tracing data for the second event, test:probe, whose own fields are these lines. */
 void make_tracing_data(struct made *made, const char *fields);
 

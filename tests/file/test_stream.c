@@ -170,14 +170,8 @@ TEST(damaged_compressed_data_leaves_the_other_records)
 
 TEST(a_decompression_bomb_is_refused)
 {
-    /* After the frame's header, each block of 4 bytes repeats 0x28 so often as to be 10 records. */
     struct plan plan = {0};
-    enum { BLOCKS = 16000, BLOCK_HEADER = 10 * 0x2828 << 3 | 2 };
-    make_header(&plan.data, PTAP_RECORD_COMPRESSED, 8 + 6 + 4 * BLOCKS);
-    put_bytes(&plan.data.bytes, "\x28\xb5\x2f\xfd\x00\x58", 6);
-    for (size_t i = 0; i < BLOCKS; i++)
-        make(&plan.data, "bbbb", BLOCK_HEADER & 0xff, BLOCK_HEADER >> 8 & 0xff, BLOCK_HEADER >> 16,
-             0x28);
+    make_bomb(&plan.data, 21);
     struct made made = make_recording(&plan);
     struct ptap_reader *reader = open_made(&made);
     const struct ptap_record *record;

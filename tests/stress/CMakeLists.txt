@@ -3,6 +3,8 @@ perftap_stress_test(load)
 if(PERFTAP_PROFILE)
   perftap_profile_test(handles)
   perftap_test_uses_threads(handles)
+  perftap_stress_test(limits)
+  target_link_libraries(test_stress_limits PRIVATE test_recordings)
 endif()
 
 if(PERFTAP_PROFILE AND PERFTAP_CLI)

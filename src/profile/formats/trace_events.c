@@ -23,6 +23,7 @@ struct lane {
 struct trace {
     yajl_gen json;
     const struct frames *frames;
+    struct budget *budget;
     ARRAY(struct lane) lanes;
     struct map lane_of_thread; /* To an index + 1. */
 };
@@ -110,8 +111,14 @@ static int put_sample(struct trace *trace, const struct sample *sample, struct p
     const uint32_t *ids = sample->ids + 1;
     const size_t depth = sample->depth - 1;
     struct lane *lane = find_lane(trace, sample->record);
+    const size_t had = lane ? lane->open.capacity : 0;
     if (!lane || !array_reserve(&lane->open, depth))
         return fail_memory(error);
+    const size_t memory = (lane->open.capacity - had) * sizeof *ids +
+                          (lane->name ? 0 : 2 * sizeof *lane + MAP_MEMORY_PER_KEY);
+    const int result = ptap_budget_spend(trace->budget, memory, error);
+    if (result < 0)
+        return result;
     const char *name = frame_at(trace->frames, sample->ids[0])->view.name;
     if (name != lane->name) {
         lane->name = name;
@@ -155,7 +162,8 @@ static int put_samples(struct trace *trace, struct output *output, struct ptap_e
 
 int ptap_write_trace_events(struct output *output, struct ptap_error *error)
 {
-    struct trace trace = {json_open(print, output->file), &output->samples->frames};
+    struct trace trace = {json_open(print, output->file), &output->samples->frames,
+                          &output->samples->hits.budget};
     if (!trace.json)
         return fail_memory(error);
     yajl_gen_map_open(trace.json);
