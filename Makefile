@@ -8,7 +8,7 @@ SETUP ?= scripts/setup
 # $(call build,FOLDER,CMAKE_OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(2) && cmake --build $(1)
 
-.PHONY: all demo test test-guest stress bench fuzz lint format install package clean
+.PHONY: all demo test test-slow test-guest stress bench fuzz lint format install package clean
 .PHONY: api-reference exports abi-baseline
 .NOTPARALLEL:
 
@@ -23,7 +23,12 @@ demo: all
 test:
 	@$(SETUP) build install test
 	$(call build,build,-DPERFTAP_TESTS=ON)
-	scripts/run-tests build
+	scripts/run-tests build --label-exclude slow
+
+test-slow:
+	@$(SETUP) build test
+	$(call build,build,-DPERFTAP_TESTS=ON)
+	scripts/run-tests build --label-regex slow
 
 test-guest:
 	@$(SETUP) build test guest

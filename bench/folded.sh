@@ -28,8 +28,8 @@ compare() {
     rm perf.data
 }
 
-perf record -q -F 4000 --call-graph dwarf -m 4M -- g++ -std=c++17 -O2 -c "$workloads/templates.cpp" -o /dev/null
-compare "g++ at 4 kHz with DWARF stacks" script --no-inline
+perf record -q -N -o perf.data -F 4000 --call-graph dwarf -m 4M -- g++ -std=c++17 -O2 -c "$workloads/templates.cpp" -o /dev/null
+compare "g++ at 4 kHz with DWARF stacks" script -i perf.data --no-inline
 
-perf record -q -e page-faults -c 1 -g -m 4M -- "$build/bench/workloads/faults" 2000000
-compare "Page faults with callchains" report --stdio --no-children -g folded
+perf record -q -N -o perf.data -e page-faults -c 1 -g -m 4M -- "$build/bench/workloads/faults" 2000000
+compare "Page faults with callchains" report -i perf.data --stdio --no-children -g folded

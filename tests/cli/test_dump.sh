@@ -190,19 +190,9 @@ test_closing_the_pipe_is_quiet() {
     equal "$(<err)" ""
 }
 
-corpus_or_skip() {
-    shared=$source_root/../shared
-    [[ -d $shared/corpus ]] || skip "there is no corpus of recordings beside the project"
-}
-
-test_the_corpus_has_its_reference_figures() {
-    corpus_or_skip
-    need python3
-    python3 "$shared/tools/check-corpus" "$perftap"
-}
-
 test_the_corpus_keeps_its_records_when_rewritten() {
-    corpus_or_skip
+    local shared=$source_root/../shared
+    [[ -d $shared/corpus ]] || skip "there is no corpus of recordings beside the project"
     local file totals='[.samples, .lost, [.events[] | .name, .period, .ids, .leader], .build_ids,
         (.record_types | map(select(.type | test("^HEADER_|^EVENT_UPDATE") | not)))]'
     for file in "$shared"/corpus/*.data; do

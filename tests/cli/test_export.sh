@@ -74,7 +74,7 @@ test_a_reader_that_leaves_early_is_no_error() {
 
 perf_records() {
     need perf
-    perf record -q --no-buildid-cache "$@" -- "$faults" 2000 2>err || skip "perf cannot record: $(head -n 1 err)"
+    perf record -q -o perf.data --no-buildid-cache "$@" -- "$faults" 2000 2>err || skip "perf cannot record: $(head -n 1 err)"
 }
 
 # perf pads its columns differently from one version to the next, and picks among aliases in libc.
