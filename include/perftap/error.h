@@ -18,7 +18,7 @@ enum ptap_reason {
     PTAP_REASON_UNKNOWN_EVENT = 101,  /**< No event has the name at `offset`. */
     PTAP_REASON_NO_TRACEFS = 102,     /**< tracefs is not mounted. */
     PTAP_REASON_TRACEFS_DENIED = 103, /**< tracefs is mounted, but this user cannot read it. */
-    PTAP_REASON_NO_LIBPFM = 105,      /**< A vendor event name takes libpfm4, which is missing. */
+    PTAP_REASON_NO_LIBPFM = 104,      /**< A vendor event name takes libpfm4, which is missing. */
 
     PTAP_REASON_PARANOID = 200,        /**< kernel.perf_event_paranoid forbids it. */
     PTAP_REASON_CAPABILITY = 201,      /**< It takes a capability that the process lacks. */

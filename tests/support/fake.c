@@ -19,7 +19,7 @@ struct fake {
 };
 
 static ARRAY(struct fake) fakes;
-static char root[sizeof "/tmp/perftap-fake-XXXXXX"];
+static char root[PATH_MAX / 2];
 static open_event_function *stand_in;
 
 static void remember(const char *path, int failure)
@@ -31,7 +31,8 @@ static void remember(const char *path, int failure)
 static void prepare(char place[PATH_MAX], const char *path)
 {
     if (!root[0]) {
-        snprintf(root, sizeof root, "/tmp/perftap-fake-XXXXXX");
+        const char *folder = getenv("TMPDIR");
+        snprintf(root, sizeof root, "%s/perftap-fake-XXXXXX", folder ? folder : "/tmp");
         require(mkdtemp(root));
     }
     snprintf(place, PATH_MAX, "%s%s", root, path);
