@@ -83,6 +83,11 @@ static void widest_window(struct made *made, __attribute__((unused)) uint64_t in
     make_integer(made, 1, (LIMIT_ZSTD_WINDOW_LOG - 10) << 3);
 }
 
+static void assert_no_room(const struct wave *waves)
+{
+    assert_limit(profile_flood(waves, FOLDED), "MiB");
+}
+
 TEST(the_limits_together_fit_under_the_cap)
 {
     enum { WITH_IDS = LIMIT_IDS / FLOOD_WORDS };
@@ -94,15 +99,11 @@ TEST(the_limits_together_fit_under_the_cap)
                       modules = {flood_module, LIMIT_MODULES / 2},
                       addresses = {flood_addresses, ENDLESS}, stacks = {flood_short_stack, 1 << 22};
     assert_int_equal(read_flood(FLOOD(window, header, events, ids)).limit.code, 0);
-    const struct wave *const floods[] = {
-        FLOOD(window, header, events, ids, threads, mappings, modules, stacks),
-        FLOOD(modules, mappings, threads, window, ids, header, events, stacks),
-        FLOOD(threads, mappings, addresses),
-        FLOOD(window, header, stacks),
-        FLOOD({flood_short_stack, SHORT_STACKS}, window, ids, threads),
-    };
-    for (size_t i = 0; i < COUNT_OF(floods); i++)
-        assert_limit(profile_flood(floods[i], FOLDED), "MiB");
+    assert_no_room(FLOOD(window, header, events, ids, threads, mappings, modules, stacks));
+    assert_no_room(FLOOD(modules, mappings, threads, window, ids, header, events, stacks));
+    assert_no_room(FLOOD(threads, mappings, addresses));
+    assert_no_room(FLOOD(window, header, stacks));
+    assert_no_room(FLOOD({flood_short_stack, SHORT_STACKS}, window, ids, threads));
 }
 
 static void long_earlier_sample(struct made *made, uint64_t index)
