@@ -55,6 +55,7 @@ struct ptap_recorder_options {
     /** Where binaries and debug files are, beside this machine's usual places. */
     const struct ptap_stacks_options *stacks;
     const char *const *command_line; /**< Stored in the file: arguments up to a NULL. */
+    const void *reserved_pointer;
 };
 
 /**

@@ -92,7 +92,8 @@ static int take_options(struct ptap_recorder_options *own,
     if ((result = ptap_options_copy(own, sizeof *own, given, "options", error)) < 0 ||
         (result = ptap_options_check_flags(own->flags, PTAP_RECORDER_PAUSED, "options.flags",
                                            error)) < 0 ||
-        (result = ptap_options_check_flags(own->reserved, 0, "options.reserved", error)) < 0)
+        (result = ptap_options_check_flags(own->reserved | (uintptr_t)own->reserved_pointer, 0,
+                                           "options.reserved", error)) < 0)
         return result;
     if (own->call_graph > PTAP_CALL_GRAPH_NONE)
         return fail_invalid(error, "options.call_graph is no enum ptap_call_graph");
