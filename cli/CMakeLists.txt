@@ -8,20 +8,13 @@ target_compile_definitions(perftap_cli PRIVATE PERFTAP_PROFILE=$<BOOL:${PERFTAP_
 target_link_libraries(perftap_cli PRIVATE perftap PkgConfig::yajl m)
 
 target_sources(perftap_cli PRIVATE
-  doctor.c run.c stat.c stat_metrics.c stat_print.c stat_report.c target.c
-
-  sampling.c trace.c
-
-  list.c probe_text.c
-)
+  doctor.c list.c probe_text.c run.c sampling.c stat.c stat_metrics.c stat_print.c stat_report.c
+  target.c trace.c)
 
 if(PERFTAP_PROFILE)
   target_link_libraries(perftap_cli PRIVATE perftap-profile)
   target_sources(perftap_cli PRIVATE
     record.c recording.c recording_status.c
-
     analysis.c export.c flamegraph.c report.c
-
-    dump.c info.c info_json.c info_text.c input.c print_tracepoint.c totals.c
-  )
+    dump.c info.c info_json.c info_text.c input.c print_tracepoint.c totals.c)
 endif()

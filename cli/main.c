@@ -10,28 +10,19 @@ static const struct command {
     const char *name, *summary;
     command_function *run;
 } commands[] = {
-/* clang-format off */
     {"stat", "Count events", stat_command},
-
     {"trace", "Print samples and other records as they happen", trace_command},
-
 #if PERFTAP_PROFILE
     {"record", "Record a profile to perf.data", record_command},
-
     {"report", "Show the hottest functions and their callers", report_command},
     {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},
     {"export", "Convert a recording for other tools", export_command},
-
     {"dump", "Print every record of a recording", dump_command},
     {"info", "Show a recording's metadata and totals", info_command},
 #endif
-
     {"list", "List the events that exist here", list_command},
-
     {"doctor", "Show what this machine allows, and why not the rest", doctor_command},
-
     {NULL},
-    /* clang-format on */
 };
 
 static void print_help(FILE *stream)

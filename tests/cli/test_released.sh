@@ -1,0 +1,24 @@
+#!/bin/bash
+# Recordings that a release wrote must open, whole, for ever. The figures are those of perf script.
+# shellcheck source=tests/cli/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+# usage: opens_whole NAME SAMPLES MAPPINGS LAST_IP
+opens_whole() {
+    local file=$source_root/tests/cli/released/$1.data
+    expect 0 "$perftap" dump --json "$file"
+    equal "$(<err)" ""
+    holds out "map(select(.type == \"SAMPLE\")) | length == $2 and last.ip == \"$4\""
+    holds out "map(select(.type == \"MMAP2\")) | length == $3"
+    expect 0 "$perftap" export "$file"
+    equal "$(awk '/^true;/ { samples += $NF } END { print samples }' out)" "$2"
+}
+
+test_each_form_that_1_0_wrote_opens_whole() {
+    opens_whole 1.0-file 9 4 0x7f83af3e1f30
+    opens_whole 1.0-offline 9 23 0x7f0627364e7a
+    opens_whole 1.0-pipe 9 4 0x7f962c363f30
+    opens_whole 1.0-zstd 9 4 0x7f20bd3b5f30
+}
+
+run_tests
