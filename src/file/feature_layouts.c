@@ -95,7 +95,7 @@ static void turn_event_descriptions(struct cursor *cursor)
     const uint64_t attr_size = turn_unsigned(cursor, sizeof(uint32_t));
     for (; count > 0 && !cursor->failed; count--) {
         void *attr = (void *)cursor_bytes(cursor, attr_size);
-        if (attr)
+        if (!cursor->failed)
             ptap_turn_attr(attr, (size_t)attr_size);
         const uint64_t id_count = turn_unsigned(cursor, sizeof(uint32_t));
         turn_layout(cursor, "s{q}", id_count);

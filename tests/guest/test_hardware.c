@@ -21,7 +21,7 @@ TEST(instructions_and_cycles_are_exact)
     assert_ok(ptap_counters_lap(counters, counts, 2, &error));
     for (size_t i = 0; i < 2; i++) {
         assert_int_equal(counts[i].state, PTAP_COUNT_EXACT);
-        assert_int_equal(counts[i].value - least[i].value, 2 * ROUNDS);
+        assert_int_equal(counts[i].value - least[i].value, 2ULL * ROUNDS);
     }
     ptap_counters_close(counters);
 }
@@ -48,7 +48,7 @@ TEST(a_group_that_finds_no_room_never_runs)
 {
     struct ptap_counters *counters = counters_on("instructions:uD,{" SIX_EVENTS "}", NULL);
     struct ptap_count counts[7];
-    count_spin(counters, 10 * ROUNDS);
+    count_spin(counters, 10ULL * ROUNDS);
     assert_int_equal(ptap_counters_read(counters, counts, 7, &error), 7);
     assert_int_equal(counts[0].state, PTAP_COUNT_EXACT);
     for (size_t i = 1; i < 7; i++) {
@@ -76,7 +76,7 @@ TEST(a_group_larger_than_the_pmu_is_refused_unless_it_is_weak)
                  EINVAL, PTAP_REASON_GROUP, "more counters than there are");
     counters = counters_on("{" SIX_EVENTS "," SIX_EVENTS "}:W", NULL);
     struct ptap_count counts[12];
-    count_spin(counters, 20 * ROUNDS);
+    count_spin(counters, 20ULL * ROUNDS);
     assert_int_equal(ptap_counters_read(counters, counts, 12, &error), 12);
     assert_contains(note_with(counters, PTAP_REASON_GROUP)->message, "new group");
     assert_in_range(counts[11].scaled, 38 * ROUNDS, 42 * ROUNDS);
@@ -158,14 +158,14 @@ TEST(direct_reads_fall_back_until_the_sysctl_allows_them)
 {
     struct ptap_counters *counters = direct_counters("instructions:u", false);
     assert_contains(note_with(counters, PTAP_REASON_NO_DIRECT_READ)->message, "perf_user_access=1");
-    assert_in_range(read_around_spin(counters, ROUNDS), 2 * ROUNDS, 2 * ROUNDS + 500);
+    assert_in_range(read_around_spin(counters, ROUNDS), 2ULL * ROUNDS, 2 * ROUNDS + 500);
     assert_false(ptap_counters_was_direct(counters));
     ptap_counters_close(counters);
 }
 
 static bool reads_by_a_call(void *counters)
 {
-    return first_count(counters).value > 2 * ROUNDS && !ptap_counters_was_direct(counters);
+    return first_count(counters).value > 2ULL * ROUNDS && !ptap_counters_was_direct(counters);
 }
 
 static void *read_in_thread(void *counters)
