@@ -203,7 +203,9 @@ test_a_killed_recorder_leaves_its_samples() {
 }
 
 test_a_full_disk_is_reported_and_the_rest_opens() {
-    expect 125 prlimit --fsize=40000 "$perftap" record -- sh -c "echo \$\$ >pid; exec $nested 32 60000"
+    # A flush is kept whole or not at all, and at this rate the first one with samples fits.
+    expect 125 prlimit --fsize=40000 "$perftap" record -F 299 -- \
+        sh -c "echo \$\$ >pid; exec $nested 32 60000"
     contains err "File too large"
     is_gone "$(<pid)"
     has_samples 20 2>err
