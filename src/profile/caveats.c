@@ -117,11 +117,21 @@ static bool tell_of_cut_stacks(struct ptap_error *note, const struct samples *sa
     return cut > 0;
 }
 
+static bool tell_of_nameless_jit(struct ptap_error *note, const struct samples *samples,
+                                 const struct sampled_event *shown)
+{
+    (void)shown;
+    ptap_error_set(note, 0, PTAP_REASON_NO_SYMBOLS, 0,
+                   "JIT code has no names; have its runtime write /tmp/perf-PID.map or a jitdump, "
+                   "as node --perf-basic-prof does");
+    return samples->namer.has_jit && !samples->namer.has_jit_names;
+}
+
 int ptap_caveats_note(struct notes *notes, const struct samples *samples,
                       const struct sampled_event *shown, struct ptap_error *error)
 {
-    static caveat *const caveats[] = {say_why_empty, name_other_events, tell_of_loss,
-                                      tell_of_throttling, tell_of_cut_stacks};
+    static caveat *const caveats[] = {say_why_empty,      name_other_events,  tell_of_loss,
+                                      tell_of_throttling, tell_of_cut_stacks, tell_of_nameless_jit};
     const struct hits *hits = &samples->hits;
     const struct ptap_error *theirs;
     int result = 0;

@@ -80,6 +80,10 @@ static int add_code(struct namer *namer, const struct ptap_frame *found, struct 
                                                         : PTAP_PROFILE_FRAME_USER,
         .view.inlined = found->inlined_in != NULL,
     };
+    if (module->kind == PTAP_MODULE_JIT) {
+        namer->has_jit = true;
+        namer->has_jit_names |= found->function && *found->function;
+    }
     /* Each process has its own file of JIT names, which must not keep equal functions apart. */
     const char *path = module->kind == PTAP_MODULE_JIT ? jit : module->path;
     int result;

@@ -19,6 +19,7 @@ struct namer {
     struct map thread_ids; /* From a thread's key to its frame's id + 1. */
     const char *last_name;
     int last_thread;
+    bool has_jit, has_jit_names;
 };
 
 int ptap_namer_name(struct namer *namer, struct ptap_stacks *stacks, uint32_t number,

@@ -78,7 +78,10 @@ END
         expect 0 "$perftap" export
         rm -f "$map"
         has_stack '^node;_start;.*;node::Start;.*;JS:.inner [^;]*hot.js'
+        lacks err "JIT code has no names"
     done
+    expect 0 "$perftap" flamegraph -- node hot.js
+    contains err "JIT code has no names; have its runtime write"
 }
 
 test_inlined_cxx_templates_have_their_names_and_lines() {
