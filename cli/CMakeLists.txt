@@ -1,7 +1,8 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(yajl REQUIRED IMPORTED_TARGET yajl)
 
-add_executable(perftap_cli json.c main.c message.c options.c output.c print_record.c units.c)
+add_executable(perftap_cli
+  habits.c json.c main.c message.c options.c output.c print_record.c units.c)
 set_target_properties(perftap_cli PROPERTIES
   OUTPUT_NAME perftap RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(perftap_cli PRIVATE PERFTAP_PROFILE=$<BOOL:${PERFTAP_PROFILE}>)

@@ -109,6 +109,12 @@ bool is_standard_output(const char *output)
     return !output || strcmp(output, "-") == 0;
 }
 
+bool has_ending(const char *output, const char *ending)
+{
+    return output && strlen(output) >= strlen(ending) &&
+           strcasecmp(output + strlen(output) - strlen(ending), ending) == 0;
+}
+
 struct progress {
     uint64_t next_time;
     bool shown;
@@ -196,7 +202,8 @@ static void say_notes(const struct ptap_profile *profile, const struct analysis 
     const struct ptap_error *note;
     size_t count = 0;
     for (size_t i = 0; (note = ptap_profile_note(profile, i)); i++) {
-        const bool can_choose = note->reason == PTAP_REASON_OTHER_EVENTS && !analysis->live;
+        const bool can_choose =
+            note->reason == PTAP_REASON_OTHER_EVENTS && !analysis->live && !analysis->event;
         if (!was_said(analysis, note) && (count++ < MOST_NOTES || analysis->verbose))
             say("%s%s", note->message, can_choose ? "; choose with -e" : "");
     }
@@ -234,7 +241,7 @@ int run_analysis(const struct analysis *analysis, const char *path, struct ptap_
     struct ptap_profile *profile;
     struct ptap_error error;
     const int status = open_profile(&profile, analysis, path, reader, &progress, &error) < 0
-                           ? report_error(&error)
+                           ? report_unread(&error, path)
                            : write_profile(profile, analysis, &progress);
     ptap_profile_close(profile);
     return status;

@@ -25,6 +25,7 @@ struct analysis {
     /* The command sets these, or has rows for them. */
     bool live; /* The recording was made here and now. */
     enum ptap_profile_format format;
+    bool has_format; /* The user named it. */
     struct ptap_profile_style style;
 };
 
@@ -40,6 +41,9 @@ const char *parse_analysis(const struct syntax *syntax, const struct option_row 
 
 /* Whether -o, which may be NULL, leaves the result on standard output. */
 bool is_standard_output(const char *output);
+
+/* Whether the name of `output`, which may be NULL, ends in such as ".svg". */
+bool has_ending(const char *output, const char *ending);
 
 /* Writes the profile of the recording at `path`, or else of `reader`, and returns the status. */
 int run_analysis(const struct analysis *analysis, const char *path, struct ptap_reader *reader);

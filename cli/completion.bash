@@ -3,7 +3,7 @@
 
 _perftap_words() {
     local perftap=$1 current=$2 previous=$3 command=${COMP_WORDS[1]}
-    if ((COMP_CWORD == 1)); then
+    if ((COMP_CWORD == 1)) || [[ $COMP_CWORD == 2 && $command == help ]]; then
         "$perftap" --help | sed -n 's/^  \([a-z]\+\)   *[A-Z].*/\1/p'
     elif [[ $previous == -e || $previous == --event ]]; then
         # After a comma, the events before it stay.

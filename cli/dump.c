@@ -22,6 +22,7 @@ struct dump {
     struct record_printer printer;
     FILE *aux;
     uint64_t unknown_count;
+    bool has_passed, has_refused; /* Some record, by the filters. */
 };
 
 static const struct syntax syntax = {
@@ -220,8 +221,11 @@ static int print_records(struct dump *dump)
             record->type < PTAP_RECORD_USER_TYPE_START
                 ? ptap_reader_event(dump->reader, record->event)
                 : NULL;
-        if (!passes(dump, record, event))
+        if (!passes(dump, record, event)) {
+            dump->has_refused = true;
             continue;
+        }
+        dump->has_passed = true;
         dump->unknown_count += !ptap_record_type_name(record->type);
         begin_record(&dump->printer, record,
                      event && record->type == PERF_RECORD_SAMPLE ? event->name : NULL);
@@ -235,6 +239,8 @@ static int print_records(struct dump *dump)
     if (fflush(dump->printer.stream) != 0 || ferror(dump->printer.stream))
         return 0;
     say_reader_notes(dump->reader);
+    if (dump->has_refused && !dump->has_passed)
+        say("no record passes the filters; 'perftap info' shows the types, events and times");
     if (dump->unknown_count > 0)
         say("records of types that perftap does not know are shown as bytes: %s in all",
             GROUPED(dump->unknown_count));
@@ -259,7 +265,8 @@ static int dump_to_output(struct dump *dump)
 int dump_command(int argc, char **argv)
 {
     struct dump dump = {0};
-    const struct option_group groups[] = {{"Filters", filter_rows, &dump}, {NULL, rows, &dump}};
+    const struct option_group groups[] = {{"Filters", filter_rows, &dump},
+                                          {"Options", rows, &dump}};
     const struct arguments arguments = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv);
     choose_recording(arguments.operand, dump.input, dump.aux_output);
     const char *path = choose_recording(arguments.operand, dump.input, dump.output);
@@ -267,8 +274,9 @@ int dump_command(int argc, char **argv)
     const struct ptap_reader_options options = {.size = sizeof options,
                                                 .flags = dump.by_time ? PTAP_READER_TIME_ORDER : 0};
     struct ptap_error error;
-    int status = ptap_reader_open(&dump.reader, path, &options, &error) < 0 ? report_error(&error)
-                                                                            : check_events(&dump);
+    int status = ptap_reader_open(&dump.reader, path, &options, &error) < 0
+                     ? report_unread(&error, path)
+                     : check_events(&dump);
     if (status == 0)
         status = dump_to_output(&dump);
     ptap_reader_close(dump.reader);

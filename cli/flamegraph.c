@@ -1,6 +1,7 @@
 #include "analysis.h"
 #include "commands.h"
 #include "message.h"
+#include "output.h"
 #include "recording.h"
 
 #include <errno.h>
@@ -129,6 +130,14 @@ static bool is_writable(const char *path)
     return unlink(path) == 0;
 }
 
+static void refuse_other_images(const char *output)
+{
+    static const char *const endings[] = {".png", ".jpg", ".jpeg", ".gif", ".pdf"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (has_ending(output, endings[i]))
+            die_usage("a flame graph is SVG, which %s would not say; end the name in .svg", output);
+}
+
 static int draw(const struct analysis *analysis, const char *path, struct ptap_reader *reader)
 {
     const int status = run_analysis(analysis, path, reader);
@@ -197,6 +206,8 @@ int flamegraph_command(int argc, char **argv)
     const struct arguments arguments = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv);
     if (!analysis->output && (arguments.command || isatty(STDOUT_FILENO)))
         analysis->output = "flamegraph.svg";
+    spare_program(analysis->output, arguments.command);
+    refuse_other_images(analysis->output);
     const int status =
         live ? record_and_draw(&settings, arguments.command)
              : draw(analysis,

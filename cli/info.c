@@ -64,7 +64,7 @@ static int print_info(const struct info *info, struct ptap_reader *reader,
 int info_command(int argc, char **argv)
 {
     struct info info = {0};
-    const struct option_group group = {NULL, rows, &info};
+    const struct option_group group = {"Options", rows, &info};
     const struct arguments arguments = parse_options(&syntax, &group, 1, argc, argv);
     const char *path = choose_recording(arguments.operand, info.input, info.output);
 
@@ -73,7 +73,7 @@ int info_command(int argc, char **argv)
     struct ptap_error error;
     const bool is_read =
         ptap_reader_open(&reader, path, NULL, &error) == 0 && add_up(reader, &totals, &error) == 0;
-    const int status = is_read ? print_info(&info, reader, &totals) : report_error(&error);
+    const int status = is_read ? print_info(&info, reader, &totals) : report_unread(&error, path);
     ptap_reader_close(reader);
     free(totals.events);
     return status;

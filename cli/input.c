@@ -2,6 +2,7 @@
 #include "message.h"
 #include "units.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,8 +43,31 @@ const char *choose_recording(const char *operand, const char *input, const char 
         die_usage("both '%s' and '%s' name the recording; keep one", operand, input);
     const char *recording = operand ? operand : input ? input : "perf.data";
     if (output && is_same_file(recording, output))
-        die_usage("-o %s would overwrite the recording; choose another name", output);
+        die_usage("writing to %s would overwrite the recording; choose another name", output);
     return recording;
+}
+
+static const char *find_remedy(const struct ptap_error *error, const char *recording)
+{
+    if (!recording || strcmp(recording, "-") == 0)
+        return "";
+    struct stat status;
+    if (stat(recording, &status) < 0)
+        return error->code == -ENOENT && errno == ENOENT
+                   ? "; name a recording, or make one with 'perftap record -- COMMAND'"
+                   : "";
+    if (error->code == -EACCES && status.st_uid != geteuid() && access(recording, R_OK) < 0)
+        return "; it belongs to another user, so run as that user or chown it";
+    if (error->reason == PTAP_REASON_NOT_A_RECORDING && S_ISREG(status.st_mode) &&
+        access(recording, X_OK) == 0)
+        return "; to profile a program, use 'perftap record -- COMMAND' or "
+               "'perftap flamegraph -- COMMAND'";
+    return "";
+}
+
+int report_unread(const struct ptap_error *error, const char *recording)
+{
+    return failure("%s%s", error->message, find_remedy(error, recording));
 }
 
 void say_reader_notes(const struct ptap_reader *reader)

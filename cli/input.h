@@ -19,6 +19,9 @@ option_parser parse_time_range; /* START,END in seconds, where either may be mis
  */
 const char *choose_recording(const char *operand, const char *input, const char *output);
 
+/* As report_error(), with a remedy if the fault is that of `recording`, which may be NULL. */
+int report_unread(const struct ptap_error *error, const char *recording);
+
 void say_reader_notes(const struct ptap_reader *reader);
 
 #endif

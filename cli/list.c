@@ -90,6 +90,10 @@ int list_command(int argc, char **argv)
     struct settings settings = {0};
     const struct option_group group = {"Options", rows, &settings};
     const char *pattern = parse_options(&syntax, &group, 1, argc, argv).operand;
+    if (pattern && is_word(pattern, strlen(pattern), "hw"))
+        pattern = "hardware";
+    else if (pattern && is_word(pattern, strlen(pattern), "sw"))
+        pattern = "software";
 
     struct ptap_catalog *catalog;
     struct ptap_error error;

@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "habits.h"
 #include "message.h"
 #include "output.h"
 
@@ -44,7 +45,14 @@ static const struct command *find_command(const char *name)
     for (const struct command *command = commands; command->name; command++)
         if (strcasecmp(command->name, name) == 0)
             return command;
-    die_usage("there is no command '%s'", name);
+    const char *advice = advice_for("", name);
+    if (advice)
+        die_usage("there is no command '%s'; %s", name, advice);
+    char names[128] = "";
+    for (const struct command *command = commands; command->name; command++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s",
+                 command == commands ? "" : ", ", command->name);
+    die_usage("there is no command '%s'; there are %s", name, names);
 }
 
 static bool is_any(const char *word, const char *bare, const char *option, const char *letter)

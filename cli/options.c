@@ -1,4 +1,5 @@
 #include "options.h"
+#include "habits.h"
 #include "message.h"
 #include "output.h"
 
@@ -84,16 +85,56 @@ static size_t find_row(const struct table *table, int code)
     return index;
 }
 
-static _Noreturn void refuse_option(const struct table *table, int code, const char *word)
+/* As getopt_long(), but it takes --JSON for --json and --ring_size for --ring-size. */
+static int next_option(const struct table *table, int argc, char **argv)
+{
+    const int code = getopt_long(argc, argv, table->letters, table->long_options, NULL);
+    if (code != '?' || optopt != 0)
+        return code;
+    char *typed = argv[optind - 1] + strlen("--");
+    const size_t length = strcspn(typed, "=");
+    for (size_t i = 0; i < table->count; i++) {
+        const char *name = table->rows[i]->name;
+        if (strlen(name) == length && is_word(typed, length, name)) {
+            memcpy(typed, name, length);
+            optind--;
+            return getopt_long(argc, argv, table->letters, table->long_options, NULL);
+        }
+    }
+    return code;
+}
+
+static _Noreturn void refuse_unknown(const struct syntax *syntax, const struct table *table,
+                                     const char *option, bool follows_operand)
+{
+    const char *advice = advice_for(syntax->name, option);
+    if (follows_operand && syntax->operands == OPERANDS_ONE_OR_COMMAND && !advice)
+        advice = "put -- before a command";
+    if (advice)
+        die_usage("there is no option %s; %s", option, advice);
+
+    const char *start = option + strlen("--"), *meanings[2];
+    size_t count = 0;
+    for (size_t i = 0; option[1] == '-' && i < table->count && count < COUNT_OF(meanings); i++)
+        if (strncmp(table->rows[i]->name, start, strlen(start)) == 0)
+            meanings[count++] = table->rows[i]->name;
+    if (count > 1)
+        die_usage("%s could be --%s or --%s; write it out", option, meanings[0], meanings[1]);
+    die_usage("there is no option %s", option);
+}
+
+static _Noreturn void refuse_option(const struct syntax *syntax, const struct table *table,
+                                    int code, const char *word, bool follows_operand)
 {
     const size_t index = find_row(table, optopt);
     if (index < table->count && code == ':')
         die_usage("--%s needs a value: %s", table->rows[index]->name, table->rows[index]->argument);
     if (index < table->count)
         die_usage("--%s takes no value", table->rows[index]->name);
-    if (optopt)
-        die_usage("there is no option -%c", optopt);
-    die_usage("there is no option %s", word);
+    char option[LINE_WIDTH] = {'-', (char)optopt};
+    if (!optopt)
+        snprintf(option, sizeof option, "%.*s", (int)strcspn(word, "="), word);
+    refuse_unknown(syntax, table, option, follows_operand);
 }
 
 static void take_operand(const struct syntax *syntax, struct arguments *arguments, const char *word)
@@ -118,7 +159,7 @@ static char **find_command(const struct syntax *syntax, const struct table *tabl
 {
     if (syntax->operands != OPERANDS_COMMAND && syntax->operands != OPERANDS_ONE_OR_COMMAND)
         return NULL;
-    while (getopt_long(argc, argv, table->letters, table->long_options, NULL) != -1)
+    while (next_option(table, argc, argv) != -1)
         ;
     char **command = optind < argc ? argv + optind : NULL;
     optind = 0;
@@ -136,13 +177,12 @@ struct arguments parse_options(const struct syntax *syntax, const struct option_
 
     struct arguments arguments = {.command = find_command(syntax, &table, argc, argv)};
     set_invocation(syntax->name, arguments.command != NULL);
-    for (int code;
-         (code = getopt_long(argc, argv, table.letters, table.long_options, NULL)) != -1;) {
+    for (int code; (code = next_option(&table, argc, argv)) != -1;) {
         const size_t index = find_row(&table, code);
         if (code == OPERAND_CODE) {
             take_operand(syntax, &arguments, optarg);
         } else if (index == table.count) {
-            refuse_option(&table, code, argv[optind - 1]);
+            refuse_option(syntax, &table, code, argv[optind - 1], arguments.operand != NULL);
         } else if (table.rows[index] == &help_row) {
             print_help(syntax, groups, group_count);
             exit(close_output(stdout, NULL));
@@ -159,6 +199,12 @@ const char *parse_flag(const char *text, void *value)
 {
     (void)text;
     *(bool *)value = true;
+    return NULL;
+}
+
+const char *parse_nothing(const char *text, void *value)
+{
+    (void)text, (void)value;
     return NULL;
 }
 

@@ -50,8 +50,9 @@ struct arguments {
 struct arguments parse_options(const struct syntax *syntax, const struct option_group *groups,
                                size_t group_count, int argc, char **argv);
 
-option_parser parse_flag; /* bool */
-option_parser parse_text; /* const char * */
+option_parser parse_flag;    /* bool */
+option_parser parse_text;    /* const char * */
+option_parser parse_nothing; /* For an option that asks for the default. */
 
 /* Whether `size` bytes of `text` are `word`, but for letter case, outer spaces, and - for _. */
 bool is_word(const char *text, size_t size, const char *word);

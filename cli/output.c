@@ -5,6 +5,16 @@
 #include <perftap/text.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+void spare_program(const char *path, char *const *command)
+{
+    struct stat output, program;
+    if (path && command && strchr(command[0], '/') && stat(path, &output) == 0 &&
+        stat(command[0], &program) == 0 && output.st_dev == program.st_dev &&
+        output.st_ino == program.st_ino)
+        die_usage("writing to %s would overwrite the program; choose another name", path);
+}
 
 FILE *open_output(const char *path, FILE *fallback)
 {

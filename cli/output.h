@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
+/* Exits for wrong usage if `path` is the COMMAND's program. Either may be NULL. */
+void spare_program(const char *path, char *const *command);
+
 /* Opens `path`, where "-" is standard output and NULL is `fallback`. Says why if it returns NULL.
  */
 FILE *open_output(const char *path, FILE *fallback);

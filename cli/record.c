@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "message.h"
+#include "output.h"
 #include "recording.h"
 
 #include <fcntl.h>
@@ -10,7 +11,7 @@
 static const struct syntax syntax = {
     .name = "record",
     .operands = OPERANDS_COMMAND,
-    .usage = "[OPTIONS] [-- COMMAND...]",
+    .usage = "[OPTIONS] [-- COMMAND]",
     .description =
         "Samples a target and writes a perf.data, with whole stacks and without the need\n"
         "for frame pointers. The event is cycles, or else cpu-clock. It ends with the\n"
@@ -46,12 +47,13 @@ int record_command(int argc, char **argv)
     struct recording_settings settings = {.path = "perf.data",
                                           .command_line = (const char *const *)argv - 1};
     const struct option_group groups[] = {
-        {"Target", target_rows, &target},
+        {"Events and target", target_rows, &target},
         {"Sampling", rate_rows, &settings.rate},
         {NULL, recording_rows, &settings},
         {"Output", file_rows, &settings},
     };
     char **command = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv).command;
+    spare_program(settings.path, command);
     if (strcmp(settings.path, "-") == 0)
         settings.fd = claim_standard_output();
     bool is_written;

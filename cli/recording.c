@@ -26,16 +26,12 @@ static const char *parse_call_graph(const char *text, void *value)
         if (!names[i] || !is_word(text, length, names[i]))
             continue;
         settings->call_graph = i;
+        if (text[length] && i != PTAP_CALL_GRAPH_DWARF)
+            return "fp or none alone, since only dwarf takes a size";
         /* perf's "dwarf,16384" gives the size of the copy. */
         return text[length] ? parse_size(text + length + 1, &settings->stack_size) : NULL;
     }
     return "dwarf, fp or none";
-}
-
-static const char *parse_nothing(const char *text, void *value)
-{
-    (void)text, (void)value;
-    return NULL;
 }
 
 #define SETTING(member) offsetof(struct recording_settings, member)
@@ -43,7 +39,7 @@ static const char *parse_nothing(const char *text, void *value)
 const struct option_row recording_rows[] = {
     {"call-graph", 0, "HOW", parse_call_graph, 0,
      "dwarf: unwind by the binaries' tables (default); fp: follow frame pointers; none"},
-    {"stacks", 'g', NULL, parse_nothing, 0, "Record stacks, as is the default"},
+    {"callchain", 'g', NULL, parse_nothing, 0, "Record stacks, as is the default"},
     {"offline", 0, NULL, parse_flag, SETTING(offline), "Keep the raw stacks, to unwind them later"},
     {"stack-size", 0, "SIZE", parse_size, SETTING(stack_size),
      "How much of a stack to copy for unwinding (default 63K)"},

@@ -37,6 +37,7 @@ static const struct option_row rows[] = {
      "How many callers to show for each (default: 2)"},
     {"width", 0, "COLUMNS", parse_small_number, SETTING(style.width),
      "Shorten names to fit (default: the terminal's width, or 80)"},
+    {"stdio", 0, NULL, parse_nothing, 0, "Print text, as is the default"},
     {NULL},
 };
 

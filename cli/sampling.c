@@ -15,6 +15,7 @@ struct choice {
 
 static const struct choice clocks[] = {
     {"monotonic", CLOCK_MONOTONIC},
+    {"mono", CLOCK_MONOTONIC},
     {"monotonic_raw", CLOCK_MONOTONIC_RAW},
     {"realtime", CLOCK_REALTIME},
     {"boottime", CLOCK_BOOTTIME},
@@ -114,12 +115,28 @@ static const char *parse_branch_filter(const char *text, void *value)
 static const char *parse_clock(const char *text, void *value)
 {
     struct ptap_sampler_options *options = value;
+    const size_t prefix = strspn(text, " ") + strlen("CLOCK_");
+    if (strlen(text) > prefix && is_word(text, prefix, "CLOCK_"))
+        text += prefix;
     const struct choice *clock = find_choice(text, strlen(text), clocks);
     if (!clock)
         return list_choices("one of", clocks);
     options->flags |= PTAP_SAMPLER_USE_CLOCKID;
     options->clockid = (int32_t)clock->value;
     return NULL;
+}
+
+static const char *parse_rate(const char *text, void *value)
+{
+    if (!is_word(text, strlen(text), "max"))
+        return parse_frequency(text, value);
+    char ceiling[sizeof "2147483647\n"];
+    FILE *file = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re");
+    const bool is_known =
+        file && fgets(ceiling, sizeof ceiling, file) && !parse_frequency(ceiling, value);
+    if (file)
+        fclose(file);
+    return is_known ? NULL : "a number, since kernel.perf_event_max_sample_rate cannot be read";
 }
 
 static const char *parse_stack_size(const char *text, void *value)
@@ -136,8 +153,8 @@ static const char *parse_stack_size(const char *text, void *value)
 
 const struct option_row rate_rows[] = {
     {"count", 'c', "N", parse_count, IN(sample_period), "Take a sample every N events"},
-    {"freq", 'F', "HZ", parse_frequency, IN(sample_freq),
-     "Take HZ samples a second. The default is 999, or each hit of a tracepoint, probe or "
+    {"freq", 'F', "HZ", parse_rate, IN(sample_freq),
+     "Take HZ samples a second, or max. The default is 999, or each hit of a tracepoint, probe or "
      "breakpoint"},
     {"ring-size", 0, "SIZE", parse_size, IN(ring_size), "Bytes in each CPU's ring, such as 64K"},
     {"clockid", 'k', "CLOCK", parse_clock, 0,
@@ -166,4 +183,12 @@ void check_sampling(const struct ptap_sampler_options *options)
 {
     if (options->sample_period && options->sample_freq)
         die_usage("-c gives a period and -F a frequency; choose one");
+    if (options->sample_type & PERF_SAMPLE_REGS_USER && !options->sample_regs_user)
+        die_usage("--fields regs_user needs the registers; add --user-regs MASK");
+    if (options->sample_type & PERF_SAMPLE_REGS_INTR && !options->sample_regs_intr)
+        die_usage("--fields regs_intr needs the registers; add --intr-regs MASK");
+    if (options->sample_type & PERF_SAMPLE_STACK_USER && !options->sample_stack_user)
+        die_usage("--fields stack_user needs a size; add --stack-size SIZE");
+    if (options->sample_type & PERF_SAMPLE_BRANCH_STACK && !options->branch_sample_type)
+        die_usage("--fields branch_stack needs the kinds of branch; add -j KINDS");
 }

@@ -1,6 +1,7 @@
 #include "stat.h"
 #include "commands.h"
 #include "message.h"
+#include "output.h"
 #include "run.h"
 #include "units.h"
 
@@ -164,6 +165,7 @@ int stat_command(int argc, char **argv)
                                           {"Options", rows, &counting.settings}};
     counting.command = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv).command;
     check_settings(&counting);
+    spare_program(counting.settings.output, counting.command);
     getrusage(RUSAGE_CHILDREN, &counting.former_usage);
 
     struct ptap_counters *counters = NULL;

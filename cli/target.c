@@ -29,6 +29,11 @@ const char *parse_ids(const char *text, void *value)
     return NULL;
 }
 
+static const char *parse_pids(const char *text, void *value)
+{
+    return parse_ids(text, value) ? "ids such as 1234 or 1234,1240; -P takes a name" : NULL;
+}
+
 static const char *parse_cpus(const char *text, void *value)
 {
     const int count = ptap_cpus_parse(text, NULL, 0, NULL);
@@ -77,7 +82,7 @@ const struct option_row target_rows[] = {
      "Events as perf names them, such as cycles:u or {cycles,instructions}; see 'perftap list'"},
     {"filter", 0, "FILTER", parse_filter, SETTING(events),
      "A kernel filter for the events of the -e before it, such as 'fd == 1'"},
-    {"pid", 'p', "PIDS", parse_ids, SETTING(pids),
+    {"pid", 'p', "PIDS", parse_pids, SETTING(pids),
      "Running processes, with all their threads and the children that they start"},
     {"tid", 't', "TIDS", parse_ids, SETTING(tids), "Running threads, and no others"},
     {"process", 'P', "NAME", parse_text, SETTING(name), "Like -p, for each process of this name"},

@@ -34,7 +34,7 @@ struct trace {
 static const struct syntax syntax = {
     "trace",
     OPERANDS_COMMAND,
-    "[OPTIONS] [-- COMMAND...]",
+    "[OPTIONS] [-- COMMAND]",
     "Prints each sample and other record as it happens, decoded and in time order,\n"
     "and at the end how many were delivered and lost. The default event is cycles,\n"
     "or else cpu-clock.\n",
@@ -46,8 +46,12 @@ static const struct syntax syntax = {
 
 #define IN(member) offsetof(struct trace, member)
 
-static const struct option_row rows[] = {
+static const struct option_row callchain_rows[] = {
     {"callchain", 'g', NULL, parse_flag, IN(callchain), "Add the callchain, by frame pointers"},
+    {NULL},
+};
+
+static const struct option_row rows[] = {
     {"overwrite", 0, NULL, parse_flag, IN(overwrite),
      "Keep only the newest records, and print them at the end and at each SIGUSR2"},
     {"duration", 0, "SECONDS", parse_seconds, IN(duration), "Stop after so long"},
@@ -221,7 +225,7 @@ static void put_summary(struct trace *trace, const struct ptap_sampling_totals *
         if (ptap_sampler_totals(trace->sampler, i, &totals, NULL) < 0)
             continue;
         json_begin_object(json, NULL);
-        json_string(json, "event", ptap_events_at(events, i)->name);
+        json_string(json, "name", ptap_events_at(events, i)->name);
         put_totals(json, totals);
         json_end_object(json);
     }
@@ -231,17 +235,20 @@ static void put_summary(struct trace *trace, const struct ptap_sampling_totals *
 
 static void say_summary(const struct trace *trace, const struct ptap_sampling_totals *totals)
 {
+    char samples[NUMBER_ROOM + sizeof " samples"];
+    snprintf(samples, sizeof samples, "%s sample%s", GROUPED(totals->samples),
+             totals->samples == 1 ? "" : "s");
     if (trace->overwrite)
-        say("%s samples, the newest that the rings held", GROUPED(totals->samples));
+        say("%s, the newest that the rings held", samples);
     else if (totals->lost == PTAP_UNKNOWN)
-        say("%s samples; how many were lost is unknown, and LOST records tell of %s",
-            GROUPED(totals->samples), GROUPED(totals->lost_in_rings));
+        say("%s; how many were lost is unknown, and LOST records tell of %s", samples,
+            GROUPED(totals->lost_in_rings));
     else if (totals->lost > 0)
-        say("%s samples, %s lost (%.1f%%); try a larger --ring-size, or fewer samples",
-            GROUPED(totals->samples), GROUPED(totals->lost),
+        say("%s, %s lost (%.1f%%); try a larger --ring-size, or fewer samples", samples,
+            GROUPED(totals->lost),
             100.0 * (double)totals->lost / (double)(totals->samples + totals->lost));
     else if (!trace->json)
-        say("%s samples, none lost", GROUPED(totals->samples));
+        say("%s, none lost", samples);
     if (totals->lost_side_band > 0 && totals->lost_side_band != PTAP_UNKNOWN)
         say("%s side-band records were lost, so threads or mappings may be missing",
             GROUPED(totals->lost_side_band));
@@ -251,8 +258,9 @@ static void say_summary(const struct trace *trace, const struct ptap_sampling_to
     if (totals->lost_samples > 0)
         say("the hardware dropped %s samples", GROUPED(totals->lost_samples));
     if (totals->throttles > 0)
-        say("the kernel throttled sampling %s times, for %s ms in all; try a lower rate",
-            GROUPED(totals->throttles), GROUPED(totals->throttled_time / NS_PER_MS));
+        say("the kernel throttled sampling %s time%s, for %s ms in all; try a lower rate",
+            GROUPED(totals->throttles), totals->throttles == 1 ? "" : "s",
+            GROUPED(totals->throttled_time / NS_PER_MS));
 }
 
 static int summarize(struct trace *trace)
@@ -290,13 +298,15 @@ int trace_command(int argc, char **argv)
 {
     struct trace trace = {.options = {.size = sizeof trace.options}};
     const struct option_group groups[] = {
-        {"Target", target_rows, &trace.target},
+        {"Events and target", target_rows, &trace.target},
         {"Sampling", rate_rows, &trace.options},
         {"Records", content_rows, &trace.options},
-        {NULL, rows, &trace},
+        {NULL, callchain_rows, &trace},
+        {"Options", rows, &trace},
     };
     const struct arguments arguments = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv);
     check_sampling(&trace.options);
+    spare_program(trace.output, arguments.command);
 
     int status = run_prepare(&trace.run, &trace.target, arguments.command);
     if (status == 0 && (status = open_sampler(&trace)) == 0)

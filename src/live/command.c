@@ -120,7 +120,12 @@ pid_t ptap_command_pid(const struct ptap_command *command)
 static int fail_exec(const struct ptap_command *command, int code, struct ptap_error *error)
 {
     const char *remedy = "";
-    if (code == ENOENT)
+    if (code == ENOENT && strchr(command->name, ' '))
+        remedy = "; if that is a program and its arguments, give each as a word of its own";
+    else if (code == ENOENT && access(command->name, X_OK) == 0)
+        remedy = strchr(command->name, '/') ? "; the interpreter or loader that it names is missing"
+                                            : "; for the one in this folder, put ./ before it";
+    else if (code == ENOENT)
         remedy = strchr(command->name, '/') ? "; check the path" : "; check the name and PATH";
     else if (code == EACCES)
         remedy = "; check that it is a file with execute permission";

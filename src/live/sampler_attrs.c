@@ -237,7 +237,7 @@ int ptap_sampler_configure(struct ptap_events *events, const struct ptap_sampler
     if (options->ring_size < smallest)
         return fail_invalid(error,
                             "no sample with so large a stack fits in a ring of %" PRIu64
-                            " bytes; make ring_size at least %" PRIu64,
+                            " bytes; use a smaller stack size, or a ring size of at least %" PRIu64,
                             options->ring_size, smallest);
     return 0;
 }

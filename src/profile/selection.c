@@ -25,12 +25,18 @@ static char *copy_trimmed(const char *text)
     return strndup(text, length);
 }
 
+static int folded(char character)
+{
+    return character == '_' ? '-' : tolower((unsigned char)character);
+}
+
 /* "cycles" is the stem of "cycles:u" and of "cycles/period=9/". */
 static enum match match(const char *name, const char *asked)
 {
-    const size_t length = strlen(asked);
-    if (strncasecmp(name, asked, length) != 0)
-        return MATCH_NONE;
+    size_t length = 0;
+    for (; asked[length]; length++)
+        if (folded(name[length]) != folded(asked[length]))
+            return MATCH_NONE;
     return name[length] == '\0'         ? MATCH_WHOLE
            : strchr(":/", name[length]) ? MATCH_STEM
                                         : MATCH_NONE;

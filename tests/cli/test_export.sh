@@ -120,4 +120,16 @@ test_a_slow_recording_shows_progress_on_a_terminal_alone() {
     lacks err "perftap: read "
 }
 
+test_the_output_s_name_chooses_a_format_that_is_not_given() {
+    make_usual_recording
+    local pair
+    for pair in csv:a.CSV trace-events:a.json pprof:a.pb.gz folded:a.txt; do
+        expect 0 "$perftap" export -o "${pair#*:}"
+        expect 0 "$perftap" export --format "${pair%:*}"
+        cmp out "${pair#*:}"
+    done
+    expect 0 "$perftap" export --format folded -o b.csv
+    cmp a.txt b.csv
+}
+
 run_tests

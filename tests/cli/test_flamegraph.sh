@@ -91,4 +91,14 @@ test_mistakes_run_nothing_and_overwrite_nothing() {
     contains err "put -- before a command"
 }
 
+test_a_name_of_another_kind_of_image_is_refused() {
+    expect 2 "$perftap" flamegraph -o graph.png
+    contains err "end the name in .svg"
+}
+
+test_a_command_s_option_without_the_dashes_before_it_is_explained() {
+    expect 2 "$perftap" flamegraph ls -l
+    contains err "put -- before a command"
+}
+
 run_tests

@@ -37,4 +37,9 @@ test_a_second_pattern_is_wrong_usage() {
     expect 2 "$perftap" list one two
 }
 
+test_perf_s_short_name_of_a_kind_works() {
+    expect 0 "$perftap" list --json sw
+    holds out 'length > 5 and all(.kind == "software")'
+}
+
 run_tests

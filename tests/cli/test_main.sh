@@ -48,4 +48,47 @@ test_a_failed_write_is_reported() {
     contains err "No space left on device"
 }
 
+test_perf_s_habits_are_answered_with_what_does_the_job() {
+    expect 125 "$perftap" stat -x, true
+    contains err "there is no option -x; use --csv"
+    expect 125 "$perftap" trace --mmap-pages=64 true
+    contains err "there is no option --mmap-pages; use --ring-size"
+    expect 2 "$perftap" list -x
+    lacks err --csv
+    expect 2 "$perftap" script
+    contains err "export --format script"
+    expect 2 "$perftap" sta
+    contains err "there are stat, trace"
+}
+
+test_a_long_option_may_be_sloppy_but_not_ambiguous() {
+    # shellcheck disable=SC2016 # The inner shell expands it.
+    expect 0 "$perftap" stat --JSON --Event=task-clock:u --OUTPUT counts sh -c 'echo "$0"' --CSV
+    holds counts '.[0].event == "task-clock:u"'
+    equal "$(<out)" --CSV
+    expect 2 "$perftap" stat --per
+    contains err "--per could be --per-thread or --per-cpu"
+}
+
+test_a_command_that_is_not_found_gets_the_likely_cause() {
+    printf '#!/no/such/shell\n' >orphan
+    chmod +x orphan
+    expect 127 "$perftap" stat -e task-clock:u 'ls -l'
+    contains err "give each as a word of its own"
+    expect 127 "$perftap" stat -e task-clock:u orphan
+    contains err "put ./ before it"
+    expect 127 "$perftap" stat -e task-clock:u ./orphan
+    contains err "the interpreter or loader that it names is missing"
+}
+
+test_no_output_overwrites_the_program() {
+    local command
+    cp "$faults" program
+    for command in $(commands | grep -xE 'stat|trace|record|flamegraph'); do
+        expect 125 "$perftap" "$command" -o program -- ./program
+        contains err "would overwrite the program"
+    done
+    cmp "$faults" program
+}
+
 run_tests

@@ -56,4 +56,23 @@ test_lines_and_inlined_functions_come_from_a_real_binary() {
     contains out "descend (faults.c:$line)"
 }
 
+test_what_is_no_recording_gets_a_remedy() {
+    local command
+    for command in report flamegraph export dump info; do
+        expect 1 "$perftap" "$command"
+        contains err "make one with 'perftap record -- COMMAND'"
+        expect 1 "$perftap" "$command" "$faults"
+        contains err "to profile a program"
+    done
+}
+
+test_an_event_is_named_as_loosely_as_when_recording() {
+    make_usual_recording
+    expect 0 "$perftap" report --stdio -e PAGE_FAULTS
+    contains out "5 samples of page-faults"
+    lacks err "choose with -e"
+    expect 0 "$perftap" dump --pid 5
+    contains err "no record passes the filters"
+}
+
 run_tests

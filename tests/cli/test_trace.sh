@@ -77,7 +77,7 @@ test_an_ordinary_user_is_told_what_was_left_out() {
     need_paranoid_2
     expect 0 as_user "$perftap" trace -g -F 4kHz -o out.json --json -- "$faults" 30000
     contains err "user space only"
-    holds out.json '.[-1].events[0].event | endswith(":u")'
+    holds out.json '.[-1].events[0].name | endswith(":u")'
     holds out.json '.[0].callchain | length > 0'
 }
 
@@ -120,6 +120,20 @@ test_a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
     lacks err "cannot write"
     expect 125 "$perftap" trace -e page-faults:u -c 1 -o /dev/full -- "$faults" 1000
     contains err "No space left on device"
+}
+
+test_perf_s_names_for_the_ceiling_and_the_clock_work() {
+    expect 0 "$perftap" trace -e cpu-clock:u -F max -k mono --json -- true
+    lacks err ceiling
+    expect 0 "$perftap" trace -e page-faults:u -c 1 -k CLOCK_REALTIME --json -- true
+    holds out ".[0].time / 1e9 > $(date +%s) - 3600"
+}
+
+test_a_field_that_needs_another_option_names_it() {
+    expect 125 "$perftap" trace --fields stack_user -- true
+    contains err "add --stack-size"
+    expect 125 "$perftap" trace --fields regs_user -- true
+    contains err "add --user-regs"
 }
 
 run_tests

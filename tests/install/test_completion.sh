@@ -12,6 +12,7 @@ completions() {
 }
 
 [[ $(completions d) == "dump doctor" ]]
+[[ $(completions help rep) == report ]]
 [[ $(completions record --call-g) == --call-graph ]]
 [[ $(completions stat -e task-cl) == task-clock ]]
 [[ $(completions stat -e cs,task-cl) == cs,task-clock ]]
