@@ -7,6 +7,14 @@ file(RELATIVE_PATH pkgconfig_to_prefix ${pkgconfig_folder} ${CMAKE_INSTALL_PREFI
 file(RELATIVE_PATH pkgconfig_to_headers ${pkgconfig_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 file(RELATIVE_PATH command_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
+# The build has the same path as the install. To make room for another, CMake would add an empty
+# entry, which loads libraries from the current folder.
+function(perftap_find_libraries_in target)
+  if(NOT CMAKE_SKIP_INSTALL_RPATH)
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "${ARGN}" BUILD_WITH_INSTALL_RPATH ON)
+  endif()
+endfunction()
+
 # The arguments after `requires` are the libraries that a static link also takes.
 function(perftap_install_library library export_name description requires)
   set_target_properties(${library} PROPERTIES EXPORT_NAME ${export_name})
@@ -28,7 +36,7 @@ perftap_install_library(perftap perftap "Counting and sampling through perf_even
 if(PERFTAP_PROFILE)
   perftap_install_library(perftap-profile profile "perf.data, stacks and profiles" perftap
                           dw elf iberty protobuf-c traceevent yajl z zstd m pthread)
-  set_target_properties(perftap-profile PROPERTIES INSTALL_RPATH $ORIGIN)
+  perftap_find_libraries_in(perftap-profile $ORIGIN)
 endif()
 install(DIRECTORY include/perftap TYPE INCLUDE)
 
@@ -38,7 +46,7 @@ write_basic_package_version_file(perftapConfigVersion.cmake COMPATIBILITY SameMa
 install(FILES ${PROJECT_BINARY_DIR}/perftapConfigVersion.cmake DESTINATION ${package_folder})
 
 if(PERFTAP_CLI)
-  set_target_properties(perftap_cli PROPERTIES INSTALL_RPATH $ORIGIN/${command_to_libraries})
+  perftap_find_libraries_in(perftap_cli $ORIGIN $ORIGIN/${command_to_libraries})
   install(TARGETS perftap_cli)
   install(FILES cli/completion.bash RENAME perftap
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

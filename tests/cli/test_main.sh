@@ -11,6 +11,11 @@ test_the_version_is_the_library_s() {
     grep -qx 'perftap [0-9]*\.[0-9]*\.[0-9]*' out
 }
 
+test_no_library_is_loaded_from_the_current_folder() {
+    echo junk | tee libyajl.so.2 libz.so.1 >libperftap.so.1
+    expect 0 "$perftap" --version
+}
+
 test_no_command_is_wrong_usage() {
     expect 2 "$perftap"
     contains err "Usage: perftap COMMAND"
