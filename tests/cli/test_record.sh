@@ -203,8 +203,8 @@ test_a_killed_recorder_leaves_its_samples() {
 }
 
 test_a_full_disk_is_reported_and_the_rest_opens() {
-    # A flush is kept whole or not at all, and at this rate the first one with samples fits.
-    expect 125 prlimit --fsize=40000 "$perftap" record -F 299 -- \
+    # A batch of up to 60 KiB is kept whole or not at all, so the limit has room for one.
+    expect 125 prlimit --fsize=160000 "$perftap" record -- \
         sh -c "echo \$\$ >pid; exec $nested 32 60000"
     contains err "File too large"
     is_gone "$(<pid)"
