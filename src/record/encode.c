@@ -72,7 +72,13 @@ static void put_registers(struct encoder *encoder, const struct ptap_registers *
 {
     const uint64_t abi = registers ? registers->abi : PERF_SAMPLE_REGS_ABI_NONE;
     put_unsigned(encoder, abi, WORD);
-    for (; abi != PERF_SAMPLE_REGS_ABI_NONE && mask != 0; mask &= mask - 1) {
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return;
+    if (registers->mask == mask) {
+        put(encoder, registers->values, (uint64_t)__builtin_popcountll(mask), WORD);
+        return;
+    }
+    for (; mask != 0; mask &= mask - 1) {
         uint64_t value = 0;
         if (ptap_registers_get(registers, (unsigned)__builtin_ctzll(mask), &value) < 0)
             encoder->mismatch = "registers";
