@@ -205,7 +205,7 @@ TEST(options_that_would_give_nothing_are_refused_by_name)
     assert_refused("sample_stack_user", .sample_stack_user = 12);
     assert_refused("branch_sample_type", .sample_type = PERF_SAMPLE_BRANCH_STACK);
     assert_refused("sample_max_stack", .sample_max_stack = 1 << 20);
-    assert_refused("ring_size at least", .sample_stack_user = 65528, .ring_size = 1 << 16);
+    assert_refused("at least 131072", .sample_stack_user = 65528, .ring_size = 1 << 16);
     assert_int_equal(count_perf_mappings(), 0);
 }
 
