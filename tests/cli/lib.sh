@@ -81,6 +81,13 @@ as_user() {
     fi
 }
 
+# Newer kernels refuse an ordinary user's callchains in the way that perf 6.1 asks for them.
+need_callchains_from_perf() {
+    need perf
+    perf record -q -N -g -e page-faults:u -o trial.data -- true >/dev/null 2>&1 ||
+        skip "perf cannot record callchains as this user"
+}
+
 need_paranoid_2() {
     [[ $(</proc/sys/kernel/perf_event_paranoid) == 2 ]] || skip "perf_event_paranoid is not 2"
 }

@@ -49,6 +49,7 @@ perf_reads_rewritten() {
 }
 
 test_events_with_different_layouts_match_perf() {
+    need_callchains_from_perf
     perf_record -e cpu-clock/period=20000,call-graph=fp/u -e page-faults/period=1/u -d
     agrees_with_perf perf.data
     expect 0 "$perftap" dump --json -e 'page-faults/period=1/u' --type sample
@@ -58,6 +59,7 @@ test_events_with_different_layouts_match_perf() {
 }
 
 test_compressed_piped_and_directory_recordings_match_perf() {
+    need_callchains_from_perf
     perf_record -e page-faults:u -c 1 -g -z -o compressed.data
     perf_record -e page-faults:u -c 1 -g --threads -o directory.data
     perf record -q --no-bpf-event -e page-faults:u -c 1 -o - -- "$faults" 1000 >piped.data
@@ -84,6 +86,7 @@ test_a_group_that_samples_its_values_matches_perf() {
 }
 
 test_dwarf_stacks_and_registers_match_perf() {
+    need_callchains_from_perf
     [[ $(uname -m) == x86_64 ]] || skip "the registers' names are x86's"
     perf_record -e page-faults:u -c 10 --call-graph dwarf,1024
     expect 0 "$perftap" dump --json --type sample

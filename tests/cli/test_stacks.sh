@@ -118,7 +118,7 @@ END
 }
 
 test_perfs_own_dwarf_recording_of_many_short_processes_has_whole_stacks() {
-    need perf
+    need_callchains_from_perf
     gcc -O2 "$programs/loader.c" -o loader
     make_library last
     # shellcheck disable=SC2016 # The inner shell expands it.

@@ -47,7 +47,7 @@ test_the_table_stays_out_of_the_command_s_output() {
 
 test_what_the_machine_lacks_is_null_and_explained() {
     [[ ! -e /sys/bus/event_source/devices/cpu && $(uname -m) == x86_64 ]] || skip "it may have a PMU"
-    expect 0 "$perftap" stat --json -e cycles,page-faults,instructions -- true
+    expect 0 "$perftap" stat --json -e cycles,page-faults:u,instructions -- true
     holds out 'map(.state) == ["unsupported", "exact", "unsupported"] and .[0].value == null'
     contains err "cannot count cycles, instructions: this machine has no hardware counters"
 }
