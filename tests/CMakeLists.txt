@@ -8,38 +8,46 @@ target_link_options(test_support PUBLIC
   LINKER:--wrap=ptap_kernel_open_event LINKER:--wrap=ptap_kernel_open_path
   LINKER:--undefined=__wrap_ptap_kernel_open_event)
 
-# perftap_test(ring [more sources]) in tests/live makes the test live.ring from test_ring.c.
-function(perftap_test name)
+# In tests/live, NAME sampler/ring stands for the file sampler/test_ring.c, the test
+# live.sampler.ring and the target test_live_sampler_ring.
+macro(perftap_name_test name)
   get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
-  add_executable(test_${folder}_${name} test_${name}.c ${ARGN})
-  target_link_libraries(test_${folder}_${name} PRIVATE test_support)
-  add_test(NAME ${folder}.${name} COMMAND test_${folder}_${name})
-  set_tests_properties(${folder}.${name} PROPERTIES TIMEOUT 300)
+  string(REPLACE / . test ${folder}/${name})
+  string(REPLACE . _ target test_${test})
+  string(REGEX REPLACE "[^/]+$" "test_\\0.c" source ${name})
+endmacro()
+
+# perftap_test(NAME [SOURCE...] [LIBRARIES ...])
+function(perftap_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 the "" "" LIBRARIES)
+  perftap_name_test(${name})
+  add_executable(${target} ${source} ${the_UNPARSED_ARGUMENTS})
+  target_link_libraries(${target} PRIVATE test_support ${the_LIBRARIES})
+  add_test(NAME ${test} COMMAND ${target})
+  set_tests_properties(${test} PROPERTIES TIMEOUT 300)
 endfunction()
 
 # The same, with libperftap-profile.
 function(perftap_profile_test name)
-  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
-  perftap_test(${name} ${ARGN})
-  target_link_libraries(test_${folder}_${name} PRIVATE perftap-profile_static)
+  perftap_test(${ARGV} LIBRARIES perftap-profile_static)
 endfunction()
 
 # After either: the test has several threads, so CI also runs it under ThreadSanitizer.
 add_custom_target(thread_tests)
 function(perftap_test_uses_threads name)
-  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
-  set_property(TEST ${folder}.${name} APPEND PROPERTY LABELS threads)
-  add_dependencies(thread_tests test_${folder}_${name})
+  perftap_name_test(${name})
+  set_property(TEST ${test} APPEND PROPERTY LABELS threads)
+  add_dependencies(thread_tests ${target})
 endfunction()
 
 # A test that is too long for `make test`, and so is left to `make stress`.
 function(perftap_stress_test name)
-  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
-  add_executable(test_${folder}_${name} test_${name}.c ${ARGN})
-  target_link_libraries(test_${folder}_${name} PRIVATE
+  perftap_name_test(${name})
+  add_executable(${target} ${source} ${ARGN})
+  target_link_libraries(${target} PRIVATE
     test_support $<TARGET_NAME_IF_EXISTS:perftap-profile_static>)
-  add_test(NAME ${folder}.${name} COMMAND test_${folder}_${name} CONFIGURATIONS stress)
-  set_tests_properties(${folder}.${name} PROPERTIES LABELS stress TIMEOUT 0)
+  add_test(NAME ${test} COMMAND ${target} CONFIGURATIONS stress)
+  set_tests_properties(${test} PROPERTIES LABELS stress TIMEOUT 0)
 endfunction()
 
 add_subdirectory(base)

@@ -17,5 +17,4 @@ endforeach()
 configure_file(flamegraph_assets.c.in flamegraph_assets.c @ONLY)
 
 target_sources(perftap-profile_objects PRIVATE
-  csv.c flamegraph.c flamegraph_data.c folded.c pprof.c report.c script.c trace_events.c
   ${CMAKE_CURRENT_BINARY_DIR}/flamegraph_assets.c ${CMAKE_CURRENT_BINARY_DIR}/pprof.pb-c.c)
