@@ -1,7 +1,7 @@
 /* The text of /proc and /sys that resolving a target and explaining a refusal read. */
 #include "fuzz.h"
-#include "live/refusal.h"
-#include "live/target.h"
+#include "live/open/target.h"
+#include "live/refusal/refusal.h"
 #include "support/fake.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Two rings of arbitrary bytes, and then steps that move their heads, read, hold and release. */
 #include "fuzz.h"
-#include "live/stream.h"
+#include "live/sampler/stream.h"
 #include "support/simulated_ring.h"
 #include "support/wire.h"
 

@@ -1,14 +1,16 @@
-
-perftap_test(ring)
-perftap_test(stream)
-perftap_test_uses_threads(stream)
-perftap_test(sampler)
-perftap_test(sampler_loss)
-perftap_test(sampler_wait)
 add_library(test_counting OBJECT counting.c)
 target_link_libraries(test_counting PRIVATE test_support)
-foreach(name attach command counters event event_control refusal target)
+
+foreach(name open/attach open/command open/event open/event_control open/target refusal/refusal
+             counters/counters)
   perftap_test(${name} $<TARGET_OBJECTS:test_counting>)
 endforeach()
-perftap_test(control_page)
-perftap_test(sums)
+perftap_test(counters/control_page)
+perftap_test(counters/sums)
+
+perftap_test(sampler/loss)
+perftap_test(sampler/ring)
+perftap_test(sampler/sampler)
+perftap_test(sampler/stream)
+perftap_test_uses_threads(sampler/stream)
+perftap_test(sampler/wait)

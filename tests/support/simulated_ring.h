@@ -2,7 +2,7 @@
 #ifndef SUPPORT_SIMULATED_RING_H
 #define SUPPORT_SIMULATED_RING_H
 
-#include "live/ring.h"
+#include "live/sampler/ring.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,106 @@
+/*
+ * A thread's pieces, one for each CPU or type of core, take turns: each is enabled all the time but
+ * runs only where the thread is. So they are added first, and scaled once. Threads, and the pieces
+ * of a target of CPUs, run side by side: each is scaled for itself, and the estimates are added.
+ */
+#include "live/counters/sums.h"
+#include "base/array.h"
+
+#define LARGEST_COUNT (PTAP_UNKNOWN - 1)
+
+static uint64_t add(uint64_t left, uint64_t right)
+{
+    return right > LARGEST_COUNT - MIN(left, LARGEST_COUNT) ? LARGEST_COUNT : left + right;
+}
+
+/* `value * whole / part`, where `part` is not 0. */
+static uint64_t scale(uint64_t value, uint64_t whole, uint64_t part)
+{
+    if (whole <= part)
+        return value;
+    const double more = (double)value * (double)(whole - part) / (double)part + 0.5;
+    return add(value, more < (double)LARGEST_COUNT ? (uint64_t)more : LARGEST_COUNT);
+}
+
+static void add_reading(struct sum *sum, struct reading reading)
+{
+    struct ptap_count *count = &sum->count;
+    const uint64_t enabled = MAX(reading.enabled, reading.running);
+    sum->is_open = true;
+    count->value = add(count->value, reading.value);
+    count->time_enabled = add(count->time_enabled, enabled);
+    count->time_running = add(count->time_running, reading.running);
+    count->scaled =
+        add(count->scaled,
+            reading.running ? scale(reading.value, enabled, reading.running) : reading.value);
+    if (reading.running > 0)
+        sum->enabled_when_it_ran = add(sum->enabled_when_it_ran, enabled);
+}
+
+static void add_turn(struct turns *thread, const struct piece *piece, int cpu)
+{
+    const struct reading *reading = &piece->reading;
+    thread->all.enabled =
+        thread->is_used ? MIN(thread->all.enabled, reading->enabled) : reading->enabled;
+    thread->all.running = add(thread->all.running, reading->running);
+    thread->is_used = true;
+    if (cpu != ANY_CPU && piece->cpu != cpu)
+        return;
+    thread->here.value = add(thread->here.value, reading->value);
+    thread->here.running = add(thread->here.running, reading->running);
+    thread->is_here = true;
+}
+
+/* One CPU's share of a thread was enabled for the same share of the thread's time. */
+static void end_thread(struct sum *sum)
+{
+    struct turns *thread = &sum->thread;
+    thread->here.enabled =
+        thread->here.running == thread->all.running
+            ? thread->all.enabled
+            : scale(thread->here.running, thread->all.enabled, thread->all.running);
+    if (thread->is_here)
+        add_reading(sum, thread->here);
+    *thread = (struct turns){0};
+}
+
+static struct ptap_count conclude(const struct sum *sum)
+{
+    struct ptap_count count = sum->count;
+    const bool is_whole = count.time_running == count.time_enabled && !sum->lacks_piece;
+    if (sum->is_open && is_whole)
+        return count;
+    if (count.time_running > 0) {
+        count.state = PTAP_COUNT_ESTIMATED;
+        count.scaled = scale(count.scaled, count.time_enabled, sum->enabled_when_it_ran);
+        return count;
+    }
+    count.state = sum->is_open || sum->lacks_piece ? PTAP_COUNT_NEVER_RAN : PTAP_COUNT_UNSUPPORTED;
+    count.value = count.scaled = PTAP_UNKNOWN;
+    return count;
+}
+
+void ptap_sum_pieces(const struct piece *pieces, size_t piece_count, int cpu, struct sum *room,
+                     struct ptap_count *counts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        room[i] = (struct sum){0};
+    for (size_t at = 0; at < piece_count; at++) {
+        const struct piece *piece = &pieces[at];
+        const bool is_here = cpu == ANY_CPU || piece->cpu == cpu;
+        if (piece->counter < count) {
+            struct sum *sum = &room[piece->counter];
+            if (piece->is_absent)
+                sum->lacks_piece |= is_here;
+            else if (piece->tid >= 0)
+                add_turn(&sum->thread, piece, cpu);
+            else if (is_here)
+                add_reading(sum, piece->reading);
+        }
+        if (piece->tid >= 0 && (at + 1 == piece_count || piece[1].tid != piece->tid))
+            for (size_t i = 0; i < count; i++)
+                end_thread(&room[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        counts[i] = conclude(&room[i]);
+}

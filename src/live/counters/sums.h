@@ -1,0 +1,42 @@
+/* From what each open event read to the counts that a caller sees. */
+#ifndef LIVE_COUNTERS_SUMS_H
+#define LIVE_COUNTERS_SUMS_H
+
+#include <perftap/counters.h>
+#include <stdbool.h>
+
+enum { ANY_CPU = -1 };
+
+struct reading {
+    uint64_t value, enabled, running;
+};
+
+/* What one open event adds to a count. */
+struct piece {
+    struct reading reading; /* Since the last reset. */
+    size_t counter;
+    pid_t tid; /* Or -1. */
+    int cpu;
+    bool is_absent; /* It is pinned and lost the hardware, or its command has not started. */
+};
+
+/* Room to work in: one for each count. */
+struct sum {
+    struct turns {
+        struct reading all;  /* `enabled` is the least that a piece had. */
+        struct reading here; /* Of the CPU that is asked for. */
+        bool is_used, is_here;
+    } thread;
+    struct ptap_count count;
+    uint64_t enabled_when_it_ran; /* Without the threads and CPUs where it never did. */
+    bool is_open, lacks_piece;
+};
+
+/*
+ * Sums the pieces, or those on `cpu`, into the first `count` of `counts`. Those of a thread are
+ * adjacent.
+ */
+void ptap_sum_pieces(const struct piece *pieces, size_t piece_count, int cpu, struct sum *room,
+                     struct ptap_count *counts, size_t count);
+
+#endif

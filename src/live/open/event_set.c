@@ -1,0 +1,207 @@
+#include "live/open/event_set.h"
+#include "base/bytes.h"
+#include "events/list.h"
+#include "live/open/opener.h"
+#include "live/refusal/refusal.h"
+
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+enum { KNOWN_ALLOW = (PTAP_ALLOW_UNSUPPORTED << 1) - 1 };
+
+static int note_not_inherited(struct event_set *set, const char *name, struct ptap_error *error)
+{
+    struct ptap_error note;
+    ptap_error_set(&note, EOPNOTSUPP, PTAP_REASON_NOT_INHERITED, 0,
+                   "%s does not follow new threads and processes, since inheriting a probe makes "
+                   "the target's fork fail; to see them, measure CPUs or a cgroup",
+                   name);
+    return ptap_notes_add(&set->notes, &note, error);
+}
+
+/*
+ * Returns whether a group is inherited. Its members have to agree, so any of them decides for all.
+ * A probe cannot be: each fork would make the kernel read its name or path again, at our address
+ * but in the target's memory, and fail.
+ */
+static int choose_inheritance(struct opener *opener, size_t leader, struct ptap_error *error)
+{
+    struct ptap_events *events = opener->request->events;
+    const enum ptap_scope scope = opener->target.scope;
+    const struct ptap_event_spec *spec, *probe = NULL;
+    bool wanted = scope != PTAP_SCOPE_THREAD, forbidden = false;
+    size_t end = leader;
+    for (; (spec = ptap_events_at(events, end)) && spec->leader == leader; end++) {
+        wanted |= spec->attr->inherit;
+        forbidden |= ptap_events_forbids_inherit(events, end);
+        if (!probe && spec->attr->config1 && ptap_attr_is_probe(spec->attr))
+            probe = spec;
+    }
+    const bool inherited = wanted && !forbidden && !probe;
+    for (size_t i = leader; wanted && i < end; i++) {
+        struct perf_event_attr *attr = ptap_events_attr(events, i);
+        attr->inherit = inherited;
+        if (!inherited || scope == PTAP_SCOPE_PROCESS)
+            ptap_attr_set(attr, PTAP_ATTR_INHERIT_THREAD, inherited, NULL);
+    }
+    return wanted && !forbidden && probe ? note_not_inherited(opener->set, probe->name, error)
+                                         : inherited;
+}
+
+/* Sets the bits that follow from the target, and returns whether any event is inherited. */
+static int prepare_attrs(struct opener *opener, struct ptap_error *error)
+{
+    const struct event_set_request *request = opener->request;
+    const size_t count = ptap_events_count(request->events);
+    bool any_inherited = false;
+    for (size_t i = 0; i < count; i++) {
+        struct perf_event_attr *attr = ptap_events_attr(request->events, i);
+        attr->exclude_callchain_kernel |= attr->exclude_kernel;
+        if (opener->target.is_command)
+            attr->enable_on_exec = !request->start_later || (request->side_band && i + 1 == count);
+        if (!target_has_threads(&opener->target) || ptap_events_at(request->events, i)->leader != i)
+            continue;
+        const int inherited = choose_inheritance(opener, i, error);
+        if (inherited < 0)
+            return inherited;
+        any_inherited |= inherited;
+    }
+    return any_inherited;
+}
+
+static int open_places(struct opener *opener, bool on_each_cpu, struct ptap_error *error)
+{
+    struct target *target = &opener->target;
+    int result = on_each_cpu ? ptap_target_spread(target, error) : 0;
+    if (result < 0 || (result = ptap_opener_check_cpus(opener, error)) < 0)
+        return result;
+    opener->places = MAX(target->pids.count, 1) * MAX(target->cpus.count, 1);
+    if (!target_has_threads(target))
+        return ptap_opener_add_cpus(opener, target->cgroup_fd, error);
+    if (target->scope != PTAP_SCOPE_THREAD && !target->is_command)
+        return ptap_opener_attach(opener, error);
+    for (size_t i = 0; result == 0 && i < target->pids.count; i++)
+        result = ptap_opener_add_thread(opener, target->pids.items[i], error);
+    return result;
+}
+
+/*
+ * On a hybrid CPU a software member joins the group of each type of core, and relies on the others
+ * to keep it to those cores. If they are gone, its copies count the same events.
+ */
+static bool may_count_twice(const struct opener *opener)
+{
+    const struct ptap_events *events = opener->request->events;
+    bool has_copies = false, has_broken_group = false;
+    for (size_t i = 0; i < ptap_events_count(events); i++) {
+        has_copies |= ptap_events_borrows_cpus(events, i);
+        has_broken_group |= opener->standings[i] == LEFT_OUT || opener->standings[i] == SPLIT_OFF;
+    }
+    return has_copies && has_broken_group && opener->target.cpus.count == 0;
+}
+
+static int open_events(struct opener *opener, struct ptap_error *error)
+{
+    const struct event_set_request *request = opener->request;
+    const struct target *target = &opener->target;
+    int result = prepare_attrs(opener, error);
+    if (result < 0)
+        return result;
+    const bool is_lone_thread =
+        target->scope == PTAP_SCOPE_THREAD && target->pids.count == 1 && !result;
+    result = open_places(opener, request->by_cpu || (request->sampling && !is_lone_thread), error);
+    if (result < 0 || !may_count_twice(opener))
+        return result;
+    ptap_opener_drop_all(opener);
+    return open_places(opener, true, error);
+}
+
+static int find_leaders(const struct opener *opener, struct ptap_error *error)
+{
+    const struct event_set_request *request = opener->request;
+    struct event_set *set = opener->set;
+    const size_t switched = ptap_events_count(request->events) - request->side_band;
+    for (size_t i = 0; i < set->events.count; i++) {
+        struct ptap_event *event = set->events.items[i];
+        if (event->leader == event && event->info.index < switched &&
+            !array_push(&set->leaders, event))
+            return fail_memory(error);
+    }
+    if (set->leaders.count > 0 || (!request->sampling && request->allow & PTAP_ALLOW_UNSUPPORTED))
+        return 0;
+    *error = opener->first_refusal;
+    return opener->first_refusal.code;
+}
+
+static int open_set(struct opener *opener, struct ptap_error *error)
+{
+    const struct event_set_request *request = opener->request;
+    struct event_set *set = opener->set;
+    int result;
+    if ((result = ptap_target_resolve(&opener->target, request->target, error)) < 0 ||
+        (result = ptap_options_check_flags(request->allow, KNOWN_ALLOW, "allow", error)) < 0)
+        return result;
+    const size_t count = ptap_events_count(request->events);
+    if (count == 0)
+        return fail_invalid(error, "there are no events to open; name one, such as task-clock");
+    if (!(opener->standings = calloc(count, sizeof *opener->standings)))
+        return fail_memory(error);
+    set->waits_for_exec = opener->target.is_command && !request->start_later;
+    if ((result = open_events(opener, error)) < 0)
+        return result;
+    set->cpus = opener->target.cpus;
+    opener->target.cpus = (cpu_array){0};
+    return find_leaders(opener, error);
+}
+
+int ptap_event_set_open(struct event_set *set, const struct event_set_request *request,
+                        struct ptap_error *error)
+{
+    struct opener opener = {.set = set, .request = request};
+    struct ptap_error failure;
+    const int result = open_set(&opener, &failure);
+    ptap_target_close(&opener.target);
+    free(opener.standings);
+    if (result < 0 && error)
+        *error = failure;
+    return result;
+}
+
+void ptap_event_set_close(struct event_set *set)
+{
+    for (size_t i = 0; i < set->events.count; i++)
+        ptap_event_close(set->events.items[i]);
+    free(set->events.items);
+    free(set->leaders.items);
+    free(set->threads.items);
+    free(set->cpus.items);
+    free(set->left_out.items);
+    ptap_notes_free(&set->notes);
+    *set = (struct event_set){0};
+}
+
+/* What runs between the last start and the first stop is counted, so both do the least they can. */
+int ptap_event_set_start(struct event_set *set)
+{
+    for (size_t i = 0; i < set->leaders.count; i++) {
+        struct ptap_event *leader = set->leaders.items[i];
+        leader->enabled = true;
+        if (unlikely(ioctl(leader->info.fd, PERF_EVENT_IOC_ENABLE, 0) < 0))
+            return as_failure(errno);
+    }
+    return 0;
+}
+
+/* Backwards, so that each event's time lies within that of the one before it. */
+int ptap_event_set_stop(struct event_set *set)
+{
+    int result = 0;
+    for (size_t i = set->leaders.count; i-- > 0;) {
+        struct ptap_event *leader = set->leaders.items[i];
+        if (unlikely(ioctl(leader->info.fd, PERF_EVENT_IOC_DISABLE, 0) < 0))
+            result = as_failure(errno);
+        else
+            leader->enabled = false;
+    }
+    return result;
+}

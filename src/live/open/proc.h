@@ -1,0 +1,24 @@
+/* What /proc says about processes and their threads. */
+#ifndef LIVE_OPEN_PROC_H
+#define LIVE_OPEN_PROC_H
+
+#include "base/array.h"
+
+#include <perftap/error.h>
+#include <sys/types.h>
+
+typedef ARRAY(pid_t) pid_array;
+
+/* The first number on a line of the status file of `tid`, or of the calling thread for 0. */
+uint64_t ptap_proc_status_number(pid_t tid, const char *key, int base, uint64_t otherwise);
+
+/* Whether a thread has been on a CPU yet, or has gone. */
+bool ptap_proc_has_run(pid_t tid);
+
+/* Appends every process. */
+int ptap_proc_list_processes(pid_array *processes, struct ptap_error *error);
+
+/* Appends the threads of a process. One that has gone has none. */
+int ptap_proc_list_threads(pid_t pid, pid_array *threads, struct ptap_error *error);
+
+#endif

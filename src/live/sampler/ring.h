@@ -1,0 +1,146 @@
+/* The reader's side of a ring. Only ring_load_head() and ring_publish() touch what is shared. */
+#ifndef LIVE_SAMPLER_RING_H
+#define LIVE_SAMPLER_RING_H
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "record/decoded.h"
+
+#include <perftap/ring.h>
+
+enum {
+    KIB = 1024,
+    DEFAULT_RING_SIZE = 256 * KIB,
+    /* The tail is published after this share of the ring, not after each record. */
+    RING_BATCHES = 16,
+    PREFETCH_AHEAD = 8, /* Records. */
+};
+
+struct aux_area {
+    const uint8_t *data;
+    size_t size;
+    uint64_t position; /* Of the first byte not yet given. */
+    bool overwrite;
+};
+
+/* Positions run freely and wrap at 2^64, so only their differences mean anything. */
+struct ptap_ring {
+    const uint8_t *data; /* The kernel's pages, or for a backward ring its snapshot. */
+    size_t size;         /* A power of two. */
+    uint64_t position;   /* Of the next record. */
+    uint64_t head;       /* As last loaded. */
+    uint64_t done;       /* The reader has finished with all before this, unless it is pinned. */
+    uint64_t pin;
+    bool pinned, backward, overwrite, paused;
+    /* One record that wraps, or a whole snapshot. */
+    uint8_t *copy;
+    struct perf_event_mmap_page *control;
+    const uint8_t *shared_data;
+    size_t mapped_size;
+    pid_t mapped_by;
+    struct ptap_event *event;
+    struct aux_area aux;
+};
+
+/* Checks a size in bytes, and rounds it up to a power of two of pages. */
+int ptap_ring_round_size(uint64_t *size, const char *name, struct ptap_error *error);
+
+/* Explains why `needed` bytes of rings cannot be locked. */
+int ptap_ring_refuse_memory(uint64_t needed, struct ptap_error *error);
+
+/* Starts reading the `mapped_size` bytes at `control`. The caller has set the flags, and frees
+ * `copy`. */
+int ptap_ring_attach(struct ptap_ring *ring, struct ptap_error *error);
+
+/* Takes a snapshot of a backward ring whose output is paused. */
+void ptap_ring_copy_backward(struct ptap_ring *ring);
+
+/* Copies `size` bytes from `position` in a circular buffer of `buffer_size`. */
+static inline void copy_around(uint8_t *copy, const uint8_t *buffer, size_t buffer_size,
+                               uint64_t position, size_t size)
+{
+    const size_t offset = (size_t)position & (buffer_size - 1);
+    const size_t first = size < buffer_size - offset ? size : buffer_size - offset;
+    memcpy(copy, buffer + offset, first);
+    memcpy(copy + first, buffer, size - first);
+}
+
+static inline size_t ring_unread(const struct ptap_ring *ring)
+{
+    return (size_t)(ring->head - ring->position);
+}
+
+static inline uint64_t ring_tail(const struct ptap_ring *ring)
+{
+    return ring->pinned ? ring->pin : ring->done;
+}
+
+/* Records wrap between words, so a word is always in one piece. */
+static inline const uint8_t *ring_at(const struct ptap_ring *ring, uint64_t position)
+{
+    return ring->data + ((size_t)position & (ring->size - 1));
+}
+
+static inline int ring_load_head(struct ptap_ring *ring, struct ptap_error *error)
+{
+    if (ring->backward)
+        return 0;
+    /* Pairs with the barrier in perf_output_put_handle(), so all before the head is written. */
+    const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    /* A 32-bit kernel's head wraps at 2^32, and no ring is that large. */
+    const uint32_t unread = (uint32_t)(head - ring->position);
+    const uint64_t used = ring->position - ring_tail(ring) + unread;
+    if (unlikely(used > ring->size || unread % WORD != 0))
+        return fail(error, EIO, PTAP_REASON_CORRUPT_RING,
+                    "a ring of %zu bytes is corrupt: its head is %llu bytes past its tail",
+                    ring->size, (unsigned long long)used);
+    ring->head = ring->position + unread;
+    return 0;
+}
+
+static inline void ring_publish(struct ptap_ring *ring)
+{
+    /* Pairs with the load in __perf_output_begin(), so our reads end before the kernel's writes. */
+    if (!ring->backward)
+        __atomic_store_n(&ring->control->data_tail, ring_tail(ring), __ATOMIC_RELEASE);
+}
+
+/* Gives the kernel the room of every record taken so far, but for pinned ones. */
+static inline void ring_release(struct ptap_ring *ring)
+{
+    if (ring->done != ring->position) {
+        ring->done = ring->position;
+        ring_publish(ring);
+    }
+}
+
+static inline bool ring_has_record(const struct ptap_ring *ring, size_t size)
+{
+    return size != 0 && size % WORD == 0 && size <= ring_unread(ring);
+}
+
+/* Ends the life of the last record, and steps over the next. There is one. Returns its size. */
+static inline __attribute__((always_inline)) int
+ring_take(struct ptap_ring *ring, const uint8_t **bytes, struct ptap_error *error)
+{
+    if (unlikely(ring->position - ring->done >= ring->size / RING_BATCHES))
+        ring_release(ring);
+    const uint8_t *at = ring_at(ring, ring->position);
+    const size_t size = load_u16(at + offsetof(struct perf_event_header, size));
+    if (unlikely(!ring_has_record(ring, size)))
+        return fail(error, EIO, PTAP_REASON_CORRUPT_RING,
+                    "a ring is corrupt: a record gives its size as %zu, with %zu bytes to read",
+                    size, ring_unread(ring));
+    /* While this copy is pinned the kernel cannot go round again, so one buffer is enough. */
+    if (unlikely(size > (size_t)(ring->data + ring->size - at))) {
+        copy_around(ring->copy, ring->data, ring->size, ring->position, size);
+        at = ring->copy;
+    }
+    ring->position += size;
+    /* Each header tells where the next is, so without a guess every miss would be waited for. */
+    __builtin_prefetch(ring_at(ring, ring->position + PREFETCH_AHEAD * size));
+    *bytes = at;
+    return (int)size;
+}
+
+#endif
