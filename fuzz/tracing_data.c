@@ -1,6 +1,6 @@
 /* The text of a tracepoint's format, which goes to libtraceevent. */
 #include "file/made.h"
-#include "file/tracepoints.h"
+#include "file/tracepoints/tracepoints.h"
 #include "fuzz.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 #include "profile/budget.h"
-#include "file/reader.h"
+#include "file/read/reader.h"
 #include "stacks/stacks.h"
 
 enum { FRAMES_PER_CHECK = 4096 };

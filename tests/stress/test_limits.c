@@ -1,4 +1,4 @@
-/* The limits that take a while to reach. tests/file/test_limits.c has the others. */
+/* The limits that take a while to reach. tests/file/read/test_limits.c has the others. */
 #include "file/flood.h"
 
 #define FOLDED PTAP_PROFILE_FOLDED
