@@ -1,7 +1,7 @@
 /* Reads each input as a perf map, as a jitdump and as kallsyms. */
 #include "fuzz.h"
-#include "stacks/jit.h"
-#include "stacks/kernel.h"
+#include "stacks/process/kernel.h"
+#include "stacks/symbols/jit.h"
 
 #include <stdlib.h>
 

@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/notes.h"
-#include "stacks/jit.h"
-#include "stacks/kernel.h"
-#include "stacks/rules.h"
+#include "stacks/process/kernel.h"
+#include "stacks/symbols/jit.h"
+#include "stacks/unwind/rules.h"
 
 #define VDSO_PATH "[vdso]"
 

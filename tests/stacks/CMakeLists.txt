@@ -45,8 +45,11 @@ target_compile_definitions(stacks_scene PUBLIC
   PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs" SOURCES="${PROJECT_SOURCE_DIR}")
 add_dependencies(stacks_scene stacks_programs)
 
-foreach(name callchain frames function_offset jit kernel locate processes ranges unwind)
-  perftap_profile_test(${name})
-  target_link_libraries(test_stacks_${name} PRIVATE stacks_scene)
+foreach(name ranges
+             binary/locate
+             process/kernel process/processes
+             symbols/frames symbols/function_offset symbols/jit
+             unwind/callchain unwind/unwind)
+  perftap_profile_test(${name} LIBRARIES stacks_scene)
 endforeach()
-perftap_test_uses_threads(kernel)
+perftap_test_uses_threads(process/kernel)

@@ -1,0 +1,244 @@
+#include "stacks/binary/binary.h"
+#include "base/error.h"
+#include "base/limits.h"
+#include "stacks/files.h"
+
+#include <elfutils/libdwelf.h>
+#include <linux/fs.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+bool ptap_binary_is_file(const struct binary *binary, const struct stat *status)
+{
+    const struct stat *own = &binary->status;
+    return own->st_dev == status->st_dev && own->st_ino == status->st_ino &&
+           own->st_size == status->st_size && own->st_mtim.tv_sec == status->st_mtim.tv_sec &&
+           own->st_mtim.tv_nsec == status->st_mtim.tv_nsec;
+}
+
+static void release_fd(struct binary *binary)
+{
+    if (binary->keeps_fd || binary->fd < 0)
+        return;
+    close(binary->fd);
+    binary->fd = -1;
+}
+
+/* Bytes of a file that was rewritten since its headers were read would give wrong names. */
+static bool acquire_fd(struct binary *binary)
+{
+    struct stat status;
+    if (binary->fd < 0) {
+        const int fd = ptap_file_open(binary->path, 0, &status);
+        if (fd < 0) {
+            binary->read_error = -fd;
+            return false;
+        }
+        binary->fd = fd;
+    }
+    if (fstat(binary->fd, &status) == 0 && ptap_binary_is_file(binary, &status))
+        return true;
+    binary->read_error = ESTALE;
+    release_fd(binary);
+    return false;
+}
+
+Elf *ptap_binary_begin(struct binary *binary, enum part part)
+{
+    if (binary->tried[part])
+        return NULL;
+    binary->tried[part] = true;
+    if (!acquire_fd(binary))
+        return NULL;
+    elf_version(EV_CURRENT);
+    elf_errno(); /* It clears libelf's last error. */
+    errno = 0;
+    if (!(binary->parts[part] = elf_begin(binary->fd, ELF_C_READ, NULL))) {
+        binary->read_error = errno ? errno : ENOEXEC;
+        release_fd(binary);
+    }
+    return binary->parts[part];
+}
+
+void ptap_binary_end(struct binary *binary, enum part part)
+{
+    /* libelf reads and allocates within any call, where a failure looks like an absent section. */
+    if (errno != 0 && elf_errno() != 0)
+        binary->read_error = errno;
+    elf_cntl(binary->parts[part], ELF_C_FDDONE);
+    release_fd(binary);
+}
+
+bool ptap_binary_read(struct binary *binary, uint64_t offset, void *bytes, size_t size)
+{
+    if (!acquire_fd(binary))
+        return false;
+    const ssize_t length = pread(binary->fd, bytes, size, (off_t)offset);
+    if (length < 0)
+        binary->read_error = errno;
+    release_fd(binary);
+    return length == (ssize_t)size;
+}
+
+bool ptap_section_next(struct section *section)
+{
+    size_t names;
+    GElf_Shdr names_header;
+    if (elf_getshdrstrndx(section->elf, &names) < 0 ||
+        !gelf_getshdr(elf_getscn(section->elf, names), &names_header) ||
+        names_header.sh_size > LIMIT_SECTION_BYTES || names_header.sh_flags & SHF_COMPRESSED)
+        return false;
+    while ((section->handle = elf_nextscn(section->elf, section->handle)))
+        if (gelf_getshdr(section->handle, &section->header) &&
+            (section->name = elf_strptr(section->elf, names, section->header.sh_name)))
+            return true;
+    return false;
+}
+
+static uint64_t size_in_memory(const struct section *section)
+{
+    GElf_Chdr compression;
+    if (section->header.sh_type == SHT_NOBITS)
+        return 0;
+    if (section->header.sh_size > LIMIT_SECTION_BYTES)
+        return section->header.sh_size;
+    if (section->header.sh_flags & SHF_COMPRESSED && gelf_getchdr(section->handle, &compression))
+        return compression.ch_size;
+    if (starts_with(section->name, ".zdebug"))
+        return (uint64_t)MAX(dwelf_scn_gnu_compressed_size(section->handle), 0);
+    return section->header.sh_size;
+}
+
+bool ptap_binary_part_fits(struct binary *binary, enum part part, bool (*wanted)(const char *name))
+{
+    uint64_t room = LIMIT_SECTION_BYTES;
+    for (struct section section = {binary->parts[part]}; ptap_section_next(&section);) {
+        const uint64_t size = wanted(section.name) ? size_in_memory(&section) : 0;
+        if (size > room) {
+            binary->read_error = EFBIG;
+            return false;
+        }
+        room -= size;
+    }
+    return true;
+}
+
+static int read_segments(struct binary *binary, Elf *elf, const GElf_Ehdr *header)
+{
+    for (int i = 0; i < header->e_phnum; i++) {
+        GElf_Phdr segment;
+        if (!gelf_getphdr(elf, i, &segment))
+            return -ENOEXEC;
+        if ((segment.p_type == PT_NOTE || segment.p_type == PT_GNU_EH_FRAME) &&
+            segment.p_filesz > LIMIT_SECTION_BYTES)
+            return -EFBIG;
+        /* Segments may share a page, as lld's do, but never a byte. */
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+            !ptap_ranges_put(&binary->code,
+                             range_of(segment.p_offset, segment.p_filesz, segment.p_vaddr, binary)))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int read_sections(struct binary *binary, Elf *elf)
+{
+    for (struct section section = {elf}; ptap_section_next(&section);) {
+        const GElf_Shdr *header = &section.header;
+        if (header->sh_type == SHT_NOBITS)
+            continue;
+        binary->has_symtab |= header->sh_type == SHT_SYMTAB;
+        const char *name =
+            section.name + (starts_with(section.name, ".z") ? 2 : section.name[0] == '.');
+        binary->has_debug_frame |= strcmp(name, "debug_frame") == 0;
+        binary->has_debug_info |= strcmp(name, "debug_info") == 0;
+        if ((starts_with(name, "plt") || strcmp(name, "iplt") == 0) &&
+            header->sh_flags & SHF_EXECINSTR &&
+            !ptap_ranges_put(&binary->stubs,
+                             range_of(header->sh_addr, header->sh_size, header->sh_offset, binary)))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static bool is_identity_section(const char *name)
+{
+    return starts_with(name, ".note") || starts_with(name, ".gnu_debuglink");
+}
+
+static uint32_t inode_generation(int fd)
+{
+    /* The request is declared with a long, but file systems store an int. */
+    uint32_t generation[2] = {0};
+    return ioctl(fd, FS_IOC_GETVERSION, generation) == 0 ? generation[0] : 0;
+}
+
+static int read_headers(struct binary *binary, Elf *elf)
+{
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header))
+        return -ENOEXEC;
+    binary->machine = header.e_machine;
+    binary->entry = header.e_entry;
+    int result;
+    if ((result = read_segments(binary, elf, &header)) < 0 ||
+        (result = read_sections(binary, elf)) < 0)
+        return result;
+    if (!ptap_binary_part_fits(binary, PART_HEADERS, is_identity_section))
+        return -EFBIG;
+
+    const void *id;
+    const ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
+    if (id_size > 0)
+        binary->build_id = ptap_build_id_from(id, (size_t)id_size);
+    binary->debug_link = dwelf_elf_gnu_debuglink(elf, &binary->debug_link_crc);
+    return 0;
+}
+
+int ptap_binary_open(struct binary **binary, const char *path, int fd, const struct stat *status,
+                     bool keep_fd)
+{
+    struct binary *opened = malloc(sizeof *opened);
+    *binary = NULL;
+    if (!opened) {
+        close(fd);
+        return -ENOMEM;
+    }
+    *opened =
+        (struct binary){.path = strdup(path), .status = *status, .fd = fd, .keeps_fd = keep_fd};
+    opened->inode_generation = inode_generation(fd);
+    int result = -ENOMEM;
+    if (opened->path && ptap_binary_begin(opened, PART_HEADERS)) {
+        result = read_headers(opened, opened->parts[PART_HEADERS]);
+        ptap_binary_end(opened, PART_HEADERS);
+    }
+    if (opened->read_error)
+        result = as_failure(opened->read_error);
+    if (result < 0) {
+        ptap_binary_close(opened);
+        return result;
+    }
+    *binary = opened;
+    return 0;
+}
+
+void ptap_binary_close(struct binary *binary)
+{
+    if (!binary)
+        return;
+    ptap_ranges_free(&binary->code);
+    ptap_ranges_free(&binary->stubs);
+    ptap_ranges_free(&binary->units);
+    ptap_ranges_free(&binary->scopes);
+    free(binary->symbols.list.items);
+    free(binary->stub_symbols.list.items);
+    dwarf_cfi_end(binary->eh_frame);
+    dwarf_end(binary->dwarf);
+    for (size_t part = 0; part < PART_COUNT; part++)
+        elf_end(binary->parts[part]);
+    if (binary->fd >= 0)
+        close(binary->fd);
+    free(binary->path);
+    free(binary);
+}

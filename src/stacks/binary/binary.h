@@ -1,0 +1,116 @@
+/*
+ * An ELF file. Its headers are read when it is opened, and each other part when it is first needed.
+ * It is read and never mapped, so a file that shrinks gives an error and not SIGBUS.
+ */
+#ifndef STACKS_BINARY_BINARY_H
+#define STACKS_BINARY_BINARY_H
+
+#include "stacks/ranges.h"
+#include "stacks/symbols/symbols.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+#include <sys/stat.h>
+
+enum {
+    RECORDED_BUILD_ID_SIZE = 20, /* A record has no room for more. */
+    MAX_BUILD_ID_SIZE = 64,
+};
+
+struct build_id {
+    uint8_t bytes[MAX_BUILD_ID_SIZE]; /* Zero past `size`. */
+    uint8_t size;
+};
+
+struct build_id_text {
+    char text[2 * MAX_BUILD_ID_SIZE + 1];
+};
+
+/* The parts that are read apart. Each has a libelf handle, which owns the bytes that it read. */
+enum part { PART_HEADERS, PART_EH_FRAME, PART_SYMBOLS, PART_STUBS, PART_DWARF, PART_COUNT };
+
+struct binary {
+    char *path;
+    size_t root_length; /* How much of `path` stands for the "/" of the process that mapped it. */
+    struct stat status;
+    Elf *parts[PART_COUNT];
+    int fd;         /* -1 between reads, unless `keeps_fd`. */
+    int read_error; /* The errno of the last part that could not be read. */
+    bool keeps_fd;  /* So that it can still be read once it is deleted. */
+    bool tried[PART_COUNT];
+    bool debug_sought, units_indexed;
+
+    bool has_symtab, has_debug_frame, has_debug_info;
+    struct build_id build_id;
+    uint16_t machine;
+    uint32_t inode_generation; /* 0 if unknown. */
+    uint32_t debug_link_crc;
+    const char *debug_link;
+    uint64_t entry;
+    struct ranges code;  /* File offsets, to addresses as their `offset`. */
+    struct ranges stubs; /* The addresses of PLT sections. */
+
+    struct binary *debug; /* Its separate debug file, once `debug_sought`. */
+    Dwarf_CFI *eh_frame;
+    Elf_Data *eh_frame_index;
+    uint64_t eh_frame_index_address;
+    struct symbols symbols, stub_symbols;
+    Dwarf *dwarf;
+    Dwarf_CFI *debug_frame;
+    struct ranges units; /* Addresses to compilation units, once `units_indexed`. */
+    struct ranges scopes;
+};
+
+/* Takes over `fd`, even when it fails. Gives -ENOEXEC for a file that is not ELF. */
+int ptap_binary_open(struct binary **binary, const char *path, int fd, const struct stat *status,
+                     bool keep_fd);
+void ptap_binary_close(struct binary *binary);
+bool ptap_binary_is_file(const struct binary *binary, const struct stat *status);
+
+/*
+ * Starts to read a part. Returns NULL if it was started before, or else with `read_error` set.
+ * What has not been read by ptap_binary_end() cannot be read later.
+ */
+Elf *ptap_binary_begin(struct binary *binary, enum part part);
+void ptap_binary_end(struct binary *binary, enum part part);
+/* False unless all of them could be read. */
+bool ptap_binary_read(struct binary *binary, uint64_t offset, void *bytes, size_t size);
+
+/* A walk over the sections of a file, which starts as {elf}. */
+struct section {
+    Elf *elf;
+    Elf_Scn *handle;
+    GElf_Shdr header;
+    const char *name;
+};
+
+bool ptap_section_next(struct section *section);
+/* Whether the sections of a part, which `wanted` picks by name, are within the limit. */
+bool ptap_binary_part_fits(struct binary *binary, enum part part, bool (*wanted)(const char *name));
+
+/* False if the offset is not in code. */
+static inline bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address)
+{
+    const struct range *segment = ranges_find(&binary->code, offset);
+    *address = segment ? range_offset(segment, offset) : 0;
+    return segment;
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* elf_symbols.c: every function with all its aliases, unordered. The first call adds them. */
+int ptap_binary_read_symbols(struct binary *binary);
+/* plt.c: `functions` names the stubs that lead to the binary's own indirect functions. */
+int ptap_binary_read_stubs(struct binary *binary, const struct symbols *functions,
+                           struct store *store);
+
+/* build_id.c */
+struct build_id ptap_build_id_from(const void *bytes, size_t size);
+struct build_id_text ptap_build_id_text(const struct build_id *id);
+/* Only what a record has room for counts, and old ones pad a short id with zeros. */
+bool ptap_build_id_matches(const struct build_id *left, const struct build_id *right);
+
+#endif

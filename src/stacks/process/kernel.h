@@ -1,0 +1,60 @@
+/* The recorded kernel: where its code was, and whether any kallsyms can name it. */
+#ifndef STACKS_PROCESS_KERNEL_H
+#define STACKS_PROCESS_KERNEL_H
+
+#include "stacks/ranges.h"
+#include "stacks/symbols/symbols.h"
+
+#include <perftap/stacks.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+
+/* It shares nothing with its handle, so that another thread can fill it. */
+struct kallsyms {
+    const char *reference; /* The name of a symbol to get the address of, or NULL. */
+    uint64_t reference_address;
+    uint64_t image_end; /* The last address that is not in a loadable module. */
+    struct symbols symbols;
+    struct store names;
+    atomic_bool is_cancelled;
+};
+
+/* Gives -ENOMEM, or -EFBIG past the limit. */
+int ptap_kallsyms_read(struct kallsyms *kallsyms, FILE *file);
+void ptap_kallsyms_free(struct kallsyms *kallsyms);
+
+struct kernel {
+    struct module *module;
+    struct ranges mappings; /* To loadable modules. */
+    struct ranges programs; /* To the names from KSYMBOL records. */
+    uint64_t generation;    /* Of the last change to either. */
+    const char *reference;  /* A symbol whose recorded address shows where the kernel was loaded. */
+    uint64_t reference_address;
+
+    enum { KALLSYMS_UNREAD, KALLSYMS_READING, KALLSYMS_READ } state;
+    const char *path;
+    FILE *file;
+    pthread_t reader;
+    pid_t reader_process; /* 0 if there is no such thread. */
+    int read_result;
+    struct kallsyms kallsyms;
+};
+
+struct ptap_stacks;
+
+/* These follow a record, and fail only when out of memory. */
+int ptap_kernel_map(struct ptap_stacks *stacks, const struct ptap_record *record);
+int ptap_kernel_add_program(struct ptap_stacks *stacks, const struct ptap_record *record);
+
+/* Starts to read the symbols in the background, since the kernel takes long to list them. */
+int ptap_kernel_prepare(struct ptap_stacks *stacks);
+/* Sets the `symbol` and `symbol_offset` of a frame, if they can be known. */
+int ptap_kernel_name(struct ptap_stacks *stacks, struct ptap_frame *frame);
+/* That of the running kernel. */
+struct build_id ptap_kernel_own_build_id(void);
+void ptap_kernel_free(struct kernel *kernel);
+
+#endif

@@ -1,0 +1,56 @@
+/* Threads, their processes, and what those have mapped. A zeroed set is empty. */
+#ifndef STACKS_PROCESS_PROCESSES_H
+#define STACKS_PROCESS_PROCESSES_H
+
+#include "stacks/ranges.h"
+#include "stacks/store.h"
+
+#include <perftap/stacks.h>
+
+/* A thread is still sampled in the kernel after its EXIT record, so the latest few are kept. */
+enum { LINGERING_THREADS = 256 };
+
+struct process {
+    uint32_t pid;
+    size_t thread_count;
+    const char *name;
+    uint64_t generation;
+    struct ranges mappings; /* The executable ones, to their modules. */
+    struct jit *jit;        /* NULL until there is a sign of JIT code. */
+};
+
+struct thread {
+    uint32_t tid;
+    bool has_exited, is_lingering;
+    const char *name;
+    struct process *process;
+};
+
+struct processes {
+    struct map by_pid, by_tid;
+    struct thread *lingering[LINGERING_THREADS];
+    size_t exit_count;
+    size_t process_count; /* Also those whose pid has been reused. */
+    size_t mapping_count; /* In memory, which is fewer than forks seem to have. */
+    uint64_t last_generation;
+};
+
+struct ptap_stacks;
+
+/* Makes the thread if no record has told of it. Returns NULL when out of memory. */
+struct thread *ptap_processes_thread(struct processes *processes, uint32_t pid, uint32_t tid);
+
+/* Each follows one type of record, and fails only when out of memory. */
+int ptap_processes_map(struct ptap_stacks *stacks, const struct ptap_record *record);
+int ptap_processes_name(struct ptap_stacks *stacks, const struct ptap_record *record);
+int ptap_processes_fork(struct ptap_stacks *stacks, const struct ptap_record *record);
+int ptap_processes_exit(struct ptap_stacks *stacks, const struct ptap_record *record);
+
+void ptap_processes_free(struct processes *processes);
+
+static inline void process_changed(struct processes *processes, struct process *process)
+{
+    process->generation = ++processes->last_generation;
+}
+
+#endif

@@ -1,0 +1,81 @@
+#include "stacks/binary/binary.h"
+
+#include <errno.h>
+
+static bool is_symbol_section(const char *name)
+{
+    return strstr(name, "sym") || strcmp(name, ".strtab") == 0 || strcmp(name, ".dynstr") == 0;
+}
+
+/* Assembly often leaves its functions without a type. Arm's $x and $d only tell code from data. */
+static bool is_label(const GElf_Sym *entry, const char *name)
+{
+    return GELF_ST_TYPE(entry->st_info) == STT_NOTYPE && name[0] != '$' && !starts_with(name, ".L");
+}
+
+/* Returns the size up to the end of its section, or 0 if that is not code. */
+static uint64_t room_in_section(Elf *elf, const GElf_Sym *entry)
+{
+    GElf_Shdr header;
+    if (!gelf_getshdr(elf_getscn(elf, entry->st_shndx), &header) ||
+        !(header.sh_flags & SHF_EXECINSTR) || entry->st_value - header.sh_addr >= header.sh_size)
+        return 0;
+    return header.sh_addr + header.sh_size - entry->st_value;
+}
+
+static bool add_symbol(struct binary *binary, const struct section *table, const GElf_Sym *entry)
+{
+    const unsigned type = GELF_ST_TYPE(entry->st_info);
+    if (entry->st_shndx == SHN_UNDEF ||
+        (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
+        return true;
+    const char *name = elf_strptr(table->elf, table->header.sh_link, entry->st_name);
+    if (!name || !name[0] || (type == STT_NOTYPE && !is_label(entry, name)))
+        return true;
+    uint64_t size = entry->st_size;
+    if (size == 0 || type == STT_NOTYPE) {
+        const uint64_t room = room_in_section(table->elf, entry);
+        size = size ? MIN(size, room) : room;
+    }
+    const uint64_t thumb_bit = binary->machine == EM_ARM;
+    const struct symbol symbol = {.start = entry->st_value & ~thumb_bit,
+                                  .name = name,
+                                  .size = (uint32_t)MIN(size, UINT32_MAX),
+                                  .open_ended = entry->st_size == 0,
+                                  .binding = GELF_ST_BIND(entry->st_info)};
+    return size == 0 || array_push(&binary->symbols.list, symbol);
+}
+
+static int read_table(struct binary *binary, const struct section *table)
+{
+    Elf_Data *data = elf_getdata(table->handle, NULL);
+    if (!data || !elf_strptr(table->elf, table->header.sh_link, 0)) {
+        binary->read_error = errno ? errno : ENOEXEC;
+        return 0;
+    }
+    GElf_Sym entry;
+    for (int i = 0; gelf_getsym(data, i, &entry); i++)
+        if (!add_symbol(binary, table, &entry))
+            return -ENOMEM;
+    return 0;
+}
+
+int ptap_binary_read_symbols(struct binary *binary)
+{
+    Elf *elf = ptap_binary_begin(binary, PART_SYMBOLS);
+    if (!elf)
+        return 0;
+    int result = 0;
+    if (ptap_binary_part_fits(binary, PART_SYMBOLS, is_symbol_section)) {
+        for (struct section section = {elf}; ptap_section_next(&section);) {
+            if (section.header.sh_type == (binary->has_symtab ? SHT_SYMTAB : SHT_DYNSYM)) {
+                result = read_table(binary, &section);
+                break;
+            }
+        }
+    }
+    ptap_binary_end(binary, PART_SYMBOLS);
+    if (result < 0)
+        binary->symbols.list.count = 0;
+    return result;
+}

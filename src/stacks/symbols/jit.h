@@ -1,0 +1,45 @@
+/* Names for code that a process made itself, from its jitdump or else its perf map file. */
+#ifndef STACKS_SYMBOLS_JIT_H
+#define STACKS_SYMBOLS_JIT_H
+
+#include "stacks/process/processes.h"
+
+#include <stdio.h>
+
+struct jit_load {
+    uint64_t time; /* CLOCK_MONOTONIC, or 0 if unknown. */
+    uint64_t start, size;
+    const char *name;
+};
+
+/* What has been read of a file that may still be growing. */
+struct jit_log {
+    ARRAY(struct jit_load) loads;
+    uint64_t position; /* The end of the last whole entry. */
+    bool swapped, has_times;
+    struct map load_by_address; /* For moves: to its index, plus 1. */
+};
+
+struct jit {
+    const char *dump_path; /* NULL unless the process mapped a jitdump. */
+    struct module *module; /* NULL until it has a frame. */
+    struct jit_log log;
+    size_t applied; /* How many of the loads are in `code`. */
+    struct ranges code;
+    uint64_t read_time;
+    bool was_read;
+};
+
+/* Each reads on from `position`, up to damage or LIMIT_JIT_SYMBOLS, and fails only for memory. */
+int ptap_perf_map_read(struct jit_log *log, FILE *file, struct store *store);
+int ptap_jitdump_read(struct jit_log *log, FILE *file, struct store *store);
+void ptap_jit_log_free(struct jit_log *log);
+
+/* A runtime announces its jitdump by mapping it. `path` lasts as long as the process. */
+int ptap_jit_notice_mapping(struct process *process, const char *path);
+/* Gives the process a `jit` with a module, whose `code` is as it was at the time of a record. */
+int ptap_jit_advance(struct ptap_stacks *stacks, struct process *process,
+                     const struct ptap_record *record);
+void ptap_jit_close(struct jit *jit);
+
+#endif

@@ -1,0 +1,26 @@
+/* A table of functions by address, from a binary or from kallsyms. A zeroed one is empty. */
+#ifndef STACKS_SYMBOLS_SYMBOLS_H
+#define STACKS_SYMBOLS_SYMBOLS_H
+
+#include "stacks/store.h"
+
+struct symbol {
+    uint64_t start;
+    const char *name; /* NULL only marks where the one before it ends. */
+    uint32_t size;
+    bool open_ended; /* It has no size of its own, and so also ends at the next symbol. */
+    uint8_t binding; /* STB_* */
+};
+
+struct symbols {
+    ARRAY(struct symbol) list;
+};
+
+/* Orders the table for look-up, and keeps the best of the names for each address. */
+void ptap_symbols_finish(struct symbols *symbols);
+const struct symbol *ptap_symbols_find(const struct symbols *symbols, uint64_t address);
+
+/* Returns the name for people: demangled, and without a version. NULL when out of memory. */
+const char *ptap_demangle(struct store *store, const char *symbol);
+
+#endif

@@ -1,0 +1,131 @@
+#include "stacks/replay.h"
+
+#include "stacks/symbols/symbols.h"
+
+#define SUBJECT SOURCES "/tests/stacks/programs/subject.c"
+
+static void assert_at_line(const struct ptap_frame *frame, const char *function,
+                           const char *comment)
+{
+    require(frame && frame->file);
+    assert_string_equal(frame->function, function);
+    assert_string_equal(frame->file, SUBJECT);
+    assert_int_equal(frame->line,
+                     strtol(shell(format("grep -n '%s' " SUBJECT, comment)), NULL, 10));
+}
+
+static const struct ptap_frame *inlined_call(const char *path, uint32_t flags)
+{
+    reopen((struct ptap_stacks_options){.flags = flags});
+    struct replay *replay = replay_program(format("%s inlined", path));
+    require(replay_next(replay));
+    fold_record(&replay->record);
+    return frame_at(1);
+}
+
+static void assert_has_inlines_and_lines(const char *path)
+{
+    const struct ptap_frame *frame = inlined_call(path, PTAP_STACKS_LINES | PTAP_STACKS_INLINES);
+    assert_at_line(frame, "inner_inline", "line of kill");
+    assert_at_line(frame = frame->inlined_in, "outer_inline", "line of inner_inline");
+    assert_at_line(frame = frame->inlined_in, "inliner", "line of outer_inline");
+    assert_null(frame->inlined_in);
+}
+
+TEST(inlined_functions_come_with_the_lines_of_their_calls)
+{
+    assert_has_inlines_and_lines(program("plain"));
+    assert_has_inlines_and_lines(program("debug-frame"));
+}
+
+TEST(clangs_debug_information_gives_the_same)
+{
+    assert_has_inlines_and_lines(program("clang"));
+}
+
+TEST(a_separate_debug_file_gives_the_same)
+{
+    shell(format(
+        "objcopy --only-keep-debug %s s.debug && objcopy -S --add-gnu-debuglink=s.debug %s s",
+        program("plain"), program("plain")));
+    assert_has_inlines_and_lines("./s");
+}
+
+TEST(a_file_that_dwz_made_is_found_and_a_fifo_in_its_place_is_not_opened)
+{
+    if (system("command -v dwz >/dev/null") != 0)
+        skip_because("dwz is not installed");
+    shell(format("cp %s a && cp a b && dwz -m shared a b", program("plain")));
+    assert_has_inlines_and_lines("./a");
+    shell("rm shared && mkfifo shared");
+    assert_string_equal(inlined_call("./a", PTAP_STACKS_INLINES)->function, "inliner");
+    assert_only_note(PTAP_REASON_NO_SYMBOLS, "without shared");
+}
+
+TEST(lines_and_inlines_come_only_on_request)
+{
+    const struct ptap_frame *frame = inlined_call(program("plain"), 0);
+    assert_string_equal(frame->function, "inliner");
+    require(!frame->file && !frame->inlined_in);
+    frame = inlined_call(program("plain"), PTAP_STACKS_LINES);
+    assert_at_line(frame, "inliner", "line of kill");
+    assert_null(frame->inlined_in);
+}
+
+TEST(a_function_without_a_symbol_takes_no_neighbours_name_and_has_its_start)
+{
+    const uint64_t start = address_of(program("plain"), "middle");
+    shell(format("strip -N middle -o partial %s", program("plain")));
+    feed_mapping(PID, BASE, MAPPING_SIZE, 0, format("%s/partial", scene.folder));
+    name_at(PID, BASE + start + 9);
+    assert_null(frame_at(0)->function);
+    assert_int_equal(frame_at(0)->offset, start + 9);
+    assert_int_equal(frame_at(0)->symbol_offset, 9);
+}
+
+TEST(names_are_demangled)
+{
+    static const char *const cases[][2] = {
+        {"main", "main"},
+        {"_start", "_start"},
+        {"_ZN4demo6Widget4drawEi", "demo::Widget::draw"},
+        {"_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector<int, std::allocator<int> >::push_back"},
+        {"_Znwm@plt", "operator new@plt"},
+        {"memcpy@@GLIBC_2.14", "memcpy"},
+        {"_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE",
+         "core::ptr::drop_in_place<u8>"},
+        {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
+        {"_Z", "_Z"},
+    };
+    struct store store = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(ptap_demangle(&store, cases[i][0]), cases[i][1]);
+    ptap_store_free(&store);
+}
+
+TEST(a_name_that_would_expand_without_end_stays_mangled)
+{
+    /* Each argument is a pair of the one before it. */
+    char name[512] = "_Z1fI1pIiiE";
+    for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *digit; digit++)
+        snprintf(name + strlen(name), 16, "S0_IS%c_S%c_E", *digit, *digit);
+    snprintf(name + strlen(name), 16, "Evv");
+    struct store store = {0};
+    assert_string_equal(ptap_demangle(&store, name), name);
+    ptap_store_free(&store);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENE_TEST(inlined_functions_come_with_the_lines_of_their_calls),
+        SCENE_TEST(clangs_debug_information_gives_the_same),
+        SCENE_TEST(a_separate_debug_file_gives_the_same),
+        SCENE_TEST(a_file_that_dwz_made_is_found_and_a_fifo_in_its_place_is_not_opened),
+        SCENE_TEST(lines_and_inlines_come_only_on_request),
+        SCENE_TEST(a_function_without_a_symbol_takes_no_neighbours_name_and_has_its_start),
+        SCENE_TEST(names_are_demangled),
+        SCENE_TEST(a_name_that_would_expand_without_end_stays_mangled),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,143 @@
+#include "stacks/scene.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAP "tmp/perf-4100100.map"
+#define DUMP "tmp/jit-4100100.dump"
+
+enum { STRANGER = 12345 };
+
+static void begin(struct ptap_stacks_options options)
+{
+    options.sysroot = ".";
+    reopen(options);
+    shell("mkdir -p tmp");
+    feed_mapping(PID, 0x1000, 0x1000, 0, "//anon");
+}
+
+static void append(const char *path, const void *bytes, size_t size)
+{
+    FILE *file = fopen(path, "a");
+    require(file);
+    const size_t written = fwrite(bytes, 1, size, file);
+    require(fclose(file) == 0 && written == size);
+}
+
+static void begin_dump(void)
+{
+    begin((struct ptap_stacks_options){0});
+    write_file(DUMP, (uint32_t[10]){0x4a695444, 1, 40}, 40);
+    feed_mapping(PID, 0x9000, 0x1000, 0, "/" DUMP);
+    scene.attr = (struct perf_event_attr){.use_clockid = 1, .clockid = CLOCK_MONOTONIC};
+}
+
+static void append_load(uint64_t time, uint64_t address, const char *name)
+{
+    const uint8_t code[16] = {0};
+    append(DUMP, (uint32_t[]){0, (uint32_t)(56 + strlen(name) + 1 + sizeof code)}, 8);
+    append(DUMP, (uint64_t[]){time, 0, address, address, sizeof code, 0}, 48);
+    append(DUMP, name, strlen(name) + 1);
+    append(DUMP, code, sizeof code);
+}
+
+TEST(a_perf_map_names_code_and_its_later_lines_win)
+{
+    begin((struct ptap_stacks_options){0});
+    write_text(
+        MAP, "1000 100 old\nnot a line\n0x1100 0x10 JS:*f file.js:1@x\r\n1000 20 new\n1200 8 last");
+    assert_string_equal(name_at(PID, 0x101f), "new");
+    assert_string_equal(name_at(PID, 0x1020), "old");
+    assert_int_equal(frame_at(0)->symbol_offset, 0x20);
+    assert_int_equal(frame_at(0)->module->kind, PTAP_MODULE_JIT);
+    assert_string_equal(name_at(PID, 0x1100), "JS:*f file.js:1@x");
+    assert_string_equal(name_at(PID, 0x1110), "perf-4100100.map+0x1110");
+    assert_string_equal(name_at(PID, 0x1200), "last");
+    assert_no_notes();
+}
+
+TEST(a_running_process_may_add_to_its_map)
+{
+    begin((struct ptap_stacks_options){.flags = PTAP_STACKS_LIVE});
+    write_text(MAP, "1000 10 first\n1010 10 sec");
+    assert_string_equal(name_at(PID, 0x1000), "first");
+    append(MAP, "ond\n", 4);
+    scene.time += 1000000000;
+    assert_string_equal(name_at(PID, 0x1010), "second");
+}
+
+TEST(a_strangers_map_is_ignored)
+{
+    begin((struct ptap_stacks_options){0});
+    write_text(MAP, "1000 10 planted\n");
+    if (chown(MAP, STRANGER, STRANGER) != 0)
+        skip_because("only root can give a file away");
+    assert_contains(name_at(PID, 0x1000), "+0x1000");
+    assert_only_note(PTAP_REASON_UNTRUSTED_FILE, "user 12345");
+    begin((struct ptap_stacks_options){.uid = STRANGER});
+    assert_string_equal(name_at(PID, 0x1000), "planted");
+}
+
+TEST(a_map_that_is_a_link_a_fifo_or_huge_is_not_read)
+{
+    static const char *const commands[] = {"ln -s ../secret", "mkfifo", "truncate -s 100G"};
+    write_text("secret", "1000 10 secret\n");
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        begin((struct ptap_stacks_options){0});
+        shell(format("rm -f " MAP " && %s " MAP, commands[i]));
+        assert_contains(name_at(PID, 0x1000), "+0x1000");
+        assert_non_null(ptap_stacks_note(scene.stacks, 0));
+    }
+}
+
+TEST(a_jitdump_names_an_address_by_the_code_that_was_there_at_the_time)
+{
+    begin_dump();
+    append_load(100, 0x1000, "first");
+    append_load(200, 0x1000, "second");
+    append(DUMP, (uint32_t[]){1, 64}, 8);
+    append(DUMP, (uint64_t[]){300, 0, 0x1800, 0x1000, 0x1800, 16, 0}, 56);
+    scene.time = 150;
+    assert_string_equal(name_at(PID, 0x1004), "first");
+    const uint32_t first = scene.stack->frames[0];
+    const uint64_t generation = thread_of(PID, PID).generation;
+    scene.time = 250;
+    assert_int_not_equal(thread_of(PID, PID).generation, generation);
+    assert_string_equal(name_at(PID, 0x1004), "second");
+    assert_int_not_equal(scene.stack->frames[0], first);
+    assert_contains(name_at(PID, 0x1804), "+0x1804");
+    scene.time = 350;
+    assert_string_equal(name_at(PID, 0x1804), "second");
+}
+
+TEST(on_another_clock_the_last_code_stands_for_all)
+{
+    begin_dump();
+    append_load(100, 0x1000, "first");
+    append_load(200, 0x1000, "second");
+    scene.attr.use_clockid = 0;
+    assert_string_equal(name_at(PID, 0x1004), "second");
+}
+
+TEST(a_damaged_jitdump_gives_its_whole_records)
+{
+    begin_dump();
+    append_load(0, 0x1000, "whole");
+    append(DUMP, (uint32_t[]){0, 0, 0, 0}, 16);
+    assert_string_equal(name_at(PID, 0x1000), "whole");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENE_TEST(a_perf_map_names_code_and_its_later_lines_win),
+        SCENE_TEST(a_running_process_may_add_to_its_map),
+        SCENE_TEST(a_strangers_map_is_ignored),
+        SCENE_TEST(a_map_that_is_a_link_a_fifo_or_huge_is_not_read),
+        SCENE_TEST(a_jitdump_names_an_address_by_the_code_that_was_there_at_the_time),
+        SCENE_TEST(on_another_clock_the_last_code_stands_for_all),
+        SCENE_TEST(a_damaged_jitdump_gives_its_whole_records),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
