@@ -60,6 +60,7 @@ endif()
 if(PERFTAP_PROFILE)
   add_subdirectory(file)
   add_subdirectory(stacks)
+  add_subdirectory(recorder)
   add_subdirectory(profile)
 endif()
 # The guests are too slow for these.

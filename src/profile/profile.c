@@ -1,7 +1,7 @@
 #include "base/options.h"
-#include "profile/caveats.h"
-#include "profile/collect.h"
-#include "profile/format.h"
+#include "profile/formats/format.h"
+#include "profile/ingest/collect.h"
+#include "profile/views/caveats.h"
 
 #include <stdlib.h>
 

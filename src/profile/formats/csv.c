@@ -1,7 +1,7 @@
 /* A row a sample, as in RFC 4180 but with plain newlines. A field that a sample lacks is empty. */
 #include "base/clock.h"
-#include "profile/format.h"
 #include "profile/formats/folded.h"
+#include "profile/formats/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* A flame graph as a picture that stands alone. Where its script runs, that draws it afresh. */
 #include "profile/formats/flamegraph.h"
-#include "profile/label.h"
+#include "profile/views/label.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #ifndef PROFILE_FORMATS_FLAMEGRAPH_H
 #define PROFILE_FORMATS_FLAMEGRAPH_H
 
-#include "profile/call_tree.h"
-#include "profile/format.h"
+#include "profile/formats/format.h"
+#include "profile/views/call_tree.h"
 
 /* In pixels. The script gets them with its data. */
 enum {

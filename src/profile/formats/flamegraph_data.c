@@ -1,7 +1,7 @@
 /* The data that flamegraph.js reads. */
 #include "profile/formats/flamegraph.h"
 #include "profile/formats/json.h"
-#include "profile/label.h"
+#include "profile/views/label.h"
 
 #include <stdlib.h>
 

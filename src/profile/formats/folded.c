@@ -1,5 +1,5 @@
 #include "profile/formats/folded.h"
-#include "profile/format.h"
+#include "profile/formats/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

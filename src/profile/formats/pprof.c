@@ -3,7 +3,7 @@
  * location and sample is written as a Profile of its own, and the whole is never in memory.
  */
 #include "pprof.pb-c.h"
-#include "profile/format.h"
+#include "profile/formats/format.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The hottest functions as a table, each with the callers that account for its share. */
-#include "profile/format.h"
-#include "profile/hot_spots.h"
-#include "profile/label.h"
+#include "profile/formats/format.h"
+#include "profile/views/hot_spots.h"
+#include "profile/views/label.h"
 
 #include <stdlib.h>
 

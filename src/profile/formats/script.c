@@ -1,7 +1,7 @@
 /* The default text of `perf script`, which stackcollapse-perf, Firefox Profiler and others read. */
 #include "base/clock.h"
-#include "profile/format.h"
-#include "profile/label.h"
+#include "profile/formats/format.h"
+#include "profile/views/label.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
  * that has it, and ends at the first that does not, or when the thread's samples pause.
  */
 #include "base/clock.h"
-#include "profile/format.h"
+#include "profile/formats/format.h"
 #include "profile/formats/json.h"
 
 #include <inttypes.h>

@@ -1,0 +1,87 @@
+#include "profile/views/label.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *ptap_label_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+/* True for the '<' of `vector<int>`, but not of `operator<` or of Rust's `<T as Trait>::name`. */
+static bool opens_arguments(const char *label, const char *at)
+{
+    static const char keyword[] = "operator";
+    const size_t before = (size_t)(at - label), length = sizeof keyword - 1;
+    if (*at != '<' || before == 0 || !(isalnum((unsigned char)at[-1]) || at[-1] == '_'))
+        return false;
+    return before < length || memcmp(at - length, keyword, length) != 0;
+}
+
+/* Returns the '>' that matches the '<' at `at`, or the end of the text. */
+static const char *end_of_arguments(const char *at)
+{
+    for (size_t depth = 0; *at; at++) {
+        depth += *at == '<';
+        if (*at == '>' && at[-1] != '-' && --depth == 0)
+            break;
+    }
+    return at;
+}
+
+void ptap_label_abridge(char abridged[LIMIT_LABEL], const char *label)
+{
+    for (const char *at = label; *at;) {
+        *abridged++ = *at;
+        at = opens_arguments(label, at) ? end_of_arguments(at) : at + 1;
+    }
+    *abridged = '\0';
+}
+
+/* wcwidth() would need the host program's locale. From U+3000 on, most characters are wide. */
+static size_t columns_of_byte(char byte)
+{
+    const unsigned char value = (unsigned char)byte;
+    return (value & 0xc0) == 0x80 ? 0 : value >= 0xe3 ? 2 : 1;
+}
+
+size_t ptap_label_columns(const char *text)
+{
+    size_t columns = 0;
+    for (; *text; text++)
+        columns += columns_of_byte(*text);
+    return columns;
+}
+
+void ptap_label_fit(char fitted[LIMIT_LABEL], const char *label, size_t columns)
+{
+    static const char cut[] = "..";
+    if (ptap_label_columns(label) <= columns) {
+        memcpy(fitted, label, strlen(label) + 1);
+        return;
+    }
+    ptap_label_abridge(fitted, label);
+    if (ptap_label_columns(fitted) <= columns)
+        return;
+    size_t used = sizeof cut - 1;
+    while ((used += columns_of_byte(*fitted)) <= columns)
+        fitted++;
+    memcpy(fitted, cut, sizeof cut);
+}
+
+struct number_text ptap_label_number(uint64_t number)
+{
+    struct number_text digits, grouped = {0};
+    const int count = snprintf(digits.text, sizeof digits.text, "%" PRIu64, number);
+    char *end = grouped.text;
+    for (int i = 0; i < count; i++) {
+        if (i > 0 && (count - i) % 3 == 0)
+            *end++ = ',';
+        *end++ = digits.text[i];
+    }
+    return grouped;
+}

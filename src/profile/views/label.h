@@ -1,0 +1,34 @@
+/* Names and numbers as people read them. All text here is printable UTF-8. */
+#ifndef PROFILE_VIEWS_LABEL_H
+#define PROFILE_VIEWS_LABEL_H
+
+#include "base/limits.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Returns what follows the last slash. */
+const char *ptap_label_base_name(const char *path);
+
+/* Copies a label with each list of template arguments as "<>". */
+void ptap_label_abridge(char abridged[LIMIT_LABEL], const char *label);
+
+/* Returns about how many columns of a terminal `text` takes. */
+size_t ptap_label_columns(const char *text);
+
+/* Copies a label, abridged and then cut with ".." if that is what it takes to fit `columns`. */
+void ptap_label_fit(char fitted[LIMIT_LABEL], const char *label, size_t columns);
+
+struct number_text {
+    char text[sizeof "18,446,744,073,709,551,615"];
+};
+
+/* Writes a number with commas between its thousands. */
+struct number_text ptap_label_number(uint64_t number);
+
+static inline double percent(uint64_t part, uint64_t whole)
+{
+    return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+}
+
+#endif

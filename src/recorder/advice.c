@@ -1,0 +1,104 @@
+/* What fell short in a recording, and what to do about it. */
+#include "recorder/recorder.h"
+
+#include <inttypes.h>
+
+/* Each fills `note` and returns true if it has something to say. */
+typedef bool advice(struct ptap_error *note, const struct ptap_recorder *recorder);
+
+static bool on_emptiness(struct ptap_error *note, const struct ptap_recorder *recorder)
+{
+    ptap_error_set(note, 0, PTAP_REASON_NO_SAMPLES, 0, "there are no samples: %s",
+                   recorder->totals.time == 0 && recorder->schedule.begin &&
+                           (recorder->schedule.delay || recorder->schedule.is_paused)
+                       ? "the recording ended within its delay or pause"
+                       : "the target was idle, or too brief for the rate, or never met the event");
+    return recorder->totals.samples == 0 && recorder->totals.lost == 0;
+}
+
+static bool on_loss(struct ptap_error *note, const struct ptap_recorder *recorder)
+{
+    const bool copies_stacks = recorder->store.call_graph == PTAP_CALL_GRAPH_DWARF ||
+                               recorder->store.call_graph == PTAP_CALL_GRAPH_OFFLINE;
+    ptap_error_set(note, 0, PTAP_REASON_MISSED_SAMPLES, 0,
+                   "samples came faster than they could be read, so the shares may be off; take "
+                   "fewer (-F, -c)%s or make the rings larger (--ring-size)",
+                   copies_stacks ? ", copy less of each stack (--stack-size)," : "");
+    return recorder->totals.lost > 0;
+}
+
+static bool on_side_band(struct ptap_error *note, const struct ptap_recorder *recorder)
+{
+    const uint64_t lost = recorder->totals.lost_side_band;
+    if (lost == PTAP_UNKNOWN)
+        ptap_error_set(note, 0, PTAP_REASON_MISSED_SAMPLES, 0,
+                       "records of threads and mappings may be among the lost, so names may be "
+                       "missing or wrong");
+    else
+        ptap_error_set(note, 0, PTAP_REASON_MISSED_SAMPLES, 0,
+                       "records of threads and mappings were lost too (%" PRIu64
+                       "), so names may be missing or wrong",
+                       lost);
+    return lost == PTAP_UNKNOWN ? recorder->totals.lost > 0 : lost > 0;
+}
+
+static bool on_throttling(struct ptap_error *note, const struct ptap_recorder *recorder)
+{
+    ptap_error_set(note, 0, PTAP_REASON_MISSED_SAMPLES, 0,
+                   "the kernel throttled sampling, so the shares may be off; take fewer samples "
+                   "(-F, -c), or raise kernel.perf_event_max_sample_rate");
+    return recorder->totals.throttles > 0;
+}
+
+static const char *remedy_for(enum ptap_stack_end end, const struct ptap_recorder *recorder)
+{
+    const struct perf_event_attr *attr =
+        ptap_events_at(ptap_sampler_events(recorder->sampler), 0)->attr;
+    if (recorder->store.call_graph == PTAP_CALL_GRAPH_FP)
+        return end == PTAP_STACK_CUT_DEPTH
+                   ? "raise kernel.perf_event_max_stack, or use --call-graph dwarf"
+                   : "build with -fno-omit-frame-pointer, or use --call-graph dwarf";
+    switch (end) {
+    case PTAP_STACK_CUT_WINDOW:
+        return attr->sample_stack_user < DEFAULT_STACK_WINDOW
+                   ? "copy more of it (--stack-size 63K)"
+                   : "the kernel copies no more, so build with -fno-omit-frame-pointer";
+    case PTAP_STACK_CUT_NO_BINARY:
+        return "keep the binaries in place and readable while they run";
+    case PTAP_STACK_CUT_NO_RULE:
+        return "build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer";
+    default:
+        return "their inner frames still count";
+    }
+}
+
+/* Any program has a few such stacks, as in an exec, and the totals have those. */
+static bool on_cut_stacks(struct ptap_error *note, const struct ptap_recorder *recorder)
+{
+    enum { ONE_IN = 100 };
+    const struct store *store = &recorder->store;
+    unsigned commonest = 0;
+    for (unsigned i = 1; i < CUT_CAUSE_COUNT; i++)
+        commonest = store->cut_causes[i] > store->cut_causes[commonest] ? i : commonest;
+    const enum ptap_stack_end end = PTAP_STACK_CUT + commonest;
+    const char *cause = ptap_stack_end_text(end);
+    ptap_error_set(note, 0, PTAP_REASON_CUT_STACKS, 0, "the commonest cause of a cut stack: %s; %s",
+                   cause ? cause : "unknown", remedy_for(end, recorder));
+    return recorder->totals.cut * ONE_IN > recorder->totals.samples;
+}
+
+int ptap_recorder_advise(struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    static advice *const all_advice[] = {on_emptiness, on_loss, on_side_band, on_throttling,
+                                         on_cut_stacks};
+    int result = 0;
+    for (size_t i = 0; result >= 0 && i < COUNT_OF(all_advice); i++) {
+        struct ptap_error note;
+        if (all_advice[i](&note, recorder))
+            result = ptap_notes_add(&recorder->notes, &note, error);
+    }
+    const struct ptap_error *note;
+    for (size_t i = 0; result >= 0 && (note = ptap_stacks_note(recorder->store.stacks, i)); i++)
+        result = ptap_notes_add(&recorder->notes, note, error);
+    return result;
+}

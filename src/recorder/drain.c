@@ -1,0 +1,145 @@
+/* The draining thread. It opens no file and never waits for a disk, so that the rings keep room. */
+#include "base/clock.h"
+#include "recorder/recorder.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* How long records may lie in a ring, or in a block, however few there are. */
+#define TICK (100 * NS_PER_MS)
+/* Far more than the kernel takes from stamping a record to showing it in a ring. */
+#define SETTLING_TIME (10 * NS_PER_MS)
+
+/* What ended a pass over the rings. */
+enum outcome { TARGET_GONE, RINGS_EMPTY, BLOCK_FULL };
+
+struct drain {
+    struct ptap_recorder *recorder;
+    uint64_t samples, latest_time;
+    /* Every record up to the horizon has been seen. The candidate is the next horizon. */
+    uint64_t horizon, candidate, candidate_settled;
+    uint64_t next_hand_over;
+};
+
+static bool is_own_sample(const struct ptap_recorder *recorder, const struct ptap_record *record)
+{
+    const pid_t tid = (pid_t)record->tid;
+    return (pid_t)record->pid == recorder->owner &&
+           (tid == recorder->drainer.tid || tid == recorder->storer.tid);
+}
+
+/* In a ring each sample takes its whole window. Encoding it keeps only what the stack fills. */
+static int keep(struct drain *drain, const struct ptap_record *record, void *room,
+                struct ptap_error *error)
+{
+    struct ptap_recorder *recorder = drain->recorder;
+    const bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    if (is_sample && is_own_sample(recorder, record))
+        return 0;
+    if (is_sample && record->fields & PERF_SAMPLE_STACK_USER) {
+        const int result =
+            ptap_record_encode(record, record->attr, room, LARGEST_RECORD_SIZE, error);
+        if (result < 0)
+            return result;
+    } else {
+        memcpy(room, record->bytes, record->size);
+    }
+    ptap_backlog_add(&recorder->backlog, record->time);
+    drain->latest_time = MAX(drain->latest_time, record->time);
+    if (is_sample && ++drain->samples == recorder->store.sample_limit)
+        recorder->schedule.is_over = true;
+    return 0;
+}
+
+/* Returns an `enum outcome`, or fails. */
+static int pass_over_rings(struct drain *drain, struct ptap_error *error)
+{
+    struct ptap_recorder *recorder = drain->recorder;
+    for (void *room; (room = ptap_backlog_room(&recorder->backlog));) {
+        const struct ptap_record *record;
+        int result = ptap_sampler_next(recorder->sampler, &record, 0, error);
+        if (result == 0 || result == -EAGAIN || result == -EINTR)
+            return result == 0 ? TARGET_GONE : RINGS_EMPTY;
+        if (result < 0 || (result = keep(drain, record, room, error)) < 0)
+            return result;
+    }
+    return BLOCK_FULL;
+}
+
+/* It goes by the records' own times, which in a time namespace are not those of our clock. */
+static void advance_horizon(struct drain *drain, uint64_t pass_began)
+{
+    if (pass_began < drain->candidate_settled)
+        return;
+    drain->horizon = drain->candidate;
+    drain->candidate = drain->latest_time;
+    drain->candidate_settled = monotonic_ns() + SETTLING_TIME;
+}
+
+static int sleep_until(const struct ptap_recorder *recorder, uint64_t time,
+                       struct ptap_error *error)
+{
+    struct pollfd fds[] = {{recorder->wake_fd, POLLIN},
+                           {ptap_sampler_fd(recorder->sampler), POLLIN}};
+    const uint64_t now = monotonic_ns();
+    const int timeout = time > now ? (int)((time - now + NS_PER_MS - 1) / NS_PER_MS) : 0;
+    if (poll(fds, COUNT_OF(fds), timeout) < 0 && errno != EINTR)
+        return fail_errno(error, "cannot wait for samples");
+    eventfd_t wake_ups;
+    if (fds[0].revents)
+        eventfd_read(recorder->wake_fd, &wake_ups);
+    return 0;
+}
+
+/* Returns 1 to go on, or 0 at the end, or fails. */
+static int step(struct drain *drain, struct ptap_error *error)
+{
+    struct ptap_recorder *recorder = drain->recorder;
+    int result = ptap_backlog_make_room(&recorder->backlog);
+    if (result <= 0)
+        return result < 0 ? fail_memory(error) : 0;
+
+    pthread_mutex_lock(&recorder->lock);
+    const uint64_t began = monotonic_ns();
+    result = ptap_schedule_follow(&recorder->schedule, recorder->sampler, error);
+    const bool was_stopped = recorder->schedule.is_over;
+    if (result >= 0)
+        result = pass_over_rings(drain, error);
+    const uint64_t next_change =
+        recorder->schedule.is_over ? 0 : ptap_schedule_next_change(&recorder->schedule);
+    pthread_mutex_unlock(&recorder->lock);
+    if (result < 0 || result == TARGET_GONE || (result == RINGS_EMPTY && was_stopped))
+        return MIN(result, 0);
+
+    if (result == RINGS_EMPTY)
+        advance_horizon(drain, began);
+    if (result == BLOCK_FULL || began >= drain->next_hand_over) {
+        ptap_backlog_hand_over(&recorder->backlog, drain->horizon);
+        drain->next_hand_over = began + TICK;
+    }
+    if (result == RINGS_EMPTY)
+        result = sleep_until(recorder, MIN(next_change, drain->next_hand_over), error);
+    return result < 0 ? result : 1;
+}
+
+void *ptap_recorder_drain(void *context)
+{
+    struct ptap_recorder *recorder = context;
+    recorder->drainer.tid = gettid();
+    struct drain drain = {.recorder = recorder};
+    struct ptap_error error;
+    int result;
+    while ((result = step(&drain, &error)) > 0)
+        continue;
+
+    pthread_mutex_lock(&recorder->lock);
+    recorder->schedule.is_over = true;
+    ptap_schedule_follow(&recorder->schedule, recorder->sampler, NULL);
+    pthread_mutex_unlock(&recorder->lock);
+    if (result < 0)
+        recorder->drainer.failure = error;
+    ptap_backlog_close(&recorder->backlog);
+    eventfd_write(recorder->ended_fd, 1);
+    return NULL;
+}

@@ -1,0 +1,309 @@
+/* A recorder's life, as its caller sees it, and its storing thread. */
+#include "recorder/recorder.h"
+#include "base/clock.h"
+#include "base/options.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* With the time that records take to get here, it keeps the file within a second of the present. */
+#define FLUSH_INTERVAL (400 * NS_PER_MS)
+
+static void ask_to_end(struct ptap_recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    recorder->schedule.is_over = true;
+    ptap_schedule_follow(&recorder->schedule, recorder->sampler, NULL);
+    pthread_mutex_unlock(&recorder->lock);
+    eventfd_write(recorder->wake_fd, 1);
+}
+
+/* The first flush replaces an earlier file, so there is none before the start. */
+static int store_all(struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    struct store *store = &recorder->store;
+    int result = ptap_store_kernel_maps(store, error);
+    uint64_t next_flush = 0;
+    for (int goes_on = 1; result >= 0 && goes_on;) {
+        if ((goes_on = ptap_backlog_wait(&recorder->backlog)) < 0)
+            return fail_memory(error);
+        for (const void *bytes; result >= 0 && (bytes = ptap_backlog_take(&recorder->backlog));)
+            result = ptap_store_record(store, bytes, error);
+        if (result >= 0 && recorder->is_started && (!goes_on || monotonic_ns() >= next_flush)) {
+            next_flush = monotonic_ns() + FLUSH_INTERVAL;
+            result = ptap_store_flush(store, error);
+        }
+    }
+    return result;
+}
+
+static void *run_storer(void *context)
+{
+    struct ptap_recorder *recorder = context;
+    recorder->storer.tid = gettid();
+    struct ptap_error error;
+    if (store_all(recorder, &error) < 0) {
+        recorder->storer.failure = error;
+        ptap_backlog_abandon(&recorder->backlog);
+        ask_to_end(recorder);
+    }
+    return NULL;
+}
+
+static int launch(struct ptap_recorder *recorder, struct worker *worker, const char *name,
+                  void *(*run)(void *), struct ptap_error *error)
+{
+    sigset_t all, former;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &former);
+    const int code = pthread_create(&worker->thread, NULL, run, recorder);
+    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    if ((errno = code) != 0)
+        return fail_errno(error, "cannot start the recorder's thread");
+    worker->is_running = true;
+    pthread_setname_np(worker->thread, name);
+    return 0;
+}
+
+static void join(struct worker *worker)
+{
+    if (worker->is_running)
+        pthread_join(worker->thread, NULL);
+    worker->is_running = false;
+}
+
+static void end_threads(struct ptap_recorder *recorder)
+{
+    if (!recorder->drainer.is_running)
+        return;
+    if (!recorder->storer.is_running)
+        ptap_backlog_abandon(&recorder->backlog);
+    ask_to_end(recorder);
+    join(&recorder->drainer);
+    join(&recorder->storer);
+}
+
+static int take_options(struct ptap_recorder_options *own,
+                        const struct ptap_recorder_options *given, struct ptap_error *error)
+{
+    int result;
+    if ((result = ptap_options_copy(own, sizeof *own, given, "options", error)) < 0 ||
+        (result = ptap_options_check_flags(own->flags, PTAP_RECORDER_PAUSED, "options.flags",
+                                           error)) < 0 ||
+        (result = ptap_options_check_flags(own->reserved | (uintptr_t)own->reserved_pointer, 0,
+                                           "options.reserved", error)) < 0)
+        return result;
+    if (own->call_graph > PTAP_CALL_GRAPH_NONE)
+        return fail_invalid(error, "options.call_graph is no enum ptap_call_graph");
+    return 0;
+}
+
+/* The threads run from here on, so that a command's first samples do not wait for the caller. */
+static int assemble(struct ptap_recorder *recorder, const char *path,
+                    const struct ptap_recorder_options *options, struct ptap_error *error)
+{
+    struct store *store = &recorder->store;
+    if ((recorder->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+        (recorder->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        return fail_errno(error, "cannot make a descriptor to wait on");
+    int result;
+    if ((result = ptap_store_open_stacks(store, options, error)) < 0 ||
+        (result = ptap_recorder_open_sampler(
+             &recorder->sampler, options, ptap_stacks_register_mask(store->stacks), error)) < 0 ||
+        (result = ptap_store_open_file(store, path, recorder->sampler, options, error)) < 0)
+        return result;
+    const struct ptap_error *note;
+    for (size_t i = 0; (note = ptap_sampler_note(recorder->sampler, i)); i++)
+        if ((result = ptap_notes_add(&recorder->notes, note, error)) < 0)
+            return result;
+    result = launch(recorder, &recorder->drainer, "perftap-drain", ptap_recorder_drain, error);
+    return result < 0 ? result
+                      : launch(recorder, &recorder->storer, "perftap-store", run_storer, error);
+}
+
+int ptap_recorder_open(struct ptap_recorder **recorder, const char *path,
+                       const struct ptap_recorder_options *options, struct ptap_error *error)
+{
+    *recorder = NULL;
+    struct ptap_recorder_options own;
+    int result = take_options(&own, options, error);
+    if (result < 0)
+        return result;
+    struct ptap_recorder *made = calloc(1, sizeof *made);
+    if (!made)
+        return fail_memory(error);
+    made->owner = getpid();
+    made->wake_fd = made->ended_fd = -1;
+    made->schedule = (struct schedule){.delay = own.delay,
+                                       .duration = own.duration,
+                                       .is_paused = own.flags & PTAP_RECORDER_PAUSED};
+    pthread_mutex_init(&made->lock, NULL);
+    ptap_backlog_init(&made->backlog);
+    if ((result = assemble(made, path, &own, error)) < 0)
+        ptap_recorder_close(made);
+    else
+        *recorder = made;
+    return result;
+}
+
+/* A forked child has none of the threads, and they may have been in the middle of anything. */
+static bool is_inherited(const struct ptap_recorder *recorder)
+{
+    return recorder->owner != getpid();
+}
+
+void ptap_recorder_close(struct ptap_recorder *recorder)
+{
+    if (!recorder || is_inherited(recorder))
+        return;
+    end_threads(recorder);
+    ptap_store_close(&recorder->store);
+    ptap_sampler_close(recorder->sampler);
+    ptap_backlog_free(&recorder->backlog);
+    ptap_notes_free(&recorder->notes);
+    pthread_mutex_destroy(&recorder->lock);
+    if (recorder->wake_fd >= 0)
+        close(recorder->wake_fd);
+    if (recorder->ended_fd >= 0)
+        close(recorder->ended_fd);
+    free(recorder);
+}
+
+static int check_usable(const struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    if (is_inherited(recorder))
+        return fail_invalid(error, "a recorder belongs to the process that opened it");
+    return recorder->is_finished ? fail_invalid(error, "the recording is finished") : 0;
+}
+
+/* Ends a change to the schedule that began by taking the lock. */
+static int apply_schedule(struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    const int result = ptap_schedule_follow(&recorder->schedule, recorder->sampler, error);
+    pthread_mutex_unlock(&recorder->lock);
+    eventfd_write(recorder->wake_fd, 1);
+    return result;
+}
+
+int ptap_recorder_start(struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    const int result = check_usable(recorder, error);
+    if (result < 0)
+        return result;
+    if (atomic_exchange(&recorder->is_started, true))
+        return fail_invalid(error, "the recording has started; ptap_recorder_pause() resumes it");
+    pthread_mutex_lock(&recorder->lock);
+    ptap_schedule_start(&recorder->schedule);
+    return apply_schedule(recorder, error);
+}
+
+int ptap_recorder_pause(struct ptap_recorder *recorder, int paused, struct ptap_error *error)
+{
+    const int result = check_usable(recorder, error);
+    if (result < 0)
+        return result;
+    if (!recorder->is_started)
+        return fail_invalid(error,
+                            "the recording has not started; PTAP_RECORDER_PAUSED starts it paused");
+    pthread_mutex_lock(&recorder->lock);
+    ptap_schedule_pause(&recorder->schedule, paused);
+    return apply_schedule(recorder, error);
+}
+
+int ptap_recorder_fd(const struct ptap_recorder *recorder)
+{
+    return recorder->ended_fd;
+}
+
+const struct ptap_recording_totals *ptap_recorder_totals(struct ptap_recorder *recorder)
+{
+    struct ptap_recording_totals *totals = &recorder->totals;
+    const struct store *store = &recorder->store;
+    if (recorder->is_finished || is_inherited(recorder))
+        return totals;
+    *totals = (struct ptap_recording_totals){.samples = store->samples,
+                                             .cut = store->cut,
+                                             .lost = store->lost_in_rings,
+                                             .lost_side_band = PTAP_UNKNOWN,
+                                             .throttles = store->throttles,
+                                             .throttled_time = PTAP_UNKNOWN,
+                                             .size = store->size};
+    pthread_mutex_lock(&recorder->lock);
+    totals->time = ptap_schedule_time_sampled(&recorder->schedule);
+    totals->paused = !recorder->schedule.is_sampling && !recorder->schedule.is_over;
+    pthread_mutex_unlock(&recorder->lock);
+    return totals;
+}
+
+/* As perf does, since loss at the very end never gets a LOST record. */
+static int store_loss(struct ptap_recorder *recorder, size_t event, struct ptap_error *error)
+{
+    const struct ptap_sampling_totals *totals;
+    const int result = ptap_sampler_totals(recorder->sampler, event, &totals, error);
+    if (result < 0)
+        return result;
+    const bool is_side_band = !ptap_recorder_event(recorder, event + 1);
+    const struct ptap_lost lost = {.lost = is_side_band ? totals->lost_side_band : totals->lost};
+    if (lost.lost == 0 || lost.lost == PTAP_UNKNOWN)
+        return 0;
+    const struct ptap_record record = {.type = PERF_RECORD_LOST_SAMPLES, .as.lost = &lost};
+    return ptap_store_synthesize(&recorder->store, event, record, error);
+}
+
+/* Puts the kernel's exact figures in place of what the rings reported. */
+static int settle_loss(struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    struct ptap_recording_totals *totals = &recorder->totals;
+    /* They also cover the moments after the last sample that was wanted. */
+    if (totals->samples == recorder->store.sample_limit)
+        return 0;
+    const struct ptap_sampling_totals *exact;
+    int result = ptap_sampler_totals(recorder->sampler, PTAP_ALL_EVENTS, &exact, error);
+    if (result < 0)
+        return result;
+    if (exact->lost != PTAP_UNKNOWN) {
+        totals->lost = exact->lost;
+        totals->lost_side_band = exact->lost_side_band;
+    }
+    totals->lost += exact->lost_samples;
+    totals->throttled_time = exact->throttled_time;
+    for (size_t i = 0; result >= 0 && ptap_recorder_event(recorder, i); i++)
+        result = store_loss(recorder, i, error);
+    return result;
+}
+
+int ptap_recorder_finish(struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    int result = check_usable(recorder, error);
+    if (result < 0)
+        return result;
+    end_threads(recorder);
+    ptap_recorder_totals(recorder);
+    recorder->is_finished = true;
+
+    /* What came before a failure is still worth a complete file, if the file can be written. */
+    struct ptap_error *failure = &recorder->storer.failure;
+    if (failure->code == 0)
+        failure = &recorder->drainer.failure;
+    settle_loss(recorder, failure->code ? NULL : failure);
+    ptap_store_finish(&recorder->store, failure->code ? NULL : failure);
+    recorder->totals.size = recorder->store.size;
+    if (failure->code == 0)
+        return ptap_recorder_advise(recorder, error);
+    if (error)
+        *error = *failure;
+    return failure->code;
+}
+
+const struct ptap_recorded_event *ptap_recorder_event(const struct ptap_recorder *recorder,
+                                                      size_t index)
+{
+    return ptap_writer_event(recorder->store.writer, index);
+}
+
+const struct ptap_error *ptap_recorder_note(const struct ptap_recorder *recorder, size_t index)
+{
+    return ptap_notes_at(&recorder->notes, index);
+}

@@ -1,0 +1,56 @@
+/* The parts of a recorder: rings, the draining thread, the backlog, the storing thread, the file.
+ */
+#ifndef RECORDER_RECORDER_H
+#define RECORDER_RECORDER_H
+
+#include "base/error.h"
+#include "base/notes.h"
+#include "recorder/backlog.h"
+#include "recorder/schedule.h"
+#include "recorder/store.h"
+
+#include <perftap/recorder.h>
+#include <stdatomic.h>
+
+/* The most that leaves room in a record for the registers and a kernel callchain. */
+enum { DEFAULT_STACK_WINDOW = 63 << 10 };
+
+/* One of the two threads, and how it ended. */
+struct worker {
+    pthread_t thread;
+    bool is_running;
+    _Atomic pid_t tid;
+    struct ptap_error failure; /* Its code is 0 if there was none. */
+};
+
+struct ptap_recorder {
+    pid_t owner;
+    int wake_fd;  /* Tells the draining thread that the schedule has changed. */
+    int ended_fd; /* Tells the caller that the draining thread has ended. */
+
+    pthread_mutex_t lock; /* For the next two, while the threads run. */
+    struct ptap_sampler *sampler;
+    struct schedule schedule;
+
+    struct backlog backlog;
+    struct store store; /* The storing thread's, while it runs. */
+    struct worker drainer, storer;
+    atomic_bool is_started;
+
+    bool is_finished;
+    struct ptap_recording_totals totals;
+    struct notes notes;
+};
+
+/* Opens a sampler that gives what a profile needs, to be unwound with `register_mask`. */
+int ptap_recorder_open_sampler(struct ptap_sampler **sampler,
+                               const struct ptap_recorder_options *options, uint64_t register_mask,
+                               struct ptap_error *error);
+
+/* The draining thread, which moves records from the rings to the backlog until the end is due. */
+void *ptap_recorder_drain(void *context);
+
+/* Adds the notes of the finish, from the final totals. */
+int ptap_recorder_advise(struct ptap_recorder *recorder, struct ptap_error *error);
+
+#endif

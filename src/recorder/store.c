@@ -1,0 +1,193 @@
+#include "recorder/store.h"
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/options.h"
+
+enum { RAW_STACK_FIELDS = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER };
+
+int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_options *options,
+                           struct ptap_error *error)
+{
+    store->call_graph = options->call_graph;
+    store->sample_limit = options->sample_limit ? options->sample_limit : UINT64_MAX;
+    struct ptap_stacks_options wanted;
+    const int result =
+        ptap_options_copy(&wanted, sizeof wanted, options->stacks, "options.stacks", error);
+    wanted.size = sizeof wanted;
+    wanted.flags |= PTAP_STACKS_LIVE;
+    return result < 0 ? result : ptap_stacks_open(&store->stacks, &wanted, error);
+}
+
+/*
+ * Makes the file's attr describe the samples as they will be stored. perf refuses an attr with bits
+ * that are newer than itself, so those go too where no record's layout depends on them.
+ */
+static int describe_stored_form(struct store *store, size_t index, struct ptap_error *error)
+{
+    const struct perf_event_attr *attr = ptap_writer_event(store->writer, index)->attr;
+    const bool has_stack = attr->sample_type & PERF_SAMPLE_STACK_USER;
+    const bool is_unwound = has_stack && store->call_graph == PTAP_CALL_GRAPH_DWARF;
+    const bool has_values = attr->sample_type & PERF_SAMPLE_READ || attr->inherit_stat;
+    const struct {
+        bool applies;
+        enum ptap_attr_field field;
+        uint64_t value;
+    } changes[] = {
+        {is_unwound, PTAP_ATTR_SAMPLE_TYPE, attr->sample_type & ~(uint64_t)RAW_STACK_FIELDS},
+        {is_unwound, PTAP_ATTR_SAMPLE_REGS_USER, 0},
+        {is_unwound, PTAP_ATTR_SAMPLE_STACK_USER, 0},
+        {has_stack && store->call_graph == PTAP_CALL_GRAPH_OFFLINE,
+         PTAP_ATTR_EXCLUDE_CALLCHAIN_USER, 1},
+        {!has_values, PTAP_ATTR_READ_FORMAT, attr->read_format & ~(uint64_t)PTAP_FORMAT_LOST},
+        {true, PTAP_ATTR_BUILD_ID, 0},
+    };
+    int result = 0;
+    for (size_t i = 0; result >= 0 && i < COUNT_OF(changes); i++)
+        if (changes[i].applies)
+            result = ptap_writer_set_attr(store->writer, index, changes[i].field, changes[i].value,
+                                          error);
+    return result;
+}
+
+static int adopt_event(struct store *store, size_t index, struct ptap_error *error)
+{
+    const struct ptap_recorded_event *event = ptap_writer_event(store->writer, index);
+    store->samples_kernel |= !event->attr->exclude_kernel;
+    int result = ptap_decoder_add(store->decoder, event->attr, error);
+    for (size_t i = 0; result >= 0 && i < event->id_count; i++)
+        result = ptap_decoder_add_id(store->decoder, index, event->ids[i], error);
+    return result < 0 ? result : describe_stored_form(store, index, error);
+}
+
+int ptap_store_open_file(struct store *store, const char *path, struct ptap_sampler *sampler,
+                         const struct ptap_recorder_options *options, struct ptap_error *error)
+{
+    struct ptap_writer_options wanted;
+    int result =
+        ptap_options_copy(&wanted, sizeof wanted, options->writer, "options.writer", error);
+    wanted.size = sizeof wanted;
+    wanted.flags |= PTAP_WRITER_SORTED;
+    if (result < 0 || (result = ptap_writer_open(&store->writer, path, &wanted, error)) < 0 ||
+        (result = ptap_writer_add_sampler(store->writer, sampler, error)) < 0 ||
+        (result = ptap_decoder_open(&store->decoder, NULL, error)) < 0)
+        return result;
+    for (size_t i = 0; ptap_writer_event(store->writer, i); i++)
+        if ((result = adopt_event(store, i, error)) < 0)
+            return result;
+    return ptap_writer_describe_machine(store->writer, options->command_line, error);
+}
+
+void ptap_store_close(struct store *store)
+{
+    ptap_writer_close(store->writer);
+    ptap_decoder_close(store->decoder);
+    ptap_stacks_close(store->stacks);
+}
+
+/* A reader that unwinds would show the frames of the kernel's walk through user code twice. */
+static size_t count_kernel_part(const struct ptap_sample *sample)
+{
+    size_t count = 0;
+    while (count < sample->callchain_count &&
+           sample->callchain[count] != (uint64_t)PERF_CONTEXT_USER)
+        count++;
+    return count;
+}
+
+/* Every sample is unwound, even where the result is not stored, to learn its binaries and its end.
+ */
+static int store_sample(struct store *store, const struct ptap_record *record,
+                        struct ptap_error *error)
+{
+    struct ptap_sample sample = *record->as.sample;
+    const uint64_t *callchain;
+    size_t count;
+    const int end = ptap_stacks_callchain(store->stacks, record, &callchain, &count, error);
+    if (end < 0)
+        return end;
+    if (store->call_graph == PTAP_CALL_GRAPH_OFFLINE) {
+        sample.callchain_count = count_kernel_part(&sample);
+    } else {
+        sample.callchain = callchain;
+        sample.callchain_count = count;
+    }
+    struct ptap_record stored = *record;
+    stored.as.sample = &sample;
+    const size_t event = record->event == PTAP_NO_EVENT ? 0 : record->event;
+    int result = ptap_record_encode(&stored, ptap_writer_event(store->writer, event)->attr,
+                                    store->buffer, sizeof store->buffer, error);
+    if (result < 0 || (result = ptap_writer_write(store->writer, store->buffer, error)) < 0)
+        return result;
+    store->samples++;
+    if (end >= PTAP_STACK_CUT) {
+        store->cut++;
+        store->cut_causes[MIN(end - PTAP_STACK_CUT, CUT_CAUSE_COUNT - 1)]++;
+    }
+    return 0;
+}
+
+int ptap_store_record(struct store *store, const void *bytes, struct ptap_error *error)
+{
+    if (store->samples == store->sample_limit)
+        return 0;
+    const struct perf_event_header *header = bytes;
+    const struct ptap_record *record;
+    int result = ptap_decoder_decode(store->decoder, bytes, header->size, &record, error);
+    if (result < 0)
+        return result;
+    store->last_time = MAX(store->last_time, record->time);
+    if (record->type == PERF_RECORD_SAMPLE)
+        return store_sample(store, record, error);
+    if (record->type == PERF_RECORD_LOST)
+        store->lost_in_rings += record->as.lost->lost;
+    if (record->type == PERF_RECORD_THROTTLE)
+        store->throttles++;
+    result = ptap_stacks_feed(store->stacks, record, error);
+    return result < 0 ? result : ptap_writer_write(store->writer, bytes, error);
+}
+
+int ptap_store_synthesize(struct store *store, size_t event, struct ptap_record record,
+                          struct ptap_error *error)
+{
+    const struct ptap_recorded_event *writing = ptap_writer_event(store->writer, event);
+    if (writing->id_count == 0)
+        return 0;
+    record.id = record.stream_id = writing->ids[0];
+    record.time = store->last_time;
+    int result =
+        ptap_record_encode(&record, writing->attr, store->buffer, sizeof store->buffer, error);
+    if (result < 0 || (result = ptap_stacks_feed(store->stacks, &record, error)) < 0)
+        return result;
+    return ptap_writer_write(store->writer, store->buffer, error);
+}
+
+int ptap_store_flush(struct store *store, struct ptap_error *error)
+{
+    const int result = ptap_writer_flush(store->writer, error);
+    store->size = ptap_writer_size(store->writer);
+    return result;
+}
+
+static int add_build_id(struct store *store, const struct ptap_module *module,
+                        struct ptap_error *error)
+{
+    /* perf would look for the vDSO in its cache of binaries. Without an id it takes its own. */
+    if (module->build_id_size == 0 || strcmp(module->path, "[vdso]") == 0)
+        return 0;
+    const uint32_t cpumode =
+        module->kind == PTAP_MODULE_KERNEL ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    return ptap_writer_add_build_id(store->writer, module->path, module->build_id,
+                                    module->build_id_size, cpumode, error);
+}
+
+int ptap_store_finish(struct store *store, struct ptap_error *error)
+{
+    int result = 0;
+    const struct ptap_module *module;
+    for (size_t i = 0; result >= 0 && (module = ptap_stacks_module(store->stacks, i)); i++)
+        result = add_build_id(store, module, error);
+    if (result >= 0)
+        result = ptap_writer_finish(store->writer, error);
+    store->size = ptap_writer_size(store->writer);
+    return result;
+}
