@@ -1,7 +1,7 @@
-#include "commands.h"
-#include "habits.h"
-#include "message.h"
-#include "output.h"
+#include "commands/commands.h"
+#include "options/habits.h"
+#include "print/message.h"
+#include "print/output.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The ratios need hardware counters, which the machines that run the command's tests may lack. */
-#include "../../cli/stat.h"
+#include "commands/stat.h"
 #include "support/test.h"
 
 #define HARDWARE(event) .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_##event

@@ -1,0 +1,182 @@
+#include "run/recording.h"
+#include "options/units.h"
+#include "print/message.h"
+#include "print/recording_status.h"
+#include "run/run.h"
+
+#include <perftap/recorder.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+
+enum {
+    PROGRESS_MS = 250,
+    WORD = sizeof(uint64_t),
+    LARGEST_STACK_WINDOW = (64 << 10) - WORD,
+};
+
+static const char *parse_call_graph(const char *text, void *value)
+{
+    static const char *const names[] = {[PTAP_CALL_GRAPH_DWARF] = "dwarf",
+                                        [PTAP_CALL_GRAPH_FP] = "fp",
+                                        [PTAP_CALL_GRAPH_NONE] = "none"};
+    struct recording_settings *settings = value;
+    const size_t length = strcspn(text, ",");
+    for (uint32_t i = 0; i < COUNT_OF(names); i++) {
+        if (!names[i] || !is_word(text, length, names[i]))
+            continue;
+        settings->call_graph = i;
+        if (text[length] && i != PTAP_CALL_GRAPH_DWARF)
+            return "fp or none alone, since only dwarf takes a size";
+        /* perf's "dwarf,16384" gives the size of the copy. */
+        return text[length] ? parse_size(text + length + 1, &settings->stack_size) : NULL;
+    }
+    return "dwarf, fp or none";
+}
+
+#define SETTING(member) offsetof(struct recording_settings, member)
+
+const struct option_row recording_rows[] = {
+    {"call-graph", 0, "HOW", parse_call_graph, 0,
+     "dwarf: unwind by the binaries' tables (default); fp: follow frame pointers; none"},
+    {"callchain", 'g', NULL, parse_nothing, 0, "Record stacks, as is the default"},
+    {"offline", 0, NULL, parse_flag, SETTING(offline), "Keep the raw stacks, to unwind them later"},
+    {"stack-size", 0, "SIZE", parse_size, SETTING(stack_size),
+     "How much of a stack to copy for unwinding (default 63K)"},
+    {"delay", 'D', "MS", parse_milliseconds, SETTING(delay),
+     "Wait before sampling, such as 500 or 2s"},
+    {"duration", 0, "SECONDS", parse_seconds, SETTING(duration),
+     "Stop after so long, and end the COMMAND"},
+    {"max-samples", 0, "N", parse_count, SETTING(sample_limit), "Likewise after N samples"},
+    {"paused", 0, NULL, parse_flag, SETTING(paused),
+     "Start paused. SIGUSR2 resumes, and SIGUSR1 pauses"},
+    {"data", 'd', NULL, parse_flag, SETTING(addresses), "Also record each sample's data address"},
+    {"switch-events", 0, NULL, parse_flag, SETTING(switches), "Also record context switches"},
+    {NULL},
+};
+
+static void check_settings(const struct recording_settings *settings)
+{
+    check_sampling(&settings->rate);
+    if ((settings->offline || settings->stack_size) &&
+        settings->call_graph != PTAP_CALL_GRAPH_DWARF)
+        die_usage("--offline and --stack-size go with --call-graph dwarf");
+    if (settings->stack_size > LARGEST_STACK_WINDOW + WORD)
+        die_usage("--stack-size can be at most 64K, which is all that the kernel copies");
+}
+
+static struct ptap_sampler_options choose_sampling(const struct recording_settings *settings)
+{
+    struct ptap_sampler_options sampler = settings->rate;
+    sampler.size = sizeof sampler;
+    sampler.allow = PTAP_ALLOW_USER_ONLY | PTAP_ALLOW_CPU_CLOCK | PTAP_ALLOW_LOWER_RATE |
+                    PTAP_ALLOW_UNSUPPORTED;
+    sampler.side_band = (settings->switches ? PTAP_SIDE_BAND_SWITCH : 0U) |
+                        (settings->addresses ? PTAP_SIDE_BAND_MMAP_DATA : 0U);
+    sampler.sample_type = settings->addresses ? PERF_SAMPLE_ADDR : 0;
+    const uint32_t window = (uint32_t)(settings->stack_size + WORD - 1) / WORD * WORD;
+    sampler.sample_stack_user = window < LARGEST_STACK_WINDOW ? window : LARGEST_STACK_WINDOW;
+    return sampler;
+}
+
+static int open_recorder(struct ptap_recorder **recorder, const struct recording_settings *settings,
+                         const struct ptap_events *events, const struct ptap_target *target)
+{
+    struct ptap_sampler_options sampler = choose_sampling(settings);
+    sampler.target = target;
+    sampler.events = events;
+    const bool is_piped = settings->path && strcmp(settings->path, "-") == 0;
+    const struct ptap_writer_options writer = {
+        .size = sizeof writer,
+        .flags = (settings->compress ? PTAP_WRITER_COMPRESS : 0U) |
+                 (is_piped ? PTAP_WRITER_PIPE : 0U) |
+                 (is_piped || !settings->path ? PTAP_WRITER_USE_FD : 0U),
+        .fd = settings->fd,
+    };
+    const struct ptap_recorder_options options = {
+        .size = sizeof options,
+        .flags = settings->paused ? PTAP_RECORDER_PAUSED : 0,
+        .call_graph = settings->offline ? PTAP_CALL_GRAPH_OFFLINE : settings->call_graph,
+        .delay = settings->delay,
+        .duration = settings->duration,
+        .sample_limit = settings->sample_limit,
+        .sampler = &sampler,
+        .writer = &writer,
+        .command_line = settings->command_line,
+    };
+    struct ptap_error error;
+    const char *path = is_piped         ? "standard output"
+                       : settings->path ? settings->path
+                                        : "the temporary recording";
+    return ptap_recorder_open(recorder, path, &options, &error) < 0 ? report_error(&error) : 0;
+}
+
+static volatile sig_atomic_t pause_signal;
+
+static void on_pause_signal(int number)
+{
+    pause_signal = number;
+}
+
+static void catch_pause_signals(void)
+{
+    const struct sigaction action = {.sa_handler = on_pause_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGUSR2, &action, NULL);
+}
+
+/* Says the notes from `first` on, and returns where they end. */
+static size_t say_notes(const struct ptap_recorder *recorder, size_t first)
+{
+    for (const struct ptap_error *note; (note = ptap_recorder_note(recorder, first)); first++)
+        say("%s", note->message);
+    return first;
+}
+
+/* Runs until the target, the recording or the user's patience ends. */
+static int follow(struct ptap_recorder *recorder, struct run *run)
+{
+    struct pollfd ended = {.fd = ptap_recorder_fd(recorder), .events = POLLIN};
+    struct progress progress = start_progress();
+    struct ptap_error error;
+    int result = ptap_recorder_start(recorder, &error);
+    for (int obeyed = 0;
+         result >= 0 && run_wait(run, ended.fd, PROGRESS_MS) && poll(&ended, 1, 0) <= 0;) {
+        if (pause_signal != obeyed) {
+            obeyed = pause_signal;
+            result = ptap_recorder_pause(recorder, obeyed == SIGUSR1, &error);
+            clear_progress(&progress);
+            say("%s", obeyed == SIGUSR1 ? "paused" : "resumed");
+        }
+        show_progress(&progress, ptap_recorder_totals(recorder));
+    }
+    clear_progress(&progress);
+    return result < 0 ? report_error(&error) : 0;
+}
+
+int run_recording(const struct recording_settings *settings, const struct target_settings *target,
+                  char **command, bool *is_written)
+{
+    *is_written = false;
+    check_settings(settings);
+    struct run run;
+    struct ptap_recorder *recorder = NULL;
+    int status = run_prepare(&run, target, command);
+    catch_pause_signals();
+    if (status == 0 &&
+        (status = open_recorder(&recorder, settings, target->events.list, &run.target)) == 0) {
+        const size_t said = say_notes(recorder, 0);
+        if ((status = run_start(&run)) == 0) {
+            status = follow(recorder, &run);
+            struct ptap_error error;
+            if ((*is_written = ptap_recorder_finish(recorder, &error) >= 0)) {
+                say_summary(recorder, settings->call_graph != PTAP_CALL_GRAPH_NONE, settings->path);
+                say_notes(recorder, said);
+            } else {
+                status = report_error(&error);
+            }
+        }
+    }
+    ptap_recorder_close(recorder);
+    return run_finish(&run, status);
+}

@@ -1,0 +1,32 @@
+/* Recording a target, for `record` and for the commands that analyse a target straight away. */
+#ifndef CLI_RUN_RECORDING_H
+#define CLI_RUN_RECORDING_H
+
+#include "options/sampling.h"
+#include "options/target.h"
+
+/* Starts zeroed. */
+struct recording_settings {
+    struct ptap_sampler_options rate; /* For rate_rows. */
+    uint64_t stack_size, delay, duration, sample_limit;
+    uint32_t call_graph;
+    bool offline, paused, addresses, switches;
+    /* No row sets these: the command does. */
+    bool compress;
+    const char *path; /* "-" for a pipe at `fd`, or NULL for a temporary file at `fd`. */
+    int fd;
+    const char *const *command_line; /* To store in the recording, or NULL. */
+};
+
+/* --call-graph, --duration and the rest, but neither -o nor -z. They go with rate_rows. */
+extern const struct option_row recording_rows[];
+
+/*
+ * Checks the settings, and records with progress and a summary. `command` may be NULL. Returns the
+ * status to exit with, which may be the COMMAND's, and says in `is_written` whether there is a
+ * complete recording.
+ */
+int run_recording(const struct recording_settings *settings, const struct target_settings *target,
+                  char **command, bool *is_written);
+
+#endif
