@@ -33,7 +33,7 @@ PTAP_BEGIN_DECLS
 
 /** The version of these headers. */
 #define PTAP_VERSION_MAJOR 1
-#define PTAP_VERSION_MINOR 0
+#define PTAP_VERSION_MINOR 1
 #define PTAP_VERSION_PATCH 0
 
 /** Stands for a figure that was not measured, so that it cannot be mistaken for 0. */
