@@ -123,7 +123,7 @@ int ptap_header_name_event(struct header *header, size_t index, const char *name
 int ptap_header_set_feature(struct header *header, uint32_t number, const void *bytes, size_t size,
                             struct ptap_error *error)
 {
-    struct feature feature = {.place.size = size, .present = true};
+    struct header_feature feature = {.place.size = size, .present = true};
     const int result = ptap_header_keep(header, bytes, size, &feature.bytes, error);
     if (result == 0)
         header->features[number] = feature;

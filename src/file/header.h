@@ -14,7 +14,7 @@ struct header_event {
     bool named;           /* The name is the recording's own. */
 };
 
-struct feature {
+struct header_feature {
     const uint8_t *bytes; /* NULL until it is needed, for a file's untyped ones. */
     struct file_section place;
     bool present;
@@ -23,7 +23,7 @@ struct feature {
 struct header {
     ARRAY(struct header_event *) events;
     size_t id_count;
-    struct feature features[PTAP_FEATURE_LIMIT];
+    struct header_feature features[PTAP_FEATURE_LIMIT];
     ARRAY(void *) allocations;
     size_t allocated;
 };

@@ -281,7 +281,7 @@ bool ptap_feature_is_typed(uint32_t feature)
 int ptap_reader_parse_feature(struct ptap_reader *reader, uint32_t number, uint64_t offset,
                               struct ptap_error *error)
 {
-    struct feature *feature = &reader->header.features[number];
+    struct header_feature *feature = &reader->header.features[number];
     /* perf leaves a feature empty when the machine has nothing to say for it. */
     if (feature->place.size == 0)
         return 0;

@@ -175,7 +175,7 @@ int ptap_reader_feature(struct ptap_reader *reader, uint32_t number, const void 
     if (number >= PTAP_FEATURE_LIMIT || !reader->header.features[number].present)
         return fail(error, ENOENT, PTAP_REASON_INVALID_ARGUMENT, "%s has no feature %" PRIu32,
                     reader->source.path, number);
-    struct feature *feature = &reader->header.features[number];
+    struct header_feature *feature = &reader->header.features[number];
     if (!feature->bytes) {
         uint8_t *loaded;
         int result;
@@ -201,7 +201,7 @@ static int read_feature(struct ptap_reader *reader, uint32_t number, struct file
                                    "the header's feature %" PRIu32
                                    " is left out, since it is past the limit of %d MiB",
                                    number, LIMIT_FEATURE_SIZE >> 20);
-    reader->header.features[number] = (struct feature){.place = place, .present = true};
+    reader->header.features[number] = (struct header_feature){.place = place, .present = true};
     if (!ptap_feature_is_typed(number))
         return 0;
     const void *bytes;

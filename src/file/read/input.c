@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static struct block *block_take(struct block_pool *pool)
+static struct input_block *block_take(struct block_pool *pool)
 {
-    struct block *block = pool->spare;
+    struct input_block *block = pool->spare;
     if (block)
         pool->spare = block->next_spare;
     else if (!(block = malloc(sizeof *block)))
@@ -21,7 +21,7 @@ static struct block *block_take(struct block_pool *pool)
 void ptap_block_pool_free(struct block_pool *pool)
 {
     while (pool->spare) {
-        struct block *block = pool->spare;
+        struct input_block *block = pool->spare;
         pool->spare = block->next_spare;
         free(block);
     }
@@ -32,8 +32,8 @@ int ptap_input_reserve(struct input *input, size_t size, struct ptap_error *erro
     const size_t left = input_left(input);
     if (left + input_room(input) >= size)
         return 0;
-    struct block *old = input->block;
-    struct block *block = old && old->users == 1 ? old : block_take(input->pool);
+    struct input_block *old = input->block;
+    struct input_block *block = old && old->users == 1 ? old : block_take(input->pool);
     if (!block)
         return fail_memory(error);
     if (left > 0)

@@ -13,13 +13,13 @@
 enum { BLOCK_SIZE = 256 << 10 };
 
 struct block_pool {
-    struct block *spare;
+    struct input_block *spare;
     size_t used;
 };
 
-struct block {
+struct input_block {
     struct block_pool *pool;
-    struct block *next_spare;
+    struct input_block *next_spare;
     size_t users;
     alignas(uint64_t) uint8_t bytes[BLOCK_SIZE];
 };
@@ -27,7 +27,7 @@ struct block {
 struct input {
     const uint8_t *at; /* The bytes from here to `end` are yet to be taken. */
     uint8_t *end;
-    struct block *block;
+    struct input_block *block;
     struct block_pool *pool;
     const char *name;
     uint64_t end_offset; /* Where `end` is in the file. */
@@ -36,7 +36,7 @@ struct input {
     bool seekable;
 };
 
-static inline void block_release(struct block *block)
+static inline void block_release(struct input_block *block)
 {
     if (!block || --block->users > 0)
         return;

@@ -36,7 +36,7 @@ static void cut_top_run(struct order *order, uint64_t bound)
 {
     struct heap_item top = order->heap.items[0];
     const uint32_t slot = top.value % LIMIT_ORDER_RUNS;
-    struct run *run = &order->runs.items[slot], *ready = &order->ready;
+    struct order_run *run = &order->runs.items[slot], *ready = &order->ready;
     block_release(ready->block);
     *ready = *run;
     if (run->last_time >= (bound = MIN(bound, runner_up(order)))) {
@@ -82,10 +82,10 @@ static int spill_memory(struct order *order, struct ptap_error *error)
     return result < 0 ? result : ptap_spill_end_batch(&order->spill, error);
 }
 
-static int start_run(struct order *order, struct stream *stream, const struct raw_record *raw,
+static int start_run(struct order *order, struct file_stream *stream, const struct raw_record *raw,
                      uint64_t time, struct ptap_error *error)
 {
-    struct block *block = stream->current->block;
+    struct input_block *block = stream->current->block;
     if (block->pool->used > order->block_budget || order->heap.count == LIMIT_ORDER_RUNS) {
         const int result = spill_memory(order, error);
         if (result < 0)
@@ -99,7 +99,7 @@ static int start_run(struct order *order, struct stream *stream, const struct ra
                             ? order->free_slots.items[--order->free_slots.count]
                             : order->runs.count++;
     order->growing = &order->runs.items[slot];
-    *order->growing = (struct run){
+    *order->growing = (struct order_run){
         .at = raw->bytes,
         .block = block,
         .inflated = stream->current != &stream->file,
@@ -132,7 +132,7 @@ static void take_ascending_samples(struct order *order, struct input *input)
     order->last_time = last_time;
 }
 
-int ptap_order_fill(struct order *order, struct stream *stream, struct raw_record *raw,
+int ptap_order_fill(struct order *order, struct file_stream *stream, struct raw_record *raw,
                     struct ptap_error *error)
 {
     order->growing = NULL;

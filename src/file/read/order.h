@@ -10,9 +10,9 @@
 
 #include <perftap/decoder.h>
 
-struct run {
+struct order_run {
     const uint8_t *at, *end;
-    struct block *block;
+    struct input_block *block;
     uint64_t end_offset; /* Where `end` is in the file, or the compressed record of them all. */
     uint64_t last_time;
     bool inflated;
@@ -26,11 +26,11 @@ struct order {
     bool swapped;
 
     ARRAY(struct heap_item) heap; /* A run's next time; its sequence number and its slot. */
-    ARRAY(struct run) runs;
+    ARRAY(struct order_run) runs;
     ARRAY(uint32_t) free_slots;
-    struct run *growing; /* The run that the next record may join. */
+    struct order_run *growing; /* The run that the next record may join. */
     uint64_t sequence;
-    struct run ready; /* The records to give next, which have been cut from the top run. */
+    struct order_run ready; /* The records to give next, which have been cut from the top run. */
     struct spill spill;
 
     uint64_t last_time;     /* Of the last record that was held back. */
@@ -45,7 +45,7 @@ struct order {
  * Holds back the stream's records. Returns 1 for the first one that does not wait, and 0 at the
  * end of the stream.
  */
-int ptap_order_fill(struct order *order, struct stream *stream, struct raw_record *raw,
+int ptap_order_fill(struct order *order, struct file_stream *stream, struct raw_record *raw,
                     struct ptap_error *error);
 
 /* Returns 1 for the earliest record, if it has been released, and otherwise 0. */
@@ -56,14 +56,14 @@ void ptap_order_free(struct order *order);
 /* The offset of the record of `size` bytes that was just taken from those that are ready. */
 static inline uint64_t order_offset(const struct order *order, size_t size)
 {
-    const struct run *ready = &order->ready;
+    const struct order_run *ready = &order->ready;
     return ready->end_offset - (ready->inflated ? 0 : (size_t)(ready->end - ready->at) + size);
 }
 
 /* The fast path: takes a record if one is ready, without its `offset`. */
 static inline bool order_take_ready(struct order *order, struct raw_record *raw)
 {
-    struct run *ready = &order->ready;
+    struct order_run *ready = &order->ready;
     if (ready->at == ready->end)
         return false;
     const struct perf_event_header header = record_header(ready->at, order->swapped);

@@ -304,7 +304,7 @@ int ptap_reader_next(struct ptap_reader *reader, const struct ptap_record **reco
 int ptap_reader_payload(struct ptap_reader *reader, const void **bytes, size_t *size,
                         struct ptap_error *error)
 {
-    const struct feature *tracing_data = &reader->header.features[PTAP_FEATURE_TRACING_DATA];
+    const struct header_feature *tracing_data = &reader->header.features[PTAP_FEATURE_TRACING_DATA];
     if (!reader->payload_is_tracing_data || !tracing_data->present)
         return ptap_file_stream_payload(&reader->stream, bytes, size, error);
     reader->payload_is_tracing_data = false;

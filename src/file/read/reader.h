@@ -11,7 +11,7 @@
 #include <perftap/reader.h>
 
 /* The files of a recording. Only a directory has more than the first. */
-struct source {
+struct recording_files {
     char *path; /* Of the first, which has the header. */
     int fd;
     bool owns_fd;
@@ -23,13 +23,13 @@ struct source {
 };
 
 struct ptap_reader {
-    struct stream stream;
+    struct file_stream stream;
     struct ptap_decoder *decoder;
     struct ptap_decoder *bare_decoder; /* It knows no event. NULL until it is needed. */
     enum { SLOW_PATH, STREAM_PATH, ORDER_PATH } path; /* Where a record may be ready to take. */
     bool by_time, ended;
     struct order order;
-    struct source source;
+    struct recording_files source;
     struct block_pool pool;
     struct findings findings;
     struct ptap_error failure; /* What ended the reading, if its code is set. */
@@ -67,12 +67,12 @@ int ptap_source_open(struct ptap_reader *reader, const char *path, int fd,
 int ptap_source_store(struct ptap_reader *reader, struct ptap_error *error);
 /* Turns the stream to a directory's next file. Returns 0 if there is none. */
 int ptap_source_next_part(struct ptap_reader *reader, struct ptap_error *error);
-void ptap_source_close(struct source *source);
+void ptap_source_close(struct recording_files *source);
 
-/* read_header.c: up to the first record, in either mode. */
+/* header.c: up to the first record, in either mode. */
 int ptap_reader_read_header(struct ptap_reader *reader, struct ptap_error *error);
 
-/* read_features.c. A feature that makes no sense gives a note about `offset`. */
+/* features.c. A feature that makes no sense gives a note about `offset`. */
 bool ptap_feature_is_typed(uint32_t feature);
 int ptap_reader_parse_feature(struct ptap_reader *reader, uint32_t number, uint64_t offset,
                               struct ptap_error *error);
@@ -80,7 +80,7 @@ int ptap_reader_parse_feature(struct ptap_reader *reader, uint32_t number, uint6
 int ptap_reader_parse_build_id(struct ptap_reader *reader, struct cursor *cursor,
                                struct ptap_error *error);
 
-/* read_pipe.c */
+/* pipe.c */
 int ptap_reader_read_preamble(struct ptap_reader *reader, struct ptap_error *error);
 /* Takes what one of perf's own records adds to the header. It may point `raw` at a turned copy. */
 int ptap_reader_absorb(struct ptap_reader *reader, struct raw_record *raw,

@@ -31,7 +31,7 @@ static int is_part(const struct dirent *entry)
     return strncmp(entry->d_name, "data.", strlen("data.")) == 0;
 }
 
-static int list_parts(struct source *source, const char *folder, struct ptap_error *error)
+static int list_parts(struct recording_files *source, const char *folder, struct ptap_error *error)
 {
     struct dirent **entries;
     const int count = scandir(folder, &entries, is_part, versionsort);
@@ -57,7 +57,7 @@ static int list_parts(struct source *source, const char *folder, struct ptap_err
 
 static int open_folder(struct ptap_reader *reader, const char *folder, struct ptap_error *error)
 {
-    struct source *source = &reader->source;
+    struct recording_files *source = &reader->source;
     free(source->path);
     if (!(source->path = join(folder, "data")))
         return fail_memory(error);
@@ -82,7 +82,7 @@ static int open_path(struct ptap_reader *reader, const char *path, struct ptap_e
 
 int ptap_source_open(struct ptap_reader *reader, const char *path, int fd, struct ptap_error *error)
 {
-    struct source *source = &reader->source;
+    struct recording_files *source = &reader->source;
     if (!(source->path = strdup(path)))
         return fail_memory(error);
     if ((source->fd = fd >= 0 ? fd : open_path(reader, path, error)) < 0)
@@ -110,7 +110,7 @@ int ptap_source_open(struct ptap_reader *reader, const char *path, int fd, struc
 int ptap_source_store(struct ptap_reader *reader, struct ptap_error *error)
 {
     static const char purpose[] = "hold a piped recording that is not in pipe mode";
-    struct source *source = &reader->source;
+    struct recording_files *source = &reader->source;
     struct input *input = &reader->stream.file;
     const int fd = ptap_scratch_open(purpose, error);
     if (fd < 0)
@@ -129,7 +129,7 @@ int ptap_source_store(struct ptap_reader *reader, struct ptap_error *error)
 
 int ptap_source_next_part(struct ptap_reader *reader, struct ptap_error *error)
 {
-    struct source *source = &reader->source;
+    struct recording_files *source = &reader->source;
     if (source->parts_started == source->parts.count)
         return 0;
     const char *path = source->parts.items[source->parts_started];
@@ -145,7 +145,7 @@ int ptap_source_next_part(struct ptap_reader *reader, struct ptap_error *error)
     return 1;
 }
 
-void ptap_source_close(struct source *source)
+void ptap_source_close(struct recording_files *source)
 {
     if (source->owns_fd)
         close(source->fd);
@@ -159,7 +159,7 @@ void ptap_source_close(struct source *source)
 
 void ptap_reader_progress(const struct ptap_reader *reader, uint64_t *done, uint64_t *total)
 {
-    const struct source *source = &reader->source;
+    const struct recording_files *source = &reader->source;
     *done = source->size_done + input_offset(&reader->stream.file);
     *total = source->size == PTAP_UNKNOWN ? PTAP_UNKNOWN : MAX(source->total_size, *done);
     if (reader->ended && *total != PTAP_UNKNOWN)

@@ -11,7 +11,7 @@ enum { FILES_TO_MERGE = 16 };
 static const char purpose[] = "sort records by time";
 
 /* Comes before each record in a file. */
-struct entry {
+struct spill_entry {
     uint64_t time, offset;
     uint32_t type, size;
 };
@@ -29,7 +29,7 @@ int ptap_spill_add(struct spill *spill, uint64_t time, const struct raw_record *
     if (!spill->writing && (spill->fd = ptap_scratch_open(purpose, error)) < 0)
         return spill->fd;
     spill->writing = true;
-    const struct entry entry = {time, raw->offset, raw->type, raw->size};
+    const struct spill_entry entry = {time, raw->offset, raw->type, raw->size};
     const size_t count = spill->unwritten.count;
     if (!array_reserve(&spill->unwritten, count + sizeof entry + raw->size))
         return fail_memory(error);
@@ -50,7 +50,7 @@ static void drop_file(struct spill *spill, struct spill_file *file)
 /* Brings a file's next entry and record into view, or drops the file at its end. */
 static int advance(struct spill *spill, struct spill_file *file, struct ptap_error *error)
 {
-    struct entry entry;
+    struct spill_entry entry;
     int result = ptap_input_need(&file->input, sizeof entry, error);
     if (result > 0) {
         memcpy(&entry, file->input.at, sizeof entry);
@@ -65,7 +65,7 @@ static int advance(struct spill *spill, struct spill_file *file, struct ptap_err
 int ptap_spill_take(struct spill *spill, struct spill_file *file, struct raw_record *raw,
                     struct ptap_error *error)
 {
-    struct entry entry;
+    struct spill_entry entry;
     memcpy(&entry, file->input.at, sizeof entry);
     *raw = (struct raw_record){file->input.at + sizeof entry, entry.offset, entry.type, entry.size};
     file->input.at += sizeof entry + entry.size;

@@ -14,7 +14,7 @@ struct spill_file {
 struct spill {
     ARRAY(struct spill_file) files; /* Each is sorted, and they are in the recording's order. */
     struct block_pool pool;
-    struct block *given; /* Keeps the last record that was taken. */
+    struct input_block *given; /* Keeps the last record that was taken. */
     ARRAY(uint8_t) unwritten;
     int fd; /* Of the file being written, while `writing`. */
     bool writing;

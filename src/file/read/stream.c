@@ -13,21 +13,21 @@ enum {
     GO_ON = 2,
 };
 
-void ptap_file_stream_init(struct stream *stream, struct block_pool *pool,
+void ptap_file_stream_init(struct file_stream *stream, struct block_pool *pool,
                            struct findings *findings)
 {
     const struct input empty = {.pool = pool, .name = findings->name, .limit = UINT64_MAX};
-    *stream = (struct stream){
+    *stream = (struct file_stream){
         .current = &stream->nowhere, .file = empty, .inflater.output = empty, .findings = findings};
 }
 
-void ptap_file_stream_free(struct stream *stream)
+void ptap_file_stream_free(struct file_stream *stream)
 {
     ptap_inflater_end(&stream->inflater);
     input_seek(&stream->file, 0);
 }
 
-void ptap_file_stream_start(struct stream *stream, int fd, uint64_t offset, uint64_t end)
+void ptap_file_stream_start(struct file_stream *stream, int fd, uint64_t offset, uint64_t end)
 {
     const bool swapped = stream->swapped;
     ptap_file_stream_free(stream);
@@ -40,14 +40,14 @@ void ptap_file_stream_start(struct stream *stream, int fd, uint64_t offset, uint
     stream->file.limit = end ? end : INT64_MAX;
 }
 
-static int cut_short(struct stream *stream, uint64_t offset, struct ptap_error *error)
+static int cut_short(struct file_stream *stream, uint64_t offset, struct ptap_error *error)
 {
     stream->ended = true;
     return ptap_findings_damage(stream->findings, offset, error,
                                 "the recording is cut short; the records before this are whole");
 }
 
-int ptap_file_stream_payload(struct stream *stream, const void **bytes, size_t *size,
+int ptap_file_stream_payload(struct file_stream *stream, const void **bytes, size_t *size,
                              struct ptap_error *error)
 {
     struct input *file = &stream->file;
@@ -67,7 +67,7 @@ int ptap_file_stream_payload(struct stream *stream, const void **bytes, size_t *
     return 1;
 }
 
-static int skip_payload(struct stream *stream, struct ptap_error *error)
+static int skip_payload(struct file_stream *stream, struct ptap_error *error)
 {
     struct input *file = &stream->file;
     /* It seeks to the last byte, whose reading shows whether the payload is whole. */
@@ -83,7 +83,8 @@ static int skip_payload(struct stream *stream, struct ptap_error *error)
 }
 
 /* Returns 1 if known records start `ahead` bytes on: `count` of them, or all up to the end. */
-static int records_follow(struct stream *stream, size_t ahead, int count, struct ptap_error *error)
+static int records_follow(struct file_stream *stream, size_t ahead, int count,
+                          struct ptap_error *error)
 {
     struct input *file = &stream->file;
     for (; count > 0; count--) {
@@ -98,7 +99,7 @@ static int records_follow(struct stream *stream, size_t ahead, int count, struct
     return 1;
 }
 
-static int lose_the_way(struct stream *stream, uint64_t offset)
+static int lose_the_way(struct file_stream *stream, uint64_t offset)
 {
     stream->lost_offset = offset + 1;
     stream->file.at++;
@@ -106,7 +107,7 @@ static int lose_the_way(struct stream *stream, uint64_t offset)
 }
 
 /* Tries each byte, since some records' sizes are odd, and the damage may have shifted the rest. */
-static int search(struct stream *stream, struct ptap_error *error)
+static int search(struct file_stream *stream, struct ptap_error *error)
 {
     struct input *file = &stream->file;
     const uint64_t start = stream->lost_offset - 1;
@@ -127,7 +128,7 @@ static int search(struct stream *stream, struct ptap_error *error)
     return result < 0 ? result : GO_ON;
 }
 
-static int stop_inflating(struct stream *stream, const char *cause, struct ptap_error *error)
+static int stop_inflating(struct file_stream *stream, const char *cause, struct ptap_error *error)
 {
     const int result = ptap_findings_damage(
         stream->findings, stream->compressed_offset, error,
@@ -137,7 +138,7 @@ static int stop_inflating(struct stream *stream, const char *cause, struct ptap_
     return result < 0 ? result : GO_ON;
 }
 
-static int take(struct stream *stream, struct input *input, struct raw_record *raw)
+static int take(struct file_stream *stream, struct input *input, struct raw_record *raw)
 {
     const struct perf_event_header header = record_header(input->at, stream->swapped);
     *raw = (struct raw_record){.bytes = input->at, .type = header.type, .size = header.size};
@@ -148,7 +149,8 @@ static int take(struct stream *stream, struct input *input, struct raw_record *r
 }
 
 /* Returns 0 if the next record is not in the compressed data so far. */
-static int next_inflated(struct stream *stream, struct raw_record *raw, struct ptap_error *error)
+static int next_inflated(struct file_stream *stream, struct raw_record *raw,
+                         struct ptap_error *error)
 {
     struct input *output = &stream->inflater.output;
     size_t size = RECORD_HEADER_SIZE;
@@ -170,7 +172,7 @@ static int next_inflated(struct stream *stream, struct raw_record *raw, struct p
     return damage ? stop_inflating(stream, damage, error) : GO_ON;
 }
 
-static int open_compressed(struct stream *stream, const struct raw_record *raw,
+static int open_compressed(struct file_stream *stream, const struct raw_record *raw,
                            struct ptap_error *error)
 {
     *stream->findings->flags |= PTAP_RECORDING_COMPRESSED;
@@ -188,7 +190,7 @@ static int open_compressed(struct stream *stream, const struct raw_record *raw,
     return result < 0 ? result : GO_ON;
 }
 
-static int reach_end(struct stream *stream, struct ptap_error *error)
+static int reach_end(struct file_stream *stream, struct ptap_error *error)
 {
     const uint64_t offset = input_offset(&stream->file);
     if (input_left(&stream->file) > 0 || offset < stream->promised_end)
@@ -199,7 +201,8 @@ static int reach_end(struct stream *stream, struct ptap_error *error)
     return 0;
 }
 
-static int next_in_file(struct stream *stream, struct raw_record *raw, struct ptap_error *error)
+static int next_in_file(struct file_stream *stream, struct raw_record *raw,
+                        struct ptap_error *error)
 {
     struct input *file = &stream->file;
     int result = ptap_input_need(file, RECORD_HEADER_SIZE, error);
@@ -222,7 +225,8 @@ static int next_in_file(struct stream *stream, struct raw_record *raw, struct pt
     return compressed ? open_compressed(stream, raw, error) : 1;
 }
 
-int ptap_file_stream_next(struct stream *stream, struct raw_record *raw, struct ptap_error *error)
+int ptap_file_stream_next(struct file_stream *stream, struct raw_record *raw,
+                          struct ptap_error *error)
 {
     int result = GO_ON;
     stream->current = &stream->nowhere;

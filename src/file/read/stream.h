@@ -14,7 +14,7 @@ struct raw_record {
     uint32_t size;
 };
 
-struct stream {
+struct file_stream {
     /* Where the next record is: `file`, the inflater's output, or `nowhere` if work comes first. */
     struct input *current;
     struct input file, nowhere;
@@ -29,30 +29,31 @@ struct stream {
     bool ended;
 };
 
-void ptap_file_stream_init(struct stream *stream, struct block_pool *pool,
+void ptap_file_stream_init(struct file_stream *stream, struct block_pool *pool,
                            struct findings *findings);
 
 /* Turns to a part of a seekable file. An `end` of 0 is the end of the file. */
-void ptap_file_stream_start(struct stream *stream, int fd, uint64_t offset, uint64_t end);
+void ptap_file_stream_start(struct file_stream *stream, int fd, uint64_t offset, uint64_t end);
 
 /* Returns 1 for a record, which lasts until the next call, and 0 at the end. */
-int ptap_file_stream_next(struct stream *stream, struct raw_record *raw, struct ptap_error *error);
+int ptap_file_stream_next(struct file_stream *stream, struct raw_record *raw,
+                          struct ptap_error *error);
 
 /* Returns 1 for a piece of the last record's payload, and 0 at its end. */
-int ptap_file_stream_payload(struct stream *stream, const void **bytes, size_t *size,
+int ptap_file_stream_payload(struct file_stream *stream, const void **bytes, size_t *size,
                              struct ptap_error *error);
 
-void ptap_file_stream_free(struct stream *stream);
+void ptap_file_stream_free(struct file_stream *stream);
 
 /* The offset of the record of `size` bytes that was just taken. */
-static inline uint64_t stream_offset(const struct stream *stream, size_t size)
+static inline uint64_t stream_offset(const struct file_stream *stream, size_t size)
 {
     return stream->current == &stream->inflater.output ? stream->compressed_offset
                                                        : input_offset(&stream->file) - size;
 }
 
 /* The fast path: takes the next record if it is the kernel's and in view, without its `offset`. */
-static inline bool stream_take(struct stream *stream, struct raw_record *raw)
+static inline bool stream_take(struct file_stream *stream, struct raw_record *raw)
 {
     struct input *input = stream->current;
     const size_t left = input_left(input);

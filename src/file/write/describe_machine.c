@@ -13,7 +13,7 @@
 #define NODE_FOLDER "/sys/devices/system/node"
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 
-struct machine {
+struct machine_facts {
     const struct ptap_writer *writer;
     const char *const *command_line;
     struct utsname names;
@@ -21,22 +21,22 @@ struct machine {
     char cpu_info[4096]; /* The start of /proc/cpuinfo, which has the first CPU. */
 };
 
-static void put_hostname(const struct machine *machine, struct buffer *buffer)
+static void put_hostname(const struct machine_facts *machine, struct buffer *buffer)
 {
     put_string(buffer, machine->names.nodename);
 }
 
-static void put_release(const struct machine *machine, struct buffer *buffer)
+static void put_release(const struct machine_facts *machine, struct buffer *buffer)
 {
     put_string(buffer, machine->names.release);
 }
 
-static void put_arch(const struct machine *machine, struct buffer *buffer)
+static void put_arch(const struct machine_facts *machine, struct buffer *buffer)
 {
     put_string(buffer, machine->names.machine);
 }
 
-static void put_version(__attribute__((unused)) const struct machine *machine,
+static void put_version(__attribute__((unused)) const struct machine_facts *machine,
                         struct buffer *buffer)
 {
     char version[64];
@@ -44,7 +44,7 @@ static void put_version(__attribute__((unused)) const struct machine *machine,
     put_string(buffer, version);
 }
 
-static void put_cpu_counts(const struct machine *machine, struct buffer *buffer)
+static void put_cpu_counts(const struct machine_facts *machine, struct buffer *buffer)
 {
     put_u32(buffer, (uint64_t)machine->cpu_count);
     put_u32(buffer, (uint64_t)MIN(sysconf(_SC_NPROCESSORS_ONLN), machine->cpu_count));
@@ -53,20 +53,20 @@ static void put_cpu_counts(const struct machine *machine, struct buffer *buffer)
 enum { VALUE_SIZE = 128 };
 
 /* `key` has its tab, so that "model" is not "model name". */
-static bool cpu_info(const struct machine *machine, const char *key, char value[VALUE_SIZE])
+static bool cpu_info(const struct machine_facts *machine, const char *key, char value[VALUE_SIZE])
 {
     const char *line = strstr(machine->cpu_info, key);
     return line && sscanf(line, "%*[^:]: %127[^\n]", value) == 1;
 }
 
-static void put_cpu_description(const struct machine *machine, struct buffer *buffer)
+static void put_cpu_description(const struct machine_facts *machine, struct buffer *buffer)
 {
     char name[VALUE_SIZE];
     if (cpu_info(machine, "model name\t", name) || cpu_info(machine, "\ncpu\t", name))
         put_string(buffer, name);
 }
 
-static void put_cpuid(const struct machine *machine, struct buffer *buffer)
+static void put_cpuid(const struct machine_facts *machine, struct buffer *buffer)
 {
     char vendor[VALUE_SIZE], family[VALUE_SIZE], model[VALUE_SIZE], stepping[VALUE_SIZE];
     char id[4 * VALUE_SIZE], *arm_id = NULL;
@@ -80,7 +80,8 @@ static void put_cpuid(const struct machine *machine, struct buffer *buffer)
     free(arm_id);
 }
 
-static void put_memory(__attribute__((unused)) const struct machine *machine, struct buffer *buffer)
+static void put_memory(__attribute__((unused)) const struct machine_facts *machine,
+                       struct buffer *buffer)
 {
     struct sysinfo system;
     if (sysinfo(&system) == 0)
@@ -88,7 +89,7 @@ static void put_memory(__attribute__((unused)) const struct machine *machine, st
 }
 
 /* A pipe's record has room for no more, and the start says what was run. */
-static void put_command_line(const struct machine *machine, struct buffer *buffer)
+static void put_command_line(const struct machine_facts *machine, struct buffer *buffer)
 {
     if (!machine->command_line)
         return;
@@ -101,7 +102,8 @@ static void put_command_line(const struct machine *machine, struct buffer *buffe
 }
 
 /* Puts each set of siblings once, for the lowest CPU in it. */
-static void put_siblings(const struct machine *machine, struct buffer *buffer, const char *file)
+static void put_siblings(const struct machine_facts *machine, struct buffer *buffer,
+                         const char *file)
 {
     const size_t start = buffer->count;
     size_t count = 0;
@@ -125,7 +127,7 @@ static long long topology_number(int cpu, const char *file)
                                                                                            : number;
 }
 
-static void put_topology(const struct machine *machine, struct buffer *buffer)
+static void put_topology(const struct machine_facts *machine, struct buffer *buffer)
 {
     put_siblings(machine, buffer, "core_siblings_list");
     put_siblings(machine, buffer, "thread_siblings_list");
@@ -187,12 +189,14 @@ static void put_entries(struct buffer *buffer, const char *path,
     closedir(folder);
 }
 
-static void put_nodes(__attribute__((unused)) const struct machine *machine, struct buffer *buffer)
+static void put_nodes(__attribute__((unused)) const struct machine_facts *machine,
+                      struct buffer *buffer)
 {
     put_entries(buffer, NODE_FOLDER, put_node);
 }
 
-static void put_pmus(__attribute__((unused)) const struct machine *machine, struct buffer *buffer)
+static void put_pmus(__attribute__((unused)) const struct machine_facts *machine,
+                     struct buffer *buffer)
 {
     put_entries(buffer, PMU_FOLDER, put_pmu);
 }
@@ -203,7 +207,7 @@ static uint64_t nanoseconds(struct timespec time)
 }
 
 /* The kernel's own perf clock cannot be read from here, so it has no such feature. */
-static void put_clock(const struct machine *machine, struct buffer *buffer)
+static void put_clock(const struct machine_facts *machine, struct buffer *buffer)
 {
     const struct ptap_recorded_event *event = header_event(&machine->writer->header, 0);
     struct timespec wall, now;
@@ -218,7 +222,7 @@ static void put_clock(const struct machine *machine, struct buffer *buffer)
 
 static const struct {
     uint32_t feature;
-    void (*put)(const struct machine *machine, struct buffer *buffer);
+    void (*put)(const struct machine_facts *machine, struct buffer *buffer);
 } descriptions[] = {
     {PTAP_FEATURE_HOSTNAME, put_hostname},    {PTAP_FEATURE_OSRELEASE, put_release},
     {PTAP_FEATURE_VERSION, put_version},      {PTAP_FEATURE_ARCH, put_arch},
@@ -246,7 +250,7 @@ static int count_cpus(void)
 int ptap_writer_describe_machine(struct ptap_writer *writer, const char *const *command_line,
                                  struct ptap_error *error)
 {
-    struct machine machine = {writer, command_line, .cpu_count = count_cpus()};
+    struct machine_facts machine = {writer, command_line, .cpu_count = count_cpus()};
     if (uname(&machine.names) < 0)
         return fail_errno(error, "cannot get the name of this machine");
     FILE *file = ptap_sysfs_open_file("/proc/cpuinfo");

@@ -115,7 +115,7 @@ bool ptap_feature_is_derived(uint32_t feature)
 bool ptap_writer_put_feature(struct ptap_writer *writer, uint32_t number, struct buffer *buffer)
 {
     const struct derived_feature *derived = find_derived(number);
-    const struct feature *feature = &writer->header.features[number];
+    const struct header_feature *feature = &writer->header.features[number];
     if (!derived) {
         put_bytes(buffer, feature->bytes, (size_t)feature->place.size);
         return feature->present;

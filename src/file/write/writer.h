@@ -40,7 +40,7 @@ struct ptap_writer {
 /* Gives the writer's earlier failure, or refuses a finished writer. */
 int ptap_writer_check(const struct ptap_writer *writer, struct ptap_error *error);
 
-/* write_header.c. These put bytes into `unwritten`. */
+/* header.c. These put bytes into `unwritten`. */
 void ptap_writer_put_file_start(struct ptap_writer *writer);
 void ptap_writer_put_file_end(struct ptap_writer *writer, struct file_header *file);
 int ptap_writer_put_pipe_start(struct ptap_writer *writer, struct ptap_error *error);
@@ -48,7 +48,7 @@ int ptap_writer_put_attr_record(struct ptap_writer *writer, size_t index, struct
 int ptap_writer_put_feature_record(struct ptap_writer *writer, uint32_t feature,
                                    struct ptap_error *error);
 
-/* write_features.c */
+/* features.c */
 bool ptap_feature_is_derived(uint32_t feature);
 /* Appends a feature's bytes, or returns false if the recording has no such feature. */
 bool ptap_writer_put_feature(struct ptap_writer *writer, uint32_t number, struct buffer *buffer);
