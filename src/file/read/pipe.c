@@ -1,6 +1,7 @@
 /* The records that stand for a header in pipe mode. Some tools put them in files as well. */
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/own_records.h"
 #include "file/layouts.h"
 #include "file/read/reader.h"
 
@@ -45,11 +46,12 @@ int ptap_reader_parse_event_type(struct ptap_reader *reader, struct cursor *curs
     return 0;
 }
 
-static int absorb_event_type(struct ptap_reader *reader,
-                             __attribute__((unused)) const struct raw_record *raw,
+static int absorb_event_type(struct ptap_reader *reader, const struct raw_record *raw,
                              struct cursor *body, struct ptap_error *error)
 {
-    return ptap_reader_parse_event_type(reader, body, error);
+    return is_own_record(raw->bytes, raw->type, raw->size)
+               ? 0
+               : ptap_reader_parse_event_type(reader, body, error);
 }
 
 static int set_feature(struct ptap_reader *reader, uint32_t number, const void *bytes, size_t size,

@@ -1,4 +1,5 @@
 /* From a reader to a writer. */
+#include "base/own_records.h"
 #include "file/layouts.h"
 #include "file/read/reader.h"
 #include "file/write/writer.h"
@@ -89,7 +90,8 @@ int ptap_writer_copy_record(struct ptap_writer *writer, struct ptap_reader *read
         return fail_invalid(error, "copy the header to %s before any record",
                             writer->destination.name);
     const bool is_pipe = reader->metadata.flags & PTAP_RECORDING_PIPE;
-    if (reader->gave_preamble && record->type != PTAP_RECORD_EVENT_UPDATE)
+    if (reader->gave_preamble && record->type != PTAP_RECORD_EVENT_UPDATE &&
+        !is_own_record(record->bytes, record->type, record->size))
         return 0;
     if (record->type == PTAP_RECORD_HEADER_ATTR)
         return copy_events(writer, reader, error);

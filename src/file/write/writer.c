@@ -1,6 +1,7 @@
 /* The flow of records: in batches, through the compressor, to the destination. */
 #include "file/write/writer.h"
 #include "base/options.h"
+#include "base/own_records.h"
 #include "file/descriptor.h"
 
 #include <inttypes.h>
@@ -227,9 +228,10 @@ int ptap_writer_write(struct ptap_writer *writer, const void *bytes, struct ptap
         return fail_invalid(error, "cannot write a record of type %" PRIu32 " and %d bytes",
                             header.type, header.size);
     /* perf looks for its own records, and for their payloads, outside the compressed ones. */
-    const bool is_own = header.type >= PTAP_RECORD_USER_TYPE_START;
-    const int result = is_own || writer->payload_left > 0 ? ptap_writer_prepare(writer, error)
-                                                          : start(writer, error);
+    const bool is_perfs = header.type >= PTAP_RECORD_USER_TYPE_START &&
+                          !is_own_record(bytes, header.type, header.size);
+    const int result = is_perfs || writer->payload_left > 0 ? ptap_writer_prepare(writer, error)
+                                                            : start(writer, error);
     if (result < 0)
         return result;
     if (writer->unmarked + header.size > PIECE_SIZE && end_batch(writer) < 0)
@@ -239,7 +241,8 @@ int ptap_writer_write(struct ptap_writer *writer, const void *bytes, struct ptap
         put_u64(&writer->aux_index, data->offset + data->size + writer->unwritten.count);
         put_u64(&writer->aux_index, header.size);
     }
-    struct buffer *buffer = writer->compressor && !is_own ? &writer->unpacked : &writer->unwritten;
+    struct buffer *buffer =
+        writer->compressor && !is_perfs ? &writer->unpacked : &writer->unwritten;
     put_bytes(buffer, bytes, header.size);
     writer->unmarked += header.size;
     writer->payload_left = payload_size(bytes, false);
