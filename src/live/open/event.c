@@ -106,17 +106,6 @@ int ptap_event_open(struct ptap_event **event, const struct perf_event_attr *att
     return ptap_event_open_as(event, &opening, error);
 }
 
-struct opening ptap_event_dummy(const char *name)
-{
-    struct opening opening = {.name = name, .cpu = -1, .attr.bytes = {0}};
-    struct perf_event_attr *attr = &opening.attr.attr;
-    attr->size = ATTR_KNOWN_SIZE;
-    attr->type = PERF_TYPE_SOFTWARE;
-    attr->config = PERF_COUNT_SW_DUMMY;
-    attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
-    return opening;
-}
-
 void ptap_event_close(struct ptap_event *event)
 {
     if (!event)

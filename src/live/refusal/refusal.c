@@ -5,41 +5,7 @@
 #include "events/pmu.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
-
-int ptap_refuse(const struct opening *opening, struct ptap_error *error, int code,
-                enum ptap_reason reason, const char *format, ...)
-{
-    char cause[sizeof error->message];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    const struct perf_event_attr *attr = &opening->attr.attr;
-    return fail(error, code, reason, "cannot %s %.160s: %s",
-                attr->sample_period || attr->freq ? "sample" : "count", opening->name, cause);
-}
-
-long long ptap_kernel_setting(const char *name, long long otherwise)
-{
-    long long value;
-    return ptap_sysfs_read_number(&value, "/proc/sys/kernel/perf_event_%s", name) < 0 ? otherwise
-                                                                                      : value;
-}
-
-bool ptap_attr_is_probe(const struct perf_event_attr *attr)
-{
-    return attr->type >= PERF_TYPE_MAX &&
-           (ptap_pmu_has_type("uprobe", attr->type) || ptap_pmu_has_type("kprobe", attr->type));
-}
-
-bool ptap_attr_is_of_scheduler(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                                attr->config == SOFTWARE_CGROUP_SWITCHES);
-}
 
 /* Whether any PMU passes `test`. */
 static bool any_pmu(bool test(const char *pmu, uint32_t type), uint32_t type)

@@ -4,13 +4,13 @@
 #include "live/refusal/refusal.h"
 #include "record/decoded.h"
 
-struct rule {
+struct attr_rule {
     bool broken;
     enum ptap_reason reason;
     const char *message;
 };
 
-static int refuse_first(const struct opening *opening, const struct rule *rules, size_t count,
+static int refuse_first(const struct opening *opening, const struct attr_rule *rules, size_t count,
                         struct ptap_error *error)
 {
     for (size_t i = 0; i < count; i++)
@@ -24,7 +24,7 @@ static int check_sampling(const struct opening *opening, struct ptap_error *erro
     const struct perf_event_attr *attr = &opening->attr.attr;
     const uint64_t type = attr->sample_type;
     const uint32_t stack = attr->sample_stack_user;
-    const struct rule rules[] = {
+    const struct attr_rule rules[] = {
         {attr->freq && attr->sample_freq == 0, PTAP_REASON_ZERO_FREQUENCY,
          "sample_freq is 0, which would never sample; give a frequency, or clear freq"},
         {!attr->freq && attr->sample_period > INT64_MAX, PTAP_REASON_PERIOD_RANGE,
@@ -57,7 +57,7 @@ static int check_controls(const struct opening *opening, struct ptap_error *erro
     const uint64_t aux_output = ptap_attr_get(attr, PTAP_ATTR_AUX_OUTPUT);
     const uint64_t aux_actions = aux_output + ptap_attr_get(attr, PTAP_ATTR_AUX_PAUSE) +
                                  ptap_attr_get(attr, PTAP_ATTR_AUX_RESUME);
-    const struct rule rules[] = {
+    const struct attr_rule rules[] = {
         {!has_thread && opening->cpu < 0, PTAP_REASON_NO_PLACE,
          "an event that follows no thread needs a CPU; open one on each"},
         {ptap_attr_get(attr, PTAP_ATTR_INHERIT_THREAD) && !attr->inherit,
@@ -82,7 +82,7 @@ static int check_controls(const struct opening *opening, struct ptap_error *erro
 static int check_member(const struct opening *opening, struct ptap_error *error)
 {
     const struct perf_event_attr *attr = &opening->attr.attr, *leader = opening->leader->info.attr;
-    const struct rule rules[] = {
+    const struct attr_rule rules[] = {
         {attr->pinned || attr->exclusive, PTAP_REASON_MEMBER_PINNED,
          "pinned and exclusive hold for a whole group; set them on its leader alone"},
         {opening_has_thread(opening) && attr->inherit != leader->inherit,

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* What Linux has gained since 4.0. The versions only word the message. */
-static const struct feature {
+static const struct kernel_feature {
     enum ptap_attr_field field;
     uint32_t bit; /* In a member that is a mask, or else 0. */
     const char *name, *since;
@@ -87,7 +87,7 @@ static int try_opening(struct opening trial)
     return 0;
 }
 
-static bool kernel_lacks(const struct feature *feature, const struct perf_event_attr *wanted)
+static bool kernel_lacks(const struct kernel_feature *feature, const struct perf_event_attr *wanted)
 {
     struct opening trial = ptap_event_dummy("");
     struct perf_event_attr *attr = &trial.attr.attr;
@@ -107,7 +107,7 @@ int ptap_refusal_of_feature(const struct opening *opening, struct ptap_error *er
 {
     if (try_opening(ptap_event_dummy("")) != 0)
         return 0;
-    for (const struct feature *row = features; row < features + COUNT_OF(features); row++) {
+    for (const struct kernel_feature *row = features; row < features + COUNT_OF(features); row++) {
         const uint64_t value = ptap_attr_get(&opening->attr.attr, row->field);
         if ((row->bit ? value & row->bit : value) && kernel_lacks(row, &opening->attr.attr))
             return ptap_refuse(opening, error, EINVAL, PTAP_REASON_OLD_KERNEL,
@@ -199,17 +199,4 @@ int ptap_refusal_of_cgroup(const struct opening *opening, struct ptap_error *err
     return ptap_refuse(opening, error, ENOENT, PTAP_REASON_NO_TARGET,
                        "the cgroup has been removed, or lacks the perf_event controller; to bring "
                        "that in, write +pids to cgroup.subtree_control in the root cgroup");
-}
-
-const char *ptap_attr_member_past(const union attr *attr, uint32_t size)
-{
-    union attr cut = *attr;
-    cut.attr.size = size;
-    for (enum ptap_attr_field field = 0; ptap_attr_field_name(field); field++)
-        if (ptap_attr_get(&cut.attr, field) != ptap_attr_get(&attr->attr, field))
-            return ptap_attr_field_name(field);
-    for (size_t at = size; at < sizeof attr->bytes; at++)
-        if (attr->bytes[at])
-            return "a member that is set";
-    return NULL;
 }
