@@ -169,15 +169,15 @@ static void print_json_verdict(struct json *json, const struct ability *ability,
     json_end_object(json);
 }
 
-struct settings {
+struct doctor_settings {
     bool json;
     const char *output;
 };
 
 static const struct option_row rows[] = {
-    {"json", 0, NULL, parse_flag, offsetof(struct settings, json),
+    {"json", 0, NULL, parse_flag, offsetof(struct doctor_settings, json),
      "A line of JSON for each ability"},
-    {"output", 'o', "FILE", parse_text, offsetof(struct settings, output), "Write here"},
+    {"output", 'o', "FILE", parse_text, offsetof(struct doctor_settings, output), "Write here"},
     {NULL},
 };
 
@@ -192,7 +192,7 @@ static const struct syntax syntax = {
 
 int doctor_command(int argc, char **argv)
 {
-    struct settings settings = {0};
+    struct doctor_settings settings = {0};
     parse_options(&syntax, &(struct option_group){"Options", rows, &settings}, 1, argc, argv);
     FILE *stream = open_output(settings.output, stdout);
     if (!stream)

@@ -155,14 +155,14 @@ static bool has_number(const struct number_list *list, uint64_t number)
 }
 
 /* A record's task and time as they are printed, which is from its body if that has them. */
-struct subject {
+struct dump_subject {
     uint64_t pid, tid, time;
     int depth;
 };
 
 static int find_subject(const struct ptap_field *field, void *context)
 {
-    struct subject *subject = context;
+    struct dump_subject *subject = context;
     subject->depth += (field->kind == PTAP_FIELD_STRUCT) - (field->kind == PTAP_FIELD_STRUCT_END);
     if (!field->name || subject->depth > 0)
         return 0;
@@ -184,7 +184,7 @@ static bool passes(const struct dump *dump, const struct ptap_record *record,
     const bool timed = dump->time.start > 0 || dump->time.end > 0;
     if (!timed && dump->pids.count == 0 && dump->tids.count == 0)
         return true;
-    struct subject subject = {PTAP_UNKNOWN, PTAP_UNKNOWN, PTAP_UNKNOWN};
+    struct dump_subject subject = {PTAP_UNKNOWN, PTAP_UNKNOWN, PTAP_UNKNOWN};
     if (record->fields & PERF_SAMPLE_TID) {
         subject.pid = record->pid;
         subject.tid = record->tid;

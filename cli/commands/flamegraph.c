@@ -51,7 +51,7 @@ static const struct option_row rows[] = {
     {NULL},
 };
 
-struct settings {
+struct flamegraph_settings {
     struct analysis analysis;
     struct target_settings target;
     struct recording_settings recording;
@@ -160,7 +160,7 @@ static int draw_from(int fd, const struct analysis *analysis)
     return status;
 }
 
-static int record_and_draw(struct settings *settings, char **command)
+static int record_and_draw(struct flamegraph_settings *settings, char **command)
 {
     const char *output = settings->analysis.output;
     if (output && !is_standard_output(output) && !is_writable(output))
@@ -192,7 +192,8 @@ static int record_and_draw(struct settings *settings, char **command)
 int flamegraph_command(int argc, char **argv)
 {
     const bool live = has_target(argc, argv);
-    struct settings settings = {.analysis = {.live = live, .format = PTAP_PROFILE_FLAMEGRAPH}};
+    struct flamegraph_settings settings = {
+        .analysis = {.live = live, .format = PTAP_PROFILE_FLAMEGRAPH}};
     struct analysis *analysis = &settings.analysis;
     const struct option_group groups[] = {
         live ? (struct option_group){NULL, target_rows, &settings.target}

@@ -9,7 +9,7 @@
 
 enum { DESCRIPTION_COLUMN = 32, LINE_WIDTH = 80 };
 
-struct settings {
+struct list_settings {
     const char *output;
     bool json;
 };
@@ -26,8 +26,9 @@ static const struct syntax syntax = {
 };
 
 static const struct option_row rows[] = {
-    {"json", 0, NULL, parse_flag, offsetof(struct settings, json), "Write a line of JSON an event"},
-    {"output", 'o', "FILE", parse_text, offsetof(struct settings, output), "Write to FILE"},
+    {"json", 0, NULL, parse_flag, offsetof(struct list_settings, json),
+     "Write a line of JSON an event"},
+    {"output", 'o', "FILE", parse_text, offsetof(struct list_settings, output), "Write to FILE"},
     {NULL},
 };
 
@@ -87,7 +88,7 @@ static void print_json(FILE *stream, const struct ptap_catalog *catalog)
 
 int list_command(int argc, char **argv)
 {
-    struct settings settings = {0};
+    struct list_settings settings = {0};
     const struct option_group group = {"Options", rows, &settings};
     const char *pattern = parse_options(&syntax, &group, 1, argc, argv).operand;
     if (pattern && is_word(pattern, strlen(pattern), "hw"))

@@ -80,7 +80,7 @@ static int take_lap(struct counting *counting, struct ptap_counters *counters, u
     return 0;
 }
 
-static int count_until_end(struct counting *counting, struct run *run,
+static int count_until_end(struct counting *counting, struct target_run *run,
                            struct ptap_counters *counters)
 {
     const uint64_t interval = counting->settings.interval, never = UINT64_MAX;
@@ -104,7 +104,7 @@ static int count_until_end(struct counting *counting, struct run *run,
     return status != 0 ? status : take_lap(counting, counters, start);
 }
 
-static int open_counters(const struct counting *counting, const struct run *run,
+static int open_counters(const struct counting *counting, const struct target_run *run,
                          struct ptap_counters **counters)
 {
     const struct ptap_counters_options options = {
@@ -134,7 +134,7 @@ static void block_signals(void)
 /* Returns false if nothing was counted. It keeps the counters of a single run for the splits. */
 static bool measure(struct counting *counting, struct ptap_counters **counters, int *exit_status)
 {
-    struct run run;
+    struct target_run run;
     int status = run_prepare(&run, &counting->target, counting->command);
     if (status == 0)
         status = open_counters(counting, &run, counters);

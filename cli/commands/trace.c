@@ -17,14 +17,14 @@ enum {
     DEFAULT_RING_SIZE = 4 << 20,
 };
 
-struct trace {
+struct tracing {
     struct target_settings target;
     struct ptap_sampler_options options;
     const char *output;
     uint64_t duration;
     bool json, callchain, overwrite;
 
-    struct run run;
+    struct target_run run;
     struct ptap_sampler *sampler;
     struct ptap_tracepoints *tracepoints; /* NULL in a build without libperftap-profile. */
     struct record_printer printer;
@@ -44,7 +44,7 @@ static const struct syntax syntax = {
     "  perftap trace -F 99 -g --side-band tasks,mmap --overwrite -- ./server\n",
 };
 
-#define IN(member) offsetof(struct trace, member)
+#define IN(member) offsetof(struct tracing, member)
 
 static const struct option_row callchain_rows[] = {
     {"callchain", 'g', NULL, parse_flag, IN(callchain), "Add the callchain, by frame pointers"},
@@ -98,7 +98,7 @@ static bool writes_backward(const struct ptap_events *events)
     return false;
 }
 
-static int open_sampler(struct trace *trace)
+static int open_sampler(struct tracing *trace)
 {
     struct ptap_error error;
     struct ptap_events **events = &trace->target.events.list;
@@ -134,13 +134,13 @@ static int open_sampler(struct trace *trace)
     return 0;
 }
 
-static bool can_go_on(const struct trace *trace)
+static bool can_go_on(const struct tracing *trace)
 {
     return trace->status == 0 && !ferror(trace->printer.stream);
 }
 
 /* Returns whether more records may be ready. */
-static bool print_some(struct trace *trace)
+static bool print_some(struct tracing *trace)
 {
     const struct ptap_events *events = ptap_sampler_events(trace->sampler);
     for (size_t i = 0; i < RECORDS_AT_ONCE; i++) {
@@ -168,7 +168,7 @@ static bool print_some(struct trace *trace)
     return can_go_on(trace);
 }
 
-static void print_all(struct trace *trace)
+static void print_all(struct tracing *trace)
 {
     struct ptap_error error;
     if (trace->overwrite && ptap_sampler_snapshot(trace->sampler, &error) < 0)
@@ -177,7 +177,7 @@ static void print_all(struct trace *trace)
         ;
 }
 
-static void follow(struct trace *trace)
+static void follow(struct tracing *trace)
 {
     const uint64_t start = now_ns();
     const int fd = trace->overwrite ? -1 : ptap_sampler_fd(trace->sampler);
@@ -211,7 +211,7 @@ static void put_totals(struct json *json, const struct ptap_sampling_totals *tot
     json_figure(json, "throttled_time", totals->throttled_time);
 }
 
-static void put_summary(struct trace *trace, const struct ptap_sampling_totals *totals)
+static void put_summary(struct tracing *trace, const struct ptap_sampling_totals *totals)
 {
     struct json *json = trace->printer.json;
     json_begin_object(json, NULL);
@@ -233,7 +233,7 @@ static void put_summary(struct trace *trace, const struct ptap_sampling_totals *
     json_end_object(json);
 }
 
-static void say_summary(const struct trace *trace, const struct ptap_sampling_totals *totals)
+static void say_summary(const struct tracing *trace, const struct ptap_sampling_totals *totals)
 {
     char samples[NUMBER_ROOM + sizeof " samples"];
     snprintf(samples, sizeof samples, "%s sample%s", GROUPED(totals->samples),
@@ -263,7 +263,7 @@ static void say_summary(const struct trace *trace, const struct ptap_sampling_to
             GROUPED(totals->throttled_time / NS_PER_MS));
 }
 
-static int summarize(struct trace *trace)
+static int summarize(struct tracing *trace)
 {
     const struct ptap_sampling_totals *totals;
     struct ptap_error error;
@@ -276,7 +276,7 @@ static int summarize(struct trace *trace)
     return 0;
 }
 
-static int trace_to_output(struct trace *trace)
+static int trace_to_output(struct tracing *trace)
 {
     FILE *stream = trace->printer.stream = open_output(trace->output, stdout);
     if (!stream)
@@ -296,7 +296,7 @@ static int trace_to_output(struct trace *trace)
 
 int trace_command(int argc, char **argv)
 {
-    struct trace trace = {.options = {.size = sizeof trace.options}};
+    struct tracing trace = {.options = {.size = sizeof trace.options}};
     const struct option_group groups[] = {
         {"Events and target", target_rows, &trace.target},
         {"Sampling", rate_rows, &trace.options},

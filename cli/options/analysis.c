@@ -115,18 +115,18 @@ bool has_ending(const char *output, const char *ending)
            strcasecmp(output + strlen(output) - strlen(ending), ending) == 0;
 }
 
-struct progress {
+struct reading_progress {
     uint64_t next_time;
     bool shown;
 };
 
 static int show_progress(uint64_t done, uint64_t size, void *context)
 {
-    struct progress *progress = context;
+    struct reading_progress *progress = context;
     const uint64_t now = now_ns();
     if (now < progress->next_time)
         return 0;
-    *progress = (struct progress){now + PROGRESS_INTERVAL_NS, .shown = true};
+    *progress = (struct reading_progress){now + PROGRESS_INTERVAL_NS, .shown = true};
     fprintf(stderr, "\rperftap: read %s MiB", GROUPED(done >> 20));
     if (size != PTAP_UNKNOWN && size > 0)
         fprintf(stderr, " of %s (%.0f%%)", GROUPED(size >> 20),
@@ -134,7 +134,7 @@ static int show_progress(uint64_t done, uint64_t size, void *context)
     return 0;
 }
 
-static void clear_progress(struct progress *progress)
+static void clear_progress(struct reading_progress *progress)
 {
     if (progress->shown)
         fputs("\r\033[K", stderr);
@@ -148,8 +148,8 @@ static bool is_streamed(enum ptap_profile_format format)
 }
 
 static int open_profile(struct ptap_profile **profile, const struct analysis *analysis,
-                        const char *path, struct ptap_reader *reader, struct progress *progress,
-                        struct ptap_error *error)
+                        const char *path, struct ptap_reader *reader,
+                        struct reading_progress *progress, struct ptap_error *error)
 {
     const bool fills_terminal = is_streamed(analysis->format) &&
                                 is_standard_output(analysis->output) && isatty(STDOUT_FILENO);
@@ -212,7 +212,7 @@ static void say_notes(const struct ptap_profile *profile, const struct analysis 
 }
 
 static int write_profile(struct ptap_profile *profile, const struct analysis *analysis,
-                         struct progress *progress)
+                         struct reading_progress *progress)
 {
     FILE *file = open_output(analysis->output, stdout);
     if (!file)
@@ -237,7 +237,7 @@ static int write_profile(struct ptap_profile *profile, const struct analysis *an
 
 int run_analysis(const struct analysis *analysis, const char *path, struct ptap_reader *reader)
 {
-    struct progress progress = {now_ns() + PROGRESS_DELAY_NS};
+    struct reading_progress progress = {now_ns() + PROGRESS_DELAY_NS};
     struct ptap_profile *profile;
     struct ptap_error error;
     const int status = open_profile(&profile, analysis, path, reader, &progress, &error) < 0

@@ -19,7 +19,7 @@ enum {
 static const struct option_row help_row = {"help", 'h', .help = "Show this help"};
 
 /* All of a command's groups, in the form that getopt_long() takes. */
-struct table {
+struct getopt_table {
     const struct option_row *rows[MOST_OPTIONS];
     void *settings[MOST_OPTIONS];
     struct option long_options[MOST_OPTIONS + 1];
@@ -27,7 +27,7 @@ struct table {
     size_t count;
 };
 
-static void add_row(struct table *table, const struct option_row *row, void *settings)
+static void add_row(struct getopt_table *table, const struct option_row *row, void *settings)
 {
     const size_t index = table->count++;
     table->rows[index] = row;
@@ -75,7 +75,7 @@ static void print_help(const struct syntax *syntax, const struct option_group *g
 }
 
 /* Returns `table->count` if no row has this code. */
-static size_t find_row(const struct table *table, int code)
+static size_t find_row(const struct getopt_table *table, int code)
 {
     if (code >= FIRST_ROW_CODE)
         return (size_t)(code - FIRST_ROW_CODE);
@@ -86,7 +86,7 @@ static size_t find_row(const struct table *table, int code)
 }
 
 /* As getopt_long(), but it takes --JSON for --json and --ring_size for --ring-size. */
-static int next_option(const struct table *table, int argc, char **argv)
+static int next_option(const struct getopt_table *table, int argc, char **argv)
 {
     const int code = getopt_long(argc, argv, table->letters, table->long_options, NULL);
     if (code != '?' || optopt != 0)
@@ -104,7 +104,7 @@ static int next_option(const struct table *table, int argc, char **argv)
     return code;
 }
 
-static _Noreturn void refuse_unknown(const struct syntax *syntax, const struct table *table,
+static _Noreturn void refuse_unknown(const struct syntax *syntax, const struct getopt_table *table,
                                      const char *option, bool follows_operand)
 {
     const char *advice = advice_for(syntax->name, option);
@@ -123,7 +123,7 @@ static _Noreturn void refuse_unknown(const struct syntax *syntax, const struct t
     die_usage("there is no option %s", option);
 }
 
-static _Noreturn void refuse_option(const struct syntax *syntax, const struct table *table,
+static _Noreturn void refuse_option(const struct syntax *syntax, const struct getopt_table *table,
                                     int code, const char *word, bool follows_operand)
 {
     const size_t index = find_row(table, optopt);
@@ -145,7 +145,7 @@ static void take_operand(const struct syntax *syntax, struct arguments *argument
     arguments->operand = word;
 }
 
-static void take_option(const struct table *table, size_t index)
+static void take_option(const struct getopt_table *table, size_t index)
 {
     const struct option_row *row = table->rows[index];
     const char *expected = row->parse(optarg, (char *)table->settings[index] + row->offset);
@@ -154,7 +154,7 @@ static void take_option(const struct table *table, size_t index)
 }
 
 /* Reads ahead, because the status for wrong usage depends on whether there is a COMMAND. */
-static char **find_command(const struct syntax *syntax, const struct table *table, int argc,
+static char **find_command(const struct syntax *syntax, const struct getopt_table *table, int argc,
                            char **argv)
 {
     if (syntax->operands != OPERANDS_COMMAND && syntax->operands != OPERANDS_ONE_OR_COMMAND)
@@ -169,7 +169,8 @@ static char **find_command(const struct syntax *syntax, const struct table *tabl
 struct arguments parse_options(const struct syntax *syntax, const struct option_group *groups,
                                size_t group_count, int argc, char **argv)
 {
-    struct table table = {.letters = {syntax->operands == OPERANDS_COMMAND ? '+' : '-', ':'}};
+    struct getopt_table table = {
+        .letters = {syntax->operands == OPERANDS_COMMAND ? '+' : '-', ':'}};
     add_row(&table, &help_row, NULL);
     for (size_t i = 0; i < group_count; i++)
         for (const struct option_row *row = groups[i].rows; row->name; row++)

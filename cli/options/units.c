@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct unit {
+struct unit_suffix {
     const char *names; /* Separated by commas. NULL ends a table. */
     uint64_t factor;
 };
@@ -15,12 +15,13 @@ struct unit {
 #define MILLION (THOUSAND * THOUSAND)
 #define BILLION (THOUSAND * MILLION)
 
-static const struct unit counts[] = {{"k", THOUSAND}, {"m", MILLION}, {"g", BILLION}, {NULL}};
-static const struct unit frequencies[] = {
+static const struct unit_suffix counts[] = {
+    {"k", THOUSAND}, {"m", MILLION}, {"g", BILLION}, {NULL}};
+static const struct unit_suffix frequencies[] = {
     {"hz", 1}, {"k,khz", THOUSAND}, {"m,mhz", MILLION}, {NULL}};
-static const struct unit sizes[] = {
+static const struct unit_suffix sizes[] = {
     {"b,bytes", 1}, {"k,kb,kib", 1 << 10}, {"m,mb,mib", 1 << 20}, {"g,gb,gib", 1 << 30}, {NULL}};
-static const struct unit durations[] = {
+static const struct unit_suffix durations[] = {
     {"ns", 1},
     {"us,µs", THOUSAND},
     {"ms,msec", MILLION},
@@ -31,7 +32,7 @@ static const struct unit durations[] = {
 };
 
 /* Returns 0 if `text` names no unit. */
-static uint64_t find_factor(const char *text, const struct unit *unit, uint64_t bare_factor)
+static uint64_t find_factor(const char *text, const struct unit_suffix *unit, uint64_t bare_factor)
 {
     if (is_word(text, strlen(text), ""))
         return bare_factor;
@@ -71,7 +72,7 @@ static bool parse_whole(const char **at, uint64_t *whole)
 }
 
 /* In integers throughout, since a double cannot hold a time in nanoseconds. */
-static bool parse_quantity(const char *text, const struct unit *units, uint64_t bare_factor,
+static bool parse_quantity(const char *text, const struct unit_suffix *units, uint64_t bare_factor,
                            uint64_t *value)
 {
     const char *at = text + strspn(text, " \t");
@@ -89,7 +90,7 @@ static bool parse_quantity(const char *text, const struct unit *units, uint64_t 
            !__builtin_add_overflow(*value, part, value);
 }
 
-static bool parse_positive(const char *text, const struct unit *units, uint64_t *value)
+static bool parse_positive(const char *text, const struct unit_suffix *units, uint64_t *value)
 {
     return parse_quantity(text, units, 1, value) && *value > 0;
 }

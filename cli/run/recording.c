@@ -134,7 +134,7 @@ static size_t say_notes(const struct ptap_recorder *recorder, size_t first)
 }
 
 /* Runs until the target, the recording or the user's patience ends. */
-static int follow(struct ptap_recorder *recorder, struct run *run)
+static int follow(struct ptap_recorder *recorder, struct target_run *run)
 {
     struct pollfd ended = {.fd = ptap_recorder_fd(recorder), .events = POLLIN};
     struct progress progress = start_progress();
@@ -159,7 +159,7 @@ int run_recording(const struct recording_settings *settings, const struct target
 {
     *is_written = false;
     check_settings(settings);
-    struct run run;
+    struct target_run run;
     struct ptap_recorder *recorder = NULL;
     int status = run_prepare(&run, target, command);
     catch_pause_signals();

@@ -111,7 +111,7 @@ static int find_processes(struct number_list *found, const char *name, bool wait
     }
 }
 
-static void describe_target(struct run *run, const struct target_settings *settings)
+static void describe_target(struct target_run *run, const struct target_settings *settings)
 {
     struct ptap_target *target = &run->target;
     const struct number_list *ids = settings->tids.count ? &settings->tids : &settings->pids;
@@ -134,9 +134,9 @@ static void describe_target(struct run *run, const struct target_settings *setti
         target->scope = settings->cgroup ? PTAP_SCOPE_CGROUP : PTAP_SCOPE_CPUS;
 }
 
-int run_prepare(struct run *run, const struct target_settings *settings, char **command)
+int run_prepare(struct target_run *run, const struct target_settings *settings, char **command)
 {
-    *run = (struct run){0};
+    *run = (struct target_run){0};
     check_target(settings, command != NULL);
     set_descriptor_limit(false);
     if ((doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
@@ -155,7 +155,7 @@ int run_prepare(struct run *run, const struct target_settings *settings, char **
     return 0;
 }
 
-int run_start(struct run *run)
+int run_start(struct target_run *run)
 {
     struct ptap_error error;
     if (run->command && interruption)
@@ -189,7 +189,7 @@ static bool is_alive(pid_t id, bool is_thread)
     return runs || (has_others && !is_thread);
 }
 
-static bool watched_go_on(struct run *run)
+static bool watched_go_on(struct target_run *run)
 {
     if (run->watched.count == 0)
         return true;
@@ -203,7 +203,7 @@ static bool watched_go_on(struct run *run)
     return run->first_alive < run->watched.count;
 }
 
-static bool command_goes_on(struct run *run)
+static bool command_goes_on(struct target_run *run)
 {
     if (child_changed) {
         child_changed = false;
@@ -222,12 +222,12 @@ static bool command_goes_on(struct run *run)
     return now_ns() - run->interrupted_at < (uint64_t)GRACE_MS * NS_PER_MS;
 }
 
-bool run_goes_on(struct run *run)
+bool run_goes_on(struct target_run *run)
 {
     return run->command ? command_goes_on(run) : !interruption && watched_go_on(run);
 }
 
-bool run_wait(struct run *run, int fd, int timeout)
+bool run_wait(struct target_run *run, int fd, int timeout)
 {
     if (!run_goes_on(run))
         return false;
@@ -261,12 +261,12 @@ static int end_command(struct ptap_command *command)
     return WTERMSIG(status) == sent && !interruption ? 0 : STATUS_SIGNAL_BASE + WTERMSIG(status);
 }
 
-int run_finish(struct run *run, int status)
+int run_finish(struct target_run *run, int status)
 {
     const int command_status = run->command && run->started ? end_command(run->command) : 0;
     ptap_command_close(run->command);
     free(run->watched.items);
-    *run = (struct run){0};
+    *run = (struct target_run){0};
     if (doorbell >= 0) {
         for (size_t i = 0; i < COUNT_OF(caught_signals); i++)
             sigaction(caught_signals[i], &former_actions[i], NULL);

@@ -14,7 +14,7 @@
 
 #include "options/target.h"
 
-struct run {
+struct target_run {
     struct ptap_target target;    /* Has `command` only if that is what is measured. */
     struct ptap_command *command; /* Or NULL. */
     struct number_list watched;   /* The processes or threads whose end ends the run. */
@@ -34,20 +34,20 @@ uint64_t now_ns(void);
  * perftap alone may open as many descriptors as the hard limit allows. Returns 0, or says why not
  * and returns the status. Either way run_finish() must follow. The settings must outlive the run.
  */
-int run_prepare(struct run *run, const struct target_settings *settings, char **command);
+int run_prepare(struct target_run *run, const struct target_settings *settings, char **command);
 
 /* Lets the COMMAND exec. Returns 0, or says why not and returns the status, such as 127. */
-int run_start(struct run *run);
+int run_start(struct target_run *run);
 
 /*
  * Sleeps until `fd` is readable, a signal comes or `timeout` milliseconds pass, and may return
  * sooner. Either may be negative, for none. Returns false once the run is over: the COMMAND or the
  * watched processes have ended, or the user has interrupted it.
  */
-bool run_wait(struct run *run, int fd, int timeout);
+bool run_wait(struct target_run *run, int fd, int timeout);
 
 /* The same answer without sleeping, and with no system call unless something has happened. */
-bool run_goes_on(struct run *run);
+bool run_goes_on(struct target_run *run);
 
 /* Whether SIGINT, SIGTERM or SIGHUP has come. */
 bool was_interrupted(void);
@@ -56,6 +56,6 @@ bool was_interrupted(void);
  * Ends a COMMAND that still runs, and gives signals their usual meaning again. Returns `status` if
  * it is not 0, or else the COMMAND's. One that we had to end, as at a time limit, gives 0.
  */
-int run_finish(struct run *run, int status);
+int run_finish(struct target_run *run, int status);
 
 #endif

@@ -25,19 +25,22 @@ static const char *const branch_filters[] = {
     "no_flags", "no_cycles", "save_type", "hw_index", "priv",     "counter",
 };
 
-static int set_label(const struct scanner *scanner, struct span value, struct entry *entry)
+static int set_label(const struct scanner *scanner, struct text_span value,
+                     struct event_entry *entry)
 {
     entry->has_label = true;
     return ptap_entry_set_text(&entry->spec.name, value.start, value.length, scanner->error);
 }
 
-static int set_filter(const struct scanner *scanner, struct span value, struct entry *entry)
+static int set_filter(const struct scanner *scanner, struct text_span value,
+                      struct event_entry *entry)
 {
     return ptap_entry_set_text(&entry->spec.filter, value.start, value.length, scanner->error);
 }
 
 /* Takes filters joined by '+', as in "any_call+u". */
-static int set_branch_type(const struct scanner *scanner, struct span value, struct entry *entry)
+static int set_branch_type(const struct scanner *scanner, struct text_span value,
+                           struct event_entry *entry)
 {
     struct scanner filters = {scanner->text, value.start, scanner->error};
     do {
@@ -62,7 +65,7 @@ static int set_branch_type(const struct scanner *scanner, struct span value, str
 
 static const struct text_term {
     const char *name;
-    int (*set)(const struct scanner *scanner, struct span value, struct entry *entry);
+    int (*set)(const struct scanner *scanner, struct text_span value, struct event_entry *entry);
 } text_terms[] = {
     {"name", set_label},
     {"filter", set_filter},
@@ -75,8 +78,8 @@ static bool is_in_bytes(enum ptap_attr_field field)
            field == PTAP_ATTR_AUX_WATERMARK || field == PTAP_ATTR_AUX_SAMPLE_SIZE;
 }
 
-static int set_field(const struct scanner *scanner, const struct term *term, struct entry *entry,
-                     struct shorthand member)
+static int set_field(const struct scanner *scanner, const struct term *term,
+                     struct event_entry *entry, struct shorthand member)
 {
     const enum ptap_attr_field field = member.field;
     const bool is_rate = field == PTAP_ATTR_SAMPLE_PERIOD || field == PTAP_ATTR_SAMPLE_FREQ;
@@ -99,7 +102,7 @@ static int set_field(const struct scanner *scanner, const struct term *term, str
     return ptap_scanner_locate(scanner, term->name.start, result);
 }
 
-static bool find_member(struct span name, struct shorthand *member)
+static bool find_member(struct text_span name, struct shorthand *member)
 {
     for (size_t i = 0; i < COUNT_OF(shorthands); i++) {
         *member = shorthands[i];
@@ -114,9 +117,9 @@ static bool find_member(struct span name, struct shorthand *member)
 }
 
 int ptap_attr_term_apply(const struct scanner *scanner, const struct term *term,
-                         struct entry *entry)
+                         struct event_entry *entry)
 {
-    const struct span name = span_of(term->name.text);
+    const struct text_span name = span_of(term->name.text);
     int result;
     for (size_t i = 0; i < COUNT_OF(text_terms); i++) {
         if (!ptap_span_is(name, text_terms[i].name))

@@ -31,7 +31,7 @@ static uint64_t execute_length(void)
     return is_x86 && is_wide ? LONGEST_LENGTH : USUAL_LENGTH;
 }
 
-static uint32_t parse_access(struct span letters)
+static uint32_t parse_access(struct text_span letters)
 {
     uint32_t access = 0;
     for (size_t i = 0; i < letters.length; i++) {
@@ -60,7 +60,7 @@ static int read_breakpoint(struct scanner *scanner, struct breakpoint *breakpoin
     }
     ahead = *scanner;
     if (result >= 0 && ptap_scanner_accept(&ahead, ':')) {
-        const struct span letters = ptap_scanner_span(&ahead);
+        const struct text_span letters = ptap_scanner_span(&ahead);
         if (parse_access(letters)) {
             breakpoint->access = parse_access(letters);
             breakpoint->access_at = letters.start;
@@ -151,7 +151,7 @@ int ptap_resolve_breakpoint(struct parser *parser, const struct word *head)
 
     char name[LIMIT_EVENT_WORD];
     format_name(name, sizeof name, &breakpoint);
-    const struct entry model = {
+    const struct event_entry model = {
         .spec.name = name,
         .attr.attr = {.type = PERF_TYPE_BREAKPOINT,
                       .bp_type = breakpoint.access,

@@ -11,7 +11,7 @@ struct ptap_catalog {
 };
 
 /* A visitor is the first member of its owner, so that a pointer to it is one to the owner. */
-struct collector {
+struct catalog_builder {
     struct visitor visitor;
     struct ptap_catalog *catalog;
     const char *pattern;
@@ -35,7 +35,7 @@ static int list_forms(struct visitor *visitor)
     return result;
 }
 
-static const struct source {
+static const struct catalog_source {
     list_function *list;
     const char *kind; /* The one kind that it lists, or NULL. */
 } sources[] = {
@@ -67,7 +67,8 @@ static bool is_wanted(const struct ptap_catalog_entry *entry, const char *patter
 }
 
 /* Only the kernel knows which generic events a CPU has. Being refused says nothing about that. */
-static bool is_missing_hardware(struct collector *collector, const struct ptap_catalog_entry *entry)
+static bool is_missing_hardware(struct catalog_builder *collector,
+                                const struct ptap_catalog_entry *entry)
 {
     struct generic generic;
     if ((strcmp(entry->kind, "hardware") != 0 && strcmp(entry->kind, "cache") != 0) ||
@@ -99,7 +100,7 @@ static const char *store(char **room, const char *text)
 /* An entry and its strings are one allocation. */
 static int keep(struct visitor *visitor, const struct ptap_catalog_entry *entry)
 {
-    struct collector *collector = (struct collector *)visitor;
+    struct catalog_builder *collector = (struct catalog_builder *)visitor;
     if (!is_wanted(entry, collector->pattern) || is_missing_hardware(collector, entry))
         return 0;
     const size_t text_size =
@@ -120,8 +121,9 @@ static int keep(struct visitor *visitor, const struct ptap_catalog_entry *entry)
 static int fill(struct ptap_catalog *catalog, const char *pattern, struct ptap_error *error)
 {
     struct ptap_error note;
-    struct collector collector = {{keep, &note}, catalog, pattern};
-    for (const struct source *source = sources; source < sources + COUNT_OF(sources); source++) {
+    struct catalog_builder collector = {{keep, &note}, catalog, pattern};
+    for (const struct catalog_source *source = sources; source < sources + COUNT_OF(sources);
+         source++) {
         if (source->kind && is_kind(pattern) && !ptap_span_is(span_of(pattern), source->kind))
             continue;
         const int result = source->list(&collector.visitor);

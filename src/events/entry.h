@@ -15,7 +15,7 @@ enum placement {
 };
 
 /* In a list it owns all that it points to. As a model for ptap_events_append() it only borrows. */
-struct entry {
+struct event_entry {
     struct ptap_event_spec spec;
     union attr attr;
     const char *probe_target; /* The path or function that config1 points to. */
@@ -27,12 +27,12 @@ struct entry {
 };
 
 struct ptap_events {
-    ARRAY(struct entry *) entries;
+    ARRAY(struct event_entry *) entries;
     size_t counter_count;
 };
 
 /* Appends a copy of `model` that leads its own group and has its own counter. */
-int ptap_events_append(struct ptap_events *events, const struct entry *model,
+int ptap_events_append(struct ptap_events *events, const struct event_entry *model,
                        struct ptap_error *error);
 
 /* Removes `count` events from `first` on. The caller mends the leaders of those that follow. */
@@ -45,7 +45,7 @@ void ptap_events_share_counter(struct ptap_events *events, size_t first);
 int ptap_events_group(struct ptap_events *events, size_t first, struct ptap_error *error);
 
 /* As ptap_attr_set(), for a value that the caller has chosen. */
-int ptap_entry_set(struct entry *entry, enum ptap_attr_field field, uint64_t value,
+int ptap_entry_set(struct event_entry *entry, enum ptap_attr_field field, uint64_t value,
                    struct ptap_error *error);
 
 /* Replaces a string that an entry owns by `length` bytes of `text`. */

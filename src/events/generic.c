@@ -10,7 +10,7 @@
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
 
-static const struct symbol {
+static const struct generic_name {
     const char *name, *alias;
     uint32_t type, config;
     const char *description;
@@ -82,7 +82,7 @@ static int take_part(const struct part *parts, size_t count, const char **rest, 
     for (size_t row = 0; row < count; row++) {
         for (size_t i = 0; i < MOST_SPELLINGS && parts[row].spellings[i]; i++) {
             const char *spelling = parts[row].spellings[i];
-            const struct span start = {*rest, strnlen(*rest, strlen(spelling))};
+            const struct text_span start = {*rest, strnlen(*rest, strlen(spelling))};
             const char *end = *rest + start.length;
             const bool goes_on = (*end == '-' || *end == '_') && end[1];
             if (!ptap_span_is(start, spelling) || (*end && !goes_on))
@@ -130,8 +130,9 @@ static bool find_raw(struct generic *generic, const char *name)
 
 bool ptap_generic_find(struct generic *generic, const char *name)
 {
-    const struct span wanted = span_of(name);
-    for (const struct symbol *symbol = symbols; symbol < symbols + COUNT_OF(symbols); symbol++) {
+    const struct text_span wanted = span_of(name);
+    for (const struct generic_name *symbol = symbols; symbol < symbols + COUNT_OF(symbols);
+         symbol++) {
         const bool by_alias = ptap_span_is(wanted, symbol->alias);
         if (!by_alias && !ptap_span_is(wanted, symbol->name))
             continue;
@@ -151,7 +152,7 @@ int ptap_resolve_generic(struct parser *parser, const struct word *head)
         return 0;
     struct ptap_events *events = parser->events;
     struct ptap_error *error = parser->scanner.error;
-    const struct entry model = {
+    const struct event_entry model = {
         .spec.name = generic.name,
         .attr.attr = {.type = generic.type, .config = generic.config},
         .has_code = true,
@@ -188,7 +189,7 @@ int ptap_list_generic(struct visitor *visitor)
 {
     int result = 0;
     for (size_t i = 0; result >= 0 && i < COUNT_OF(symbols); i++) {
-        const struct symbol *symbol = &symbols[i];
+        const struct generic_name *symbol = &symbols[i];
         const char *kind = symbol->type == PERF_TYPE_HARDWARE ? "hardware" : "software";
         result = visitor->visit(visitor, &(struct ptap_catalog_entry){symbol->name, symbol->alias,
                                                                       kind, symbol->description});

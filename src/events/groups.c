@@ -1,7 +1,7 @@
 /* The kernel schedules a group on one PMU, so a group that names several becomes several. */
 #include "events/entry.h"
 
-static bool share_pmu(const struct entry *left, const struct entry *right)
+static bool share_pmu(const struct event_entry *left, const struct event_entry *right)
 {
     return left->placement != PLACEMENT_ANY && right->placement != PLACEMENT_ANY &&
            strcmp(left->spec.pmu, right->spec.pmu) == 0;
@@ -9,9 +9,9 @@ static bool share_pmu(const struct entry *left, const struct entry *right)
 
 static bool spans_pmus(const struct ptap_events *events, size_t first)
 {
-    const struct entry *placed = NULL;
+    const struct event_entry *placed = NULL;
     for (size_t i = first; i < events->entries.count; i++) {
-        const struct entry *entry = events->entries.items[i];
+        const struct event_entry *entry = events->entries.items[i];
         if (entry->placement == PLACEMENT_ANY)
             continue;
         if (placed && !share_pmu(placed, entry))
@@ -34,11 +34,12 @@ static bool is_first_of_its_pmu(const struct ptap_events *events, size_t first, 
  * without a PMU of its own joins the group of each type, and its pieces add up to the whole.
  */
 static int append_group(struct ptap_events *events, size_t first, size_t end,
-                        const struct entry *home, bool takes_unplaced, struct ptap_error *error)
+                        const struct event_entry *home, bool takes_unplaced,
+                        struct ptap_error *error)
 {
     const size_t leader = events->entries.count;
     for (size_t i = first; i < end; i++) {
-        struct entry member = *events->entries.items[i];
+        struct event_entry member = *events->entries.items[i];
         if (member.placement == PLACEMENT_ANY ? !takes_unplaced : !share_pmu(&member, home))
             continue;
         member.spec.cpus = home->spec.cpus;
@@ -56,11 +57,11 @@ static int append_group(struct ptap_events *events, size_t first, size_t end,
 static int split(struct ptap_events *events, size_t first, struct ptap_error *error)
 {
     const size_t end = events->entries.count, counter_count = events->counter_count;
-    const struct entry *first_home = NULL;
+    const struct event_entry *first_home = NULL;
     for (size_t i = first; i < end; i++) {
         if (!is_first_of_its_pmu(events, first, i))
             continue;
-        const struct entry *home = events->entries.items[i];
+        const struct event_entry *home = events->entries.items[i];
         const bool takes_unplaced = !first_home || (first_home->placement == PLACEMENT_CORE &&
                                                     home->placement == PLACEMENT_CORE);
         first_home = first_home ? first_home : home;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void free_entry(struct entry *entry)
+static void free_entry(struct event_entry *entry)
 {
     free((void *)entry->spec.name);
     free((void *)entry->spec.cpus);
@@ -29,10 +29,10 @@ static char *copy_text(const char *text, bool *failed)
     return text ? copy_bytes(text, strlen(text) + 1, failed) : NULL;
 }
 
-static struct entry *copy_entry(const struct entry *model)
+static struct event_entry *copy_entry(const struct event_entry *model)
 {
     bool failed = false;
-    struct entry *entry = copy_bytes(model, sizeof *model, &failed);
+    struct event_entry *entry = copy_bytes(model, sizeof *model, &failed);
     if (!entry)
         return NULL;
     struct ptap_event_spec *spec = &entry->spec;
@@ -53,14 +53,14 @@ static struct entry *copy_entry(const struct entry *model)
     return NULL;
 }
 
-int ptap_events_append(struct ptap_events *events, const struct entry *model,
+int ptap_events_append(struct ptap_events *events, const struct event_entry *model,
                        struct ptap_error *error)
 {
     if (events->entries.count >= LIMIT_EVENTS)
         return fail_limit(error, "a list holds at most %d events", LIMIT_EVENTS);
     if (!array_reserve(&events->entries, events->entries.count + 1))
         return fail_memory(error);
-    struct entry *entry = copy_entry(model);
+    struct event_entry *entry = copy_entry(model);
     if (!entry)
         return fail_memory(error);
     entry->spec.leader = events->entries.count;
@@ -71,7 +71,7 @@ int ptap_events_append(struct ptap_events *events, const struct entry *model,
 
 void ptap_events_remove(struct ptap_events *events, size_t first, size_t count)
 {
-    struct entry **entries = events->entries.items;
+    struct event_entry **entries = events->entries.items;
     for (size_t i = first; i < first + count; i++)
         free_entry(entries[i]);
     events->entries.count -= count;
@@ -87,7 +87,7 @@ void ptap_events_share_counter(struct ptap_events *events, size_t first)
     }
 }
 
-int ptap_entry_set(struct entry *entry, enum ptap_attr_field field, uint64_t value,
+int ptap_entry_set(struct event_entry *entry, enum ptap_attr_field field, uint64_t value,
                    struct ptap_error *error)
 {
     const int result = ptap_attr_set(&entry->attr.attr, field, value, error);
@@ -132,7 +132,7 @@ static int copy_list(struct ptap_events *copy, const struct ptap_events *given,
                      struct ptap_error *error)
 {
     for (size_t i = 0; i < given->entries.count; i++) {
-        const struct entry *model = given->entries.items[i];
+        const struct event_entry *model = given->entries.items[i];
         const int result = ptap_events_append(copy, model, error);
         if (result < 0)
             return result;
@@ -172,7 +172,7 @@ int ptap_events_add(struct ptap_events *events, const struct perf_event_attr *at
         return fail_invalid(error, "the first event of a list has no group to join");
 
     char numbers[sizeof "type=4294967295,config=0xffffffffffffffff"];
-    struct entry model = {.spec.name = name ? name : numbers};
+    struct event_entry model = {.spec.name = name ? name : numbers};
     if ((result = attr_copy(&model.attr, attr, error)) < 0)
         return result;
     snprintf(numbers, sizeof numbers, "type=%" PRIu32 ",config=%#" PRIx64, model.attr.attr.type,
@@ -206,7 +206,7 @@ bool ptap_events_forbids_inherit(const struct ptap_events *events, size_t index)
 
 bool ptap_events_borrows_cpus(const struct ptap_events *events, size_t index)
 {
-    const struct entry *entry = events->entries.items[index];
+    const struct event_entry *entry = events->entries.items[index];
     return entry->placement == PLACEMENT_ANY && entry->spec.cpus;
 }
 

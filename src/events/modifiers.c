@@ -18,7 +18,7 @@ char ptap_modifier_spelling(char letter)
     return '\0';
 }
 
-bool ptap_modifiers_are_valid(struct span letters)
+bool ptap_modifiers_are_valid(struct text_span letters)
 {
     for (size_t i = 0; i < letters.length; i++)
         if (!ptap_modifier_spelling(letters.start[i]))
@@ -27,7 +27,7 @@ bool ptap_modifiers_are_valid(struct span letters)
 }
 
 /* The first of u, k and h excludes the other levels, and each further one brings its own back. */
-static void include_level(struct entry *entry, char letter)
+static void include_level(struct event_entry *entry, char letter)
 {
     struct perf_event_attr *attr = &entry->attr.attr;
     if (!(entry->spec.flags & PTAP_SPEC_LEVELS_CHOSEN))
@@ -39,7 +39,7 @@ static void include_level(struct entry *entry, char letter)
 }
 
 /* Likewise for G and H. */
-static void include_side(struct entry *entry, char letter)
+static void include_side(struct event_entry *entry, char letter)
 {
     struct perf_event_attr *attr = &entry->attr.attr;
     if (!entry->has_side)
@@ -50,7 +50,7 @@ static void include_side(struct entry *entry, char letter)
 }
 
 /* False if it asks for more precision than there is. */
-static bool apply(struct entry *entry, char letter, bool is_leader)
+static bool apply(struct event_entry *entry, char letter, bool is_leader)
 {
     struct perf_event_attr *attr = &entry->attr.attr;
     switch (letter) {
@@ -86,7 +86,7 @@ static bool apply(struct entry *entry, char letter, bool is_leader)
     return true;
 }
 
-int ptap_modifiers_apply(struct parser *parser, struct span letters, size_t first)
+int ptap_modifiers_apply(struct parser *parser, struct text_span letters, size_t first)
 {
     const struct ptap_events *events = parser->events;
     char seen[sizeof known_letters] = "";

@@ -91,7 +91,7 @@ static bool same_letter(char left, char right)
  * The insertions, deletions, replacements and swaps of neighbours that make one name the other.
  * It gives up, and returns `limit`, once there cannot be fewer.
  */
-static size_t edit_distance(struct span left, struct span right, size_t limit)
+static size_t edit_distance(struct text_span left, struct text_span right, size_t limit)
 {
     if (left.length >= right.length + limit || right.length >= left.length + limit)
         return limit;
@@ -120,7 +120,7 @@ static size_t edit_distance(struct span left, struct span right, size_t limit)
 
 void ptap_nearest_consider(struct nearest *nearest, const char *name)
 {
-    const struct span wanted = span_of(nearest->wanted), real = span_of(name);
+    const struct text_span wanted = span_of(nearest->wanted), real = span_of(name);
     if (real.length == 0 || real.length > LIMIT_EVENT_WORD)
         return;
     /* With more than half of it changed, a name is another one and no misspelling. */

@@ -66,7 +66,7 @@ static int resolve(struct parser *parser, const struct word *head)
 struct tail {
     bool has_terms, has_colon;
     size_t first_term; /* A bare alias adds a term before those that were written. */
-    struct span modifiers;
+    struct text_span modifiers;
 };
 
 static int read_modifiers(struct scanner *scanner, struct tail *tail)
@@ -111,7 +111,7 @@ static void print_tail(FILE *name, const struct terms *terms, const struct tail 
 }
 
 /* Completes the name that the event's kind gave it. */
-static int extend_name(struct parser *parser, struct entry *entry, const struct tail *tail)
+static int extend_name(struct parser *parser, struct event_entry *entry, const struct tail *tail)
 {
     if (entry->has_label || (!tail->has_terms && !tail->has_colon))
         return 0;

@@ -10,7 +10,7 @@
 
 struct term {
     struct word name;
-    struct span value; /* Its start is NULL for a term without '='. */
+    struct text_span value; /* Its start is NULL for a term without '='. */
 };
 
 struct terms {
@@ -65,17 +65,17 @@ bool ptap_generic_find(struct generic *generic, const char *name);
 /* Appends terms such as "event=0x3c,edge", up to a '/' or the end. */
 int ptap_terms_read(struct terms *terms, struct scanner *scanner);
 /* Applies the parser's terms to one of the events that they were written for. */
-int ptap_terms_apply(struct parser *parser, struct entry *entry);
+int ptap_terms_apply(struct parser *parser, struct event_entry *entry);
 
 /* Applies a term that means the same for any PMU. Returns 0 if it is no such term, and else 1. */
 int ptap_attr_term_apply(const struct scanner *scanner, const struct term *term,
-                         struct entry *entry);
+                         struct event_entry *entry);
 void ptap_attr_terms_consider(struct nearest *nearest);
 
-bool ptap_modifiers_are_valid(struct span letters);
+bool ptap_modifiers_are_valid(struct text_span letters);
 /* Returns a modifier as perf spells it, or 0 if there is no such modifier. */
 char ptap_modifier_spelling(char letter);
 /* Applies modifiers to the events from `first` on. */
-int ptap_modifiers_apply(struct parser *parser, struct span letters, size_t first);
+int ptap_modifiers_apply(struct parser *parser, struct text_span letters, size_t first);
 
 #endif

@@ -104,7 +104,7 @@ int ptap_pmu_hybrid_cores(struct names *cores, struct ptap_error *error)
 
 /* Fills `model` with the CPUs in `file`, as an array to free. Returns 0 if there is no such file.
  */
-static int read_cpus(struct entry *model, const char *file, struct ptap_error *error)
+static int read_cpus(struct event_entry *model, const char *file, struct ptap_error *error)
 {
     const char *pmu = model->spec.pmu;
     char *text;
@@ -127,14 +127,14 @@ static int read_cpus(struct entry *model, const char *file, struct ptap_error *e
     return result;
 }
 
-int ptap_pmu_append(struct ptap_events *events, const char *pmu, const struct entry *model,
+int ptap_pmu_append(struct ptap_events *events, const char *pmu, const struct event_entry *model,
                     struct ptap_error *error)
 {
     long long type;
     int result = ptap_sysfs_read_number(&type, PMU_ROOT "/%s/type", pmu);
     if (result < 0 || type < 0 || type > UINT32_MAX)
         return fail_reading(error, result < 0 ? result : -ERANGE, pmu, "type");
-    struct entry placed = *model;
+    struct event_entry placed = *model;
     placed.spec.pmu = pmu;
     placed.attr.attr.type = (uint32_t)type;
     if ((result = read_cpus(&placed, "cpus", error)) > 0)
@@ -147,7 +147,8 @@ int ptap_pmu_append(struct ptap_events *events, const char *pmu, const struct en
     return result;
 }
 
-void ptap_pmu_make_generic(struct entry *entry, uint32_t type, uint64_t config, bool is_hybrid)
+void ptap_pmu_make_generic(struct event_entry *entry, uint32_t type, uint64_t config,
+                           bool is_hybrid)
 {
     struct perf_event_attr *attr = &entry->attr.attr;
     if (type == PERF_TYPE_RAW) {
@@ -171,7 +172,7 @@ static bool parse_bit(const char **at, unsigned *bit)
 /* Parses a format such as "config1:0-7,32-35". */
 static bool parse_format(const char *text, enum ptap_attr_field *field, uint64_t *mask)
 {
-    const struct span name = {text, strcspn(text, ":")};
+    const struct text_span name = {text, strcspn(text, ":")};
     size_t index = 0;
     while (!ptap_span_is(name, ptap_attr_field_name(config_fields[index])))
         if (++index == COUNT_OF(config_fields))
@@ -201,7 +202,7 @@ static uint64_t deposit(uint64_t value, uint64_t mask)
     return spread;
 }
 
-int ptap_pmu_encode(struct entry *entry, const char *format, uint64_t value,
+int ptap_pmu_encode(struct event_entry *entry, const char *format, uint64_t value,
                     struct ptap_error *error)
 {
     const char *pmu = entry->spec.pmu;
@@ -234,7 +235,7 @@ int ptap_pmu_read_alias(char **terms, const char *pmu, const char *alias, struct
 }
 
 /* The kernel writes a decimal point whatever the program's locale is. */
-static int parse_scale(struct entry *entry, const char *text, struct ptap_error *error)
+static int parse_scale(struct event_entry *entry, const char *text, struct ptap_error *error)
 {
     const locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
     if (!plain)
@@ -247,7 +248,7 @@ static int parse_scale(struct entry *entry, const char *text, struct ptap_error 
     return 0;
 }
 
-int ptap_pmu_read_unit(struct entry *entry, const char *alias, struct ptap_error *error)
+int ptap_pmu_read_unit(struct event_entry *entry, const char *alias, struct ptap_error *error)
 {
     const char *pmu = entry->spec.pmu;
     char *text;

@@ -53,7 +53,7 @@ static int try_pmu(struct parser *parser, const struct word *head, const char *p
     const char *exact = ptap_names_find(pmus, head->text);
     if (exact ? exact != pmu : !is_meant(pmu, head->text))
         return 0;
-    const struct entry model = {.spec.name = exact ? exact : head->text};
+    const struct event_entry model = {.spec.name = exact ? exact : head->text};
     return ptap_pmu_append(parser->events, pmu, &model, parser->scanner.error);
 }
 
@@ -68,7 +68,7 @@ static int try_alias(struct parser *parser, const struct word *head, const char 
     (void)pmus;
     struct names aliases;
     int result = ptap_pmu_aliases(&aliases, pmu, parser->scanner.error);
-    const struct entry model = {.spec.name = ptap_names_find(&aliases, head->text)};
+    const struct event_entry model = {.spec.name = ptap_names_find(&aliases, head->text)};
     if (model.spec.name)
         result = ptap_pmu_append(parser->events, pmu, &model, parser->scanner.error);
     ptap_names_free(&aliases);

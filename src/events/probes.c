@@ -8,16 +8,16 @@
 #include <limits.h>
 #include <stdlib.h>
 
-struct site {
+struct probe_site {
     char target[PATH_MAX]; /* A file or a kernel function, or "" for a kernel address. */
     uint64_t offset;
     char name[LIMIT_EVENT_VALUE + 2 * LIMIT_EVENT_WORD];
 };
 
 /* PATH:OFFSET, or PATH:FUNCTION@OFFSET, which is called by its function. */
-static int read_user_site(struct scanner *scanner, struct site *site)
+static int read_user_site(struct scanner *scanner, struct probe_site *site)
 {
-    struct span path, function = {0};
+    struct text_span path, function = {0};
     int result = ptap_scanner_value(scanner, ":,}", &path);
     if (result < 0)
         return result;
@@ -48,7 +48,7 @@ static int read_user_site(struct scanner *scanner, struct site *site)
 }
 
 /* FUNCTION[+OFFSET], or ADDRESS. */
-static int read_kernel_site(struct scanner *scanner, struct site *site)
+static int read_kernel_site(struct scanner *scanner, struct probe_site *site)
 {
     int result;
     if (isdigit((unsigned char)ptap_scanner_peek(scanner))) {
@@ -56,7 +56,7 @@ static int read_kernel_site(struct scanner *scanner, struct site *site)
         snprintf(site->name, sizeof site->name, "%#" PRIx64, site->offset);
         return result;
     }
-    struct span function;
+    struct text_span function;
     if ((result = ptap_scanner_value(scanner, "+:,/}", &function)) < 0)
         return result;
     if (function.length == 0)
@@ -72,7 +72,7 @@ static int read_kernel_site(struct scanner *scanner, struct site *site)
 static const struct probe_kind {
     const char *prefix, *pmu;
     bool on_return;
-    int (*read_site)(struct scanner *scanner, struct site *site);
+    int (*read_site)(struct scanner *scanner, struct probe_site *site);
     const char *option;
 } probe_kinds[] = {
     {"uprobe", "uprobe", false, read_user_site, "CONFIG_UPROBE_EVENTS"},
@@ -82,7 +82,7 @@ static const struct probe_kind {
 };
 
 static int append_probe(struct ptap_events *events, const struct probe_kind *kind,
-                        const struct site *site, struct ptap_error *error)
+                        const struct probe_site *site, struct ptap_error *error)
 {
     long long type;
     if (ptap_sysfs_read_number(&type, PMU_ROOT "/%s/type", kind->pmu) == -ENOENT)
@@ -92,7 +92,7 @@ static int append_probe(struct ptap_events *events, const struct probe_kind *kin
     char name[sizeof "uretprobe:" + sizeof site->name];
     snprintf(name, sizeof name, "%s:%s", kind->prefix, site->name);
     const char *target = site->target[0] ? site->target : NULL;
-    const struct entry model = {
+    const struct event_entry model = {
         .spec = {.name = name, .flags = PTAP_SPEC_PROBE},
         .attr.attr = {.config1 = (uintptr_t)target, .config2 = site->offset},
         .probe_target = target,
@@ -113,7 +113,7 @@ int ptap_resolve_probe(struct parser *parser, const struct word *head)
             return 0;
     if (!ptap_scanner_accept(scanner, ':'))
         return 0;
-    struct site site = {0};
+    struct probe_site site = {0};
     int result = kind->read_site(scanner, &site);
     if (result < 0)
         return result;

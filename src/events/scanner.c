@@ -61,19 +61,19 @@ bool ptap_scanner_accept(struct scanner *scanner, char character)
     return found;
 }
 
-struct span ptap_scanner_span(struct scanner *scanner)
+struct text_span ptap_scanner_span(struct scanner *scanner)
 {
     ptap_scanner_peek(scanner);
     const char *start = scanner->at;
     while (isalnum((unsigned char)*scanner->at) ||
            (*scanner->at && strchr("_-.*?[]!", *scanner->at)))
         scanner->at++;
-    return (struct span){start, (size_t)(scanner->at - start)};
+    return (struct text_span){start, (size_t)(scanner->at - start)};
 }
 
 int ptap_scanner_word(struct scanner *scanner, struct word *word, const char *what)
 {
-    const struct span span = ptap_scanner_span(scanner);
+    const struct text_span span = ptap_scanner_span(scanner);
     word->start = span.start;
     snprintf(word->text, sizeof word->text, "%.*s", SPAN_ARGUMENTS(span));
     if (span.length == 0)
@@ -84,18 +84,18 @@ int ptap_scanner_word(struct scanner *scanner, struct word *word, const char *wh
     return 0;
 }
 
-int ptap_scanner_value(struct scanner *scanner, const char *stops, struct span *value)
+int ptap_scanner_value(struct scanner *scanner, const char *stops, struct text_span *value)
 {
     const char quote = ptap_scanner_peek(scanner);
     const char *start = scanner->at;
     if (quote == '\'' || quote == '"') {
         const char *end = strchrnul(start + 1, quote);
-        *value = (struct span){start + 1, (size_t)(end - start - 1)};
+        *value = (struct text_span){start + 1, (size_t)(end - start - 1)};
         if (!*end)
             return fail_syntax(scanner, start, "this quote is never closed");
         scanner->at = end + 1;
     } else {
-        *value = (struct span){start, strcspn(start, stops)};
+        *value = (struct text_span){start, strcspn(start, stops)};
         scanner->at += value->length;
         while (value->length > 0 && isspace((unsigned char)start[value->length - 1]))
             value->length--;
@@ -106,7 +106,7 @@ int ptap_scanner_value(struct scanner *scanner, const char *stops, struct span *
     return 0;
 }
 
-int ptap_scanner_convert(const struct scanner *scanner, struct span digits, bool in_bytes,
+int ptap_scanner_convert(const struct scanner *scanner, struct text_span digits, bool in_bytes,
                          uint64_t *number)
 {
     *number = 0;
@@ -121,7 +121,7 @@ int ptap_scanner_convert(const struct scanner *scanner, struct span digits, bool
     while (end < limit && *end == ' ')
         end++;
     for (const struct suffix *suffix = suffixes; suffix < suffixes + COUNT_OF(suffixes); suffix++) {
-        if (!ptap_span_is((struct span){end, (size_t)(limit - end)}, suffix->name))
+        if (!ptap_span_is((struct text_span){end, (size_t)(limit - end)}, suffix->name))
             continue;
         const uint64_t factor = in_bytes ? suffix->of_bytes : suffix->of_count;
         if (too_long || __builtin_mul_overflow(value, factor, number))
@@ -144,7 +144,7 @@ static int fold(char character)
     return character == '_' ? '-' : tolower((unsigned char)character);
 }
 
-bool ptap_span_is(struct span span, const char *name)
+bool ptap_span_is(struct text_span span, const char *name)
 {
     size_t same = 0;
     while (same < span.length && name[same] && fold(span.start[same]) == fold(name[same]))

@@ -14,7 +14,7 @@ struct scanner {
 };
 
 /* A part of the text. */
-struct span {
+struct text_span {
     const char *start;
     size_t length;
 };
@@ -50,28 +50,28 @@ char ptap_scanner_peek(struct scanner *scanner);
 bool ptap_scanner_accept(struct scanner *scanner, char character);
 
 /* Reads the characters of a name or a glob, which may be none. */
-struct span ptap_scanner_span(struct scanner *scanner);
+struct text_span ptap_scanner_span(struct scanner *scanner);
 
 /* The same, but there must be some. `what` completes "expected ...". */
 int ptap_scanner_word(struct scanner *scanner, struct word *word, const char *what);
 
 /* Reads quoted text, or else up to one of the characters of `stops`. */
-int ptap_scanner_value(struct scanner *scanner, const char *stops, struct span *value);
+int ptap_scanner_value(struct scanner *scanner, const char *stops, struct text_span *value);
 
 /* Converts a decimal or 0x number. It may end in k, M or G, which `in_bytes` makes KiB and so on.
  */
-int ptap_scanner_convert(const struct scanner *scanner, struct span digits, bool in_bytes,
+int ptap_scanner_convert(const struct scanner *scanner, struct text_span digits, bool in_bytes,
                          uint64_t *number);
 
 /* Reads such a number. */
 int ptap_scanner_number(struct scanner *scanner, uint64_t *number);
 
 /* Compares without regard to letter case, and takes '-' and '_' for the same. */
-bool ptap_span_is(struct span span, const char *name);
+bool ptap_span_is(struct text_span span, const char *name);
 
-static inline struct span span_of(const char *text)
+static inline struct text_span span_of(const char *text)
 {
-    return (struct span){text, strlen(text)};
+    return (struct text_span){text, strlen(text)};
 }
 
 #endif

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 /* One event, and the terms that its PMU offers. */
-struct subject {
+struct term_subject {
     struct parser *parser;
-    struct entry *entry;
+    struct event_entry *entry;
     struct names formats, aliases;
     const struct term *code; /* The term that named the event. */
 };
@@ -46,7 +46,7 @@ int ptap_terms_read(struct terms *terms, struct scanner *scanner)
     return result;
 }
 
-static int fail_unknown_term(const struct subject *subject, const struct scanner *scanner,
+static int fail_unknown_term(const struct term_subject *subject, const struct scanner *scanner,
                              const struct term *term)
 {
     const char *pmu = subject->entry->spec.pmu;
@@ -59,10 +59,10 @@ static int fail_unknown_term(const struct subject *subject, const struct scanner
                         ptap_nearest_advice(&nearest, "`perftap list` shows each PMU's terms"));
 }
 
-static int apply_value(const struct subject *subject, const struct scanner *scanner,
+static int apply_value(const struct term_subject *subject, const struct scanner *scanner,
                        const struct term *term)
 {
-    struct entry *entry = subject->entry;
+    struct event_entry *entry = subject->entry;
     const char *format = ptap_names_find(&subject->formats, term->name.text);
     int result;
     if (!format) {
@@ -83,7 +83,7 @@ static int apply_value(const struct subject *subject, const struct scanner *scan
 }
 
 /* The value "?" in an alias marks a term that the user has to give. */
-static int apply_definition(const struct subject *subject, const char *definition)
+static int apply_definition(const struct term_subject *subject, const char *definition)
 {
     struct scanner scanner = {definition, definition, subject->parser->scanner.error};
     struct terms terms = {0};
@@ -103,7 +103,7 @@ static int apply_definition(const struct subject *subject, const char *definitio
     return result;
 }
 
-static int apply_alias(const struct subject *subject, const char *alias)
+static int apply_alias(const struct term_subject *subject, const char *alias)
 {
     struct ptap_error *error = subject->parser->scanner.error;
     char *definition;
@@ -114,7 +114,7 @@ static int apply_alias(const struct subject *subject, const char *alias)
     return result;
 }
 
-static int apply_generic(const struct subject *subject, const struct generic *generic)
+static int apply_generic(const struct term_subject *subject, const struct generic *generic)
 {
     const struct names *cores;
     const int result = ptap_parser_hybrid_cores(subject->parser, &cores);
@@ -125,16 +125,16 @@ static int apply_generic(const struct subject *subject, const struct generic *ge
 }
 
 /* Any PMU takes rNNNN, but only a core's takes the generic hardware names. */
-static bool takes_generic(const struct entry *entry, const struct generic *generic)
+static bool takes_generic(const struct event_entry *entry, const struct generic *generic)
 {
     const bool is_core = entry->placement == PLACEMENT_CORE || strcmp(entry->spec.pmu, "cpu") == 0;
     return generic->type == PERF_TYPE_RAW || (is_core && generic->type != PERF_TYPE_SOFTWARE);
 }
 
 /* Applies `term` if it names an event of the PMU. */
-static int apply_code(struct subject *subject, const struct term *term)
+static int apply_code(struct term_subject *subject, const struct term *term)
 {
-    struct entry *entry = subject->entry;
+    struct event_entry *entry = subject->entry;
     const struct scanner *scanner = &subject->parser->scanner;
     const char *name = term->name.text;
     if (term->value.start || !entry->spec.pmu || ptap_names_find(&subject->formats, name))
@@ -153,7 +153,7 @@ static int apply_code(struct subject *subject, const struct term *term)
 }
 
 /* The event's name goes first, wherever it stands, so that the other terms can change its bits. */
-static int apply_all(struct subject *subject)
+static int apply_all(struct term_subject *subject)
 {
     const struct terms *terms = &subject->parser->terms;
     int result = 0;
@@ -165,11 +165,11 @@ static int apply_all(struct subject *subject)
     return result;
 }
 
-int ptap_terms_apply(struct parser *parser, struct entry *entry)
+int ptap_terms_apply(struct parser *parser, struct event_entry *entry)
 {
     if (parser->terms.list.count == 0)
         return 0;
-    struct subject subject = {.parser = parser, .entry = entry};
+    struct term_subject subject = {.parser = parser, .entry = entry};
     const char *pmu = entry->spec.pmu;
     int result = 0;
     if (pmu && (result = ptap_pmu_formats(&subject.formats, pmu, parser->scanner.error)) >= 0)

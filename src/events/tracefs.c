@@ -10,13 +10,13 @@
 
 #define USUAL_PLACE "/sys/kernel/tracing"
 
-struct search {
+struct tracefs_search {
     char path[PATH_MAX]; /* The place that was found, or else the first that was denied. */
     int result;
 };
 
 /* True if the search is over. An empty mount point has no events folder. */
-static bool look_in(struct search *search, const char *mount_point, const char *below)
+static bool look_in(struct tracefs_search *search, const char *mount_point, const char *below)
 {
     DIR *events = ptap_sysfs_open_folder("%s%s/events", mount_point, below);
     const int code = events ? 0 : errno == EPERM ? EACCES : errno;
@@ -29,7 +29,7 @@ static bool look_in(struct search *search, const char *mount_point, const char *
     return code != EACCES;
 }
 
-static void look_in_mounts(struct search *search)
+static void look_in_mounts(struct tracefs_search *search)
 {
     FILE *mounts = ptap_sysfs_open_file("/proc/self/mounts");
     if (!mounts) {
@@ -50,7 +50,7 @@ static void look_in_mounts(struct search *search)
 
 int ptap_tracefs_path(char *path, size_t capacity, struct ptap_error *error)
 {
-    struct search search = {.path = USUAL_PLACE, .result = -ENOENT};
+    struct tracefs_search search = {.path = USUAL_PLACE, .result = -ENOENT};
     if (!look_in(&search, USUAL_PLACE, ""))
         look_in_mounts(&search);
     if (search.result == -ENOENT)

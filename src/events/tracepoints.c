@@ -5,16 +5,16 @@
 #include <limits.h>
 
 /* A walk over the tracepoints that match two globs. */
-struct walk {
+struct tracepoint_walk {
     const char *systems, *names;
-    int (*visit)(const struct walk *walk, const char *name, uint64_t id);
+    int (*visit)(const struct tracepoint_walk *walk, const char *name, uint64_t id);
     void *context;
     struct ptap_error *error;
     char root[PATH_MAX];
 };
 
 /* Beside the folders of systems and tracepoints are files, such as "enable". */
-static int check_reading(const struct walk *walk, int result, const char *system)
+static int check_reading(const struct tracepoint_walk *walk, int result, const char *system)
 {
     if (result >= 0 || result == -ENOENT || result == -ENOTDIR)
         return 0;
@@ -35,7 +35,7 @@ static bool is_selected(const struct names *names, size_t index, const char *wri
     return ptap_span_is(span_of(written), name) && ptap_names_find(names, written) == name;
 }
 
-static int walk_system(const struct walk *walk, const char *system)
+static int walk_system(const struct tracepoint_walk *walk, const char *system)
 {
     struct names names;
     int result = ptap_names_read(&names, "%s/events/%s", walk->root, system);
@@ -55,7 +55,7 @@ static int walk_system(const struct walk *walk, const char *system)
     return result;
 }
 
-static int walk_all(struct walk *walk)
+static int walk_all(struct tracepoint_walk *walk)
 {
     int result = ptap_tracefs_path(walk->root, sizeof walk->root, walk->error);
     if (result < 0)
@@ -69,9 +69,9 @@ static int walk_all(struct walk *walk)
     return result;
 }
 
-static int append(const struct walk *walk, const char *name, uint64_t id)
+static int append(const struct tracepoint_walk *walk, const char *name, uint64_t id)
 {
-    const struct entry model = {
+    const struct event_entry model = {
         .spec.name = name,
         .attr.attr = {.type = PERF_TYPE_TRACEPOINT, .config = id},
         .has_code = true,
@@ -79,7 +79,7 @@ static int append(const struct walk *walk, const char *name, uint64_t id)
     return ptap_events_append(walk->context, &model, walk->error);
 }
 
-static int consider(const struct walk *walk, const char *name, uint64_t id)
+static int consider(const struct tracepoint_walk *walk, const char *name, uint64_t id)
 {
     (void)id;
     ptap_nearest_consider(walk->context, name);
@@ -94,7 +94,7 @@ static void doubt_name(const struct scanner *doubter, const struct word *system,
     struct nearest nearest = {.wanted = written};
     const bool is_glob = ptap_name_is_glob(written);
     if (!is_glob)
-        walk_all(&(struct walk){"*", "*", consider, &nearest});
+        walk_all(&(struct tracepoint_walk){"*", "*", consider, &nearest});
     ptap_scanner_fail(doubter, system->start, ENOENT, PTAP_REASON_UNKNOWN_EVENT,
                       "no tracepoint %s '%s'; %s", is_glob ? "matches" : "is called", written,
                       ptap_nearest_advice(&nearest, "`perftap list tracepoint` shows them"));
@@ -109,7 +109,7 @@ int ptap_resolve_tracepoint(struct parser *parser, const struct word *head)
         return 0;
     }
     const size_t first = parser->events->entries.count;
-    struct walk walk = {head->text, name.text, append, parser->events, &parser->doubt};
+    struct tracepoint_walk walk = {head->text, name.text, append, parser->events, &parser->doubt};
     const int result = ptap_scanner_locate(&doubter, head->start, walk_all(&walk));
     if (result < 0 &&
         (parser->events->entries.count > first || (result != -ENOENT && result != -EACCES))) {
@@ -129,7 +129,7 @@ int ptap_resolve_tracepoint(struct parser *parser, const struct word *head)
     return 0;
 }
 
-static int show(const struct walk *walk, const char *name, uint64_t id)
+static int show(const struct tracepoint_walk *walk, const char *name, uint64_t id)
 {
     struct visitor *visitor = walk->context;
     (void)id;
@@ -138,5 +138,5 @@ static int show(const struct walk *walk, const char *name, uint64_t id)
 
 int ptap_list_tracepoints(struct visitor *visitor)
 {
-    return walk_all(&(struct walk){"*", "*", show, visitor, visitor->error});
+    return walk_all(&(struct tracepoint_walk){"*", "*", show, visitor, visitor->error});
 }

@@ -12,7 +12,7 @@ struct vendor_name {
     size_t length;
 };
 
-static void extend(struct vendor_name *name, const char *separator, struct span part)
+static void extend(struct vendor_name *name, const char *separator, struct text_span part)
 {
     const size_t room = sizeof name->text - name->length;
     const size_t length = (size_t)snprintf(name->text + name->length, room, "%s%.*s", separator,
@@ -29,7 +29,7 @@ static bool get_attribute(const struct libpfm *pfm, int event, int which,
 
 /* Letters such as S and e are perf's modifiers, unless the event has a mask or attribute so named.
  */
-static bool are_modifiers(const struct libpfm *pfm, int event, struct span letters)
+static bool are_modifiers(const struct libpfm *pfm, int event, struct text_span letters)
 {
     if (!ptap_modifiers_are_valid(letters))
         return false;
@@ -45,7 +45,7 @@ static void read_attributes(struct scanner *scanner, const struct libpfm *pfm, i
                             struct vendor_name *name)
 {
     for (struct scanner ahead = *scanner; ptap_scanner_accept(&ahead, ':'); *scanner = ahead) {
-        const struct span attribute = ptap_scanner_span(&ahead);
+        const struct text_span attribute = ptap_scanner_span(&ahead);
         const bool has_value = ptap_scanner_accept(&ahead, '=');
         if (attribute.length == 0 || (!has_value && are_modifiers(pfm, event, attribute)))
             return;
@@ -56,7 +56,8 @@ static void read_attributes(struct scanner *scanner, const struct libpfm *pfm, i
 }
 
 /* Appends the event under the PMU that has its type, so that it keeps to that PMU's CPUs. */
-static int append(struct ptap_events *events, const struct entry *model, struct ptap_error *error)
+static int append(struct ptap_events *events, const struct event_entry *model,
+                  struct ptap_error *error)
 {
     struct names pmus;
     int result = ptap_pmu_names(&pmus, error);
@@ -75,7 +76,8 @@ static int encode(struct parser *parser, const struct libpfm *pfm, const struct 
                   const char *name)
 {
     /* libpfm4 fills no more than this size, and some uncore filters are in config2. */
-    struct entry model = {.spec.name = name, .attr.attr.size = ATTR_KNOWN_SIZE, .has_code = true};
+    struct event_entry model = {
+        .spec.name = name, .attr.attr.size = ATTR_KNOWN_SIZE, .has_code = true};
     struct perf_event_attr *attr = &model.attr.attr;
     struct libpfm_encoding encoding = {.attr = attr, .size = sizeof encoding};
     int result =
@@ -99,7 +101,7 @@ int ptap_resolve_vendor(struct parser *parser, const struct word *head)
 {
     struct scanner *scanner = &parser->scanner;
     struct vendor_name name = {0};
-    struct span event = span_of(head->text);
+    struct text_span event = span_of(head->text);
     const bool has_model = ptap_scanner_peek(scanner) == ':' && scanner->at[1] == ':';
     if (has_model) {
         scanner->at += 2;
@@ -109,7 +111,7 @@ int ptap_resolve_vendor(struct parser *parser, const struct word *head)
     /* Without its masks, so that a wrong one gets a message of its own. */
     const char *dot = memchr(event.start, '.', event.length);
     const size_t length = dot ? (size_t)(dot - event.start) : event.length;
-    extend(&name, has_model ? "::" : "", (struct span){event.start, length});
+    extend(&name, has_model ? "::" : "", (struct text_span){event.start, length});
 
     const struct libpfm *pfm = ptap_libpfm();
     if (!pfm && (has_model || dot))
@@ -121,7 +123,7 @@ int ptap_resolve_vendor(struct parser *parser, const struct word *head)
         return fail_memory(scanner->error);
     if (index < 0 && !has_model)
         return 0;
-    extend(&name, "", (struct span){event.start + length, event.length - length});
+    extend(&name, "", (struct text_span){event.start + length, event.length - length});
     read_attributes(scanner, pfm, index, &name);
     return encode(parser, pfm, head, name.text);
 }

@@ -10,7 +10,7 @@
 enum { WORD_ENABLED = 1, WORD_RUNNING = 2 };
 
 /* How to read one open event. It has the index of its piece and of its event in the set. */
-struct source {
+struct piece_reader {
     struct reading zero; /* What the kernel had at the last reset. */
     control_page *page;  /* For direct reads. */
     size_t word;         /* Where its value is in its group's read(). */
@@ -36,7 +36,7 @@ struct ptap_counters {
     size_t count;
     struct piece *pieces; /* Those of the open events, and then any that are missing. */
     size_t piece_count;
-    struct source *sources;
+    struct piece_reader *sources;
     ARRAY(struct group) groups;
     uint64_t *words; /* Room for the largest read(). */
     struct sum *room;

@@ -65,7 +65,7 @@ __attribute__((noinline)) static int read_by_calls(struct ptap_counters *counter
             return has_words;
         const bool is_absent = !has_words || (counters->set.waits_for_exec && !words[WORD_ENABLED]);
         for (size_t i = group->first; i < group->end; i++) {
-            const struct source *source = &counters->sources[i];
+            const struct piece_reader *source = &counters->sources[i];
             struct reading reading = {0};
             if (!is_absent)
                 reading =
@@ -86,7 +86,7 @@ read_directly(struct ptap_counters *counters, size_t count, bool is_finished,
               struct ptap_count *counts, size_t capacity, struct ptap_error *error)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct source *source = &counters->sources[i];
+        const struct piece_reader *source = &counters->sources[i];
         struct reading now;
         if (!control_page_read(source->page, hardware_counter, hardware_ticks, &now))
             return read_by_calls(counters, counts, capacity, error);
