@@ -52,6 +52,12 @@ int ptap_header_name_event(struct header *header, size_t index, const char *name
 int ptap_header_set_feature(struct header *header, uint32_t number, const void *bytes, size_t size,
                             struct ptap_error *error);
 
+struct ptap_sampler;
+
+/* Fills an empty header with a sampler's events. */
+int ptap_header_describe_sampler(struct header *header, struct ptap_sampler *sampler,
+                                 struct ptap_error *error);
+
 void ptap_header_free(struct header *header);
 
 static inline const struct ptap_recorded_event *header_event(const struct header *header,

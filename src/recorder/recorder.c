@@ -33,7 +33,7 @@ static int store_all(struct ptap_recorder *recorder, struct ptap_error *error)
             result = ptap_store_record(store, bytes, error);
         if (result >= 0 && recorder->is_started && (!goes_on || monotonic_ns() >= next_flush)) {
             next_flush = monotonic_ns() + FLUSH_INTERVAL;
-            result = ptap_store_flush(store, error);
+            result = store->sink->flush(store->sink, error);
         }
     }
     return result;
@@ -101,7 +101,7 @@ static int take_options(struct ptap_recorder_options *own,
 }
 
 /* The threads run from here on, so that a command's first samples do not wait for the caller. */
-static int assemble(struct ptap_recorder *recorder, const char *path,
+static int assemble(struct ptap_recorder *recorder, const char *path, struct sink *sink,
                     const struct ptap_recorder_options *options, struct ptap_error *error)
 {
     struct store *store = &recorder->store;
@@ -112,7 +112,9 @@ static int assemble(struct ptap_recorder *recorder, const char *path,
     if ((result = ptap_store_open_stacks(store, options, error)) < 0 ||
         (result = ptap_recorder_open_sampler(
              &recorder->sampler, options, ptap_stacks_register_mask(store->stacks), error)) < 0 ||
-        (result = ptap_store_open_file(store, path, recorder->sampler, options, error)) < 0)
+        (!sink && (result = ptap_file_sink_open(&recorder->file, path, options, error)) < 0) ||
+        (result = ptap_store_start(store, recorder->sampler, sink ? sink : &recorder->file.sink,
+                                   error)) < 0)
         return result;
     const struct ptap_error *note;
     for (size_t i = 0; (note = ptap_sampler_note(recorder->sampler, i)); i++)
@@ -123,8 +125,8 @@ static int assemble(struct ptap_recorder *recorder, const char *path,
                       : launch(recorder, &recorder->storer, "perftap-store", run_storer, error);
 }
 
-int ptap_recorder_open(struct ptap_recorder **recorder, const char *path,
-                       const struct ptap_recorder_options *options, struct ptap_error *error)
+int ptap_recorder_open_to(struct ptap_recorder **recorder, const char *path, struct sink *sink,
+                          const struct ptap_recorder_options *options, struct ptap_error *error)
 {
     *recorder = NULL;
     struct ptap_recorder_options own;
@@ -141,11 +143,17 @@ int ptap_recorder_open(struct ptap_recorder **recorder, const char *path,
                                        .is_paused = own.flags & PTAP_RECORDER_PAUSED};
     pthread_mutex_init(&made->lock, NULL);
     ptap_backlog_init(&made->backlog);
-    if ((result = assemble(made, path, &own, error)) < 0)
+    if ((result = assemble(made, path, sink, &own, error)) < 0)
         ptap_recorder_close(made);
     else
         *recorder = made;
     return result;
+}
+
+int ptap_recorder_open(struct ptap_recorder **recorder, const char *path,
+                       const struct ptap_recorder_options *options, struct ptap_error *error)
+{
+    return ptap_recorder_open_to(recorder, path, NULL, options, error);
 }
 
 /* A forked child has none of the threads, and they may have been in the middle of anything. */
@@ -159,6 +167,7 @@ void ptap_recorder_close(struct ptap_recorder *recorder)
     if (!recorder || is_inherited(recorder))
         return;
     end_threads(recorder);
+    ptap_file_sink_close(&recorder->file);
     ptap_store_close(&recorder->store);
     ptap_sampler_close(recorder->sampler);
     ptap_backlog_free(&recorder->backlog);
@@ -229,7 +238,7 @@ const struct ptap_recording_totals *ptap_recorder_totals(struct ptap_recorder *r
                                              .lost_side_band = PTAP_UNKNOWN,
                                              .throttles = store->throttles,
                                              .throttled_time = PTAP_UNKNOWN,
-                                             .size = store->size};
+                                             .size = store->sink->size};
     pthread_mutex_lock(&recorder->lock);
     totals->time = ptap_schedule_time_sampled(&recorder->schedule);
     totals->paused = !recorder->schedule.is_sampling && !recorder->schedule.is_over;
@@ -289,7 +298,7 @@ int ptap_recorder_finish(struct ptap_recorder *recorder, struct ptap_error *erro
         failure = &recorder->drainer.failure;
     settle_loss(recorder, failure->code ? NULL : failure);
     ptap_store_finish(&recorder->store, failure->code ? NULL : failure);
-    recorder->totals.size = recorder->store.size;
+    recorder->totals.size = recorder->store.sink->size;
     if (failure->code == 0)
         return ptap_recorder_advise(recorder, error);
     if (error)
@@ -300,7 +309,7 @@ int ptap_recorder_finish(struct ptap_recorder *recorder, struct ptap_error *erro
 const struct ptap_recorded_event *ptap_recorder_event(const struct ptap_recorder *recorder,
                                                       size_t index)
 {
-    return ptap_writer_event(recorder->store.writer, index);
+    return header_event(&recorder->store.header, index);
 }
 
 const struct ptap_error *ptap_recorder_note(const struct ptap_recorder *recorder, size_t index)

@@ -1,11 +1,11 @@
-/* The parts of a recorder: rings, the draining thread, the backlog, the storing thread, the file.
- */
+/* The parts of a recorder: rings, the draining thread, the backlog, the storing thread, a sink. */
 #ifndef RECORDER_RECORDER_H
 #define RECORDER_RECORDER_H
 
 #include "base/error.h"
 #include "base/notes.h"
 #include "recorder/backlog.h"
+#include "recorder/file_sink.h"
 #include "recorder/schedule.h"
 #include "recorder/store.h"
 
@@ -33,7 +33,8 @@ struct ptap_recorder {
     struct schedule schedule;
 
     struct backlog backlog;
-    struct store store; /* The storing thread's, while it runs. */
+    struct store store;    /* The storing thread's, while it runs. */
+    struct file_sink file; /* The store's sink, unless the caller brought another. */
     struct worker drainer, storer;
     atomic_bool is_started;
 
@@ -41,6 +42,11 @@ struct ptap_recorder {
     struct ptap_recording_totals totals;
     struct notes notes;
 };
+
+/* As ptap_recorder_open(), but with no file if there is a `sink`, which the storing thread calls.
+ */
+int ptap_recorder_open_to(struct ptap_recorder **recorder, const char *path, struct sink *sink,
+                          const struct ptap_recorder_options *options, struct ptap_error *error);
 
 /* Opens a sampler that gives what a profile needs, to be unwound with `register_mask`. */
 int ptap_recorder_open_sampler(struct ptap_sampler **sampler,

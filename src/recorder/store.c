@@ -19,12 +19,12 @@ int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_optio
 }
 
 /*
- * Makes the file's attr describe the samples as they will be stored. perf refuses an attr with bits
+ * Makes an event's attr describe the samples as they will be stored. perf refuses an attr with bits
  * that are newer than itself, so those go too where no record's layout depends on them.
  */
 static int describe_stored_form(struct store *store, size_t index, struct ptap_error *error)
 {
-    const struct perf_event_attr *attr = ptap_writer_event(store->writer, index)->attr;
+    struct perf_event_attr *attr = store->header.events.items[index]->attr;
     const bool has_stack = attr->sample_type & PERF_SAMPLE_STACK_USER;
     const bool is_unwound = has_stack && store->call_graph == PTAP_CALL_GRAPH_DWARF;
     const bool has_values = attr->sample_type & PERF_SAMPLE_READ || attr->inherit_stat;
@@ -44,44 +44,56 @@ static int describe_stored_form(struct store *store, size_t index, struct ptap_e
     int result = 0;
     for (size_t i = 0; result >= 0 && i < COUNT_OF(changes); i++)
         if (changes[i].applies)
-            result = ptap_writer_set_attr(store->writer, index, changes[i].field, changes[i].value,
-                                          error);
+            result = ptap_attr_set(attr, changes[i].field, changes[i].value, error);
     return result;
 }
 
-static int adopt_event(struct store *store, size_t index, struct ptap_error *error)
+static int add_to_decoder(struct ptap_decoder *decoder, const struct header *header, size_t index,
+                          struct ptap_error *error)
 {
-    const struct ptap_recorded_event *event = ptap_writer_event(store->writer, index);
-    store->samples_kernel |= !event->attr->exclude_kernel;
-    int result = ptap_decoder_add(store->decoder, event->attr, error);
+    const struct ptap_recorded_event *event = header_event(header, index);
+    int result = ptap_decoder_add(decoder, event->attr, error);
     for (size_t i = 0; result >= 0 && i < event->id_count; i++)
-        result = ptap_decoder_add_id(store->decoder, index, event->ids[i], error);
-    return result < 0 ? result : describe_stored_form(store, index, error);
+        result = ptap_decoder_add_id(decoder, index, event->ids[i], error);
+    return result;
 }
 
-int ptap_store_open_file(struct store *store, const char *path, struct ptap_sampler *sampler,
-                         const struct ptap_recorder_options *options, struct ptap_error *error)
+int ptap_store_start(struct store *store, struct ptap_sampler *sampler, struct sink *sink,
+                     struct ptap_error *error)
 {
-    struct ptap_writer_options wanted;
-    int result =
-        ptap_options_copy(&wanted, sizeof wanted, options->writer, "options.writer", error);
-    wanted.size = sizeof wanted;
-    wanted.flags |= PTAP_WRITER_SORTED;
-    if (result < 0 || (result = ptap_writer_open(&store->writer, path, &wanted, error)) < 0 ||
-        (result = ptap_writer_add_sampler(store->writer, sampler, error)) < 0 ||
-        (result = ptap_decoder_open(&store->decoder, NULL, error)) < 0)
+    const struct header *header = &store->header;
+    store->sink = sink;
+    int result;
+    if ((result = ptap_header_describe_sampler(&store->header, sampler, error)) < 0 ||
+        (result = ptap_decoder_open(&store->decoder, NULL, error)) < 0 ||
+        (result = ptap_decoder_open(&store->stored_decoder, NULL, error)) < 0)
         return result;
-    for (size_t i = 0; ptap_writer_event(store->writer, i); i++)
-        if ((result = adopt_event(store, i, error)) < 0)
+    for (size_t i = 0; i < header->events.count; i++) {
+        store->samples_kernel |= !header_event(header, i)->attr->exclude_kernel;
+        if ((result = add_to_decoder(store->decoder, header, i, error)) < 0 ||
+            (result = describe_stored_form(store, i, error)) < 0 ||
+            (result = add_to_decoder(store->stored_decoder, header, i, error)) < 0)
             return result;
-    return ptap_writer_describe_machine(store->writer, options->command_line, error);
+    }
+    return sink->start(sink, header, error);
 }
 
 void ptap_store_close(struct store *store)
 {
-    ptap_writer_close(store->writer);
+    ptap_decoder_close(store->stored_decoder);
     ptap_decoder_close(store->decoder);
+    ptap_header_free(&store->header);
     ptap_stacks_close(store->stacks);
+}
+
+/* Gives the sink a record that is in its stored form. */
+static int pass_on(struct store *store, const void *bytes, struct ptap_error *error)
+{
+    const struct perf_event_header *header = bytes;
+    const struct ptap_record *record;
+    const int result =
+        ptap_decoder_decode(store->stored_decoder, bytes, header->size, &record, error);
+    return result < 0 ? result : store->sink->take(store->sink, record, error);
 }
 
 /* A reader that unwinds would show the frames of the kernel's walk through user code twice. */
@@ -114,9 +126,9 @@ static int store_sample(struct store *store, const struct ptap_record *record,
     struct ptap_record stored = *record;
     stored.as.sample = &sample;
     const size_t event = record->event == PTAP_NO_EVENT ? 0 : record->event;
-    int result = ptap_record_encode(&stored, ptap_writer_event(store->writer, event)->attr,
+    int result = ptap_record_encode(&stored, header_event(&store->header, event)->attr,
                                     store->buffer, sizeof store->buffer, error);
-    if (result < 0 || (result = ptap_writer_write(store->writer, store->buffer, error)) < 0)
+    if (result < 0 || (result = pass_on(store, store->buffer, error)) < 0)
         return result;
     store->samples++;
     if (end >= PTAP_STACK_CUT) {
@@ -143,13 +155,13 @@ int ptap_store_record(struct store *store, const void *bytes, struct ptap_error 
     if (record->type == PERF_RECORD_THROTTLE)
         store->throttles++;
     result = ptap_stacks_feed(store->stacks, record, error);
-    return result < 0 ? result : ptap_writer_write(store->writer, bytes, error);
+    return result < 0 ? result : pass_on(store, bytes, error);
 }
 
 int ptap_store_synthesize(struct store *store, size_t event, struct ptap_record record,
                           struct ptap_error *error)
 {
-    const struct ptap_recorded_event *writing = ptap_writer_event(store->writer, event);
+    const struct ptap_recorded_event *writing = header_event(&store->header, event);
     if (writing->id_count == 0)
         return 0;
     record.id = record.stream_id = writing->ids[0];
@@ -158,14 +170,7 @@ int ptap_store_synthesize(struct store *store, size_t event, struct ptap_record 
         ptap_record_encode(&record, writing->attr, store->buffer, sizeof store->buffer, error);
     if (result < 0 || (result = ptap_stacks_feed(store->stacks, &record, error)) < 0)
         return result;
-    return ptap_writer_write(store->writer, store->buffer, error);
-}
-
-int ptap_store_flush(struct store *store, struct ptap_error *error)
-{
-    const int result = ptap_writer_flush(store->writer, error);
-    store->size = ptap_writer_size(store->writer);
-    return result;
+    return pass_on(store, store->buffer, error);
 }
 
 static int add_build_id(struct store *store, const struct ptap_module *module,
@@ -174,10 +179,15 @@ static int add_build_id(struct store *store, const struct ptap_module *module,
     /* perf would look for the vDSO in its cache of binaries. Without an id it takes its own. */
     if (module->build_id_size == 0 || strcmp(module->path, "[vdso]") == 0)
         return 0;
-    const uint32_t cpumode =
-        module->kind == PTAP_MODULE_KERNEL ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-    return ptap_writer_add_build_id(store->writer, module->path, module->build_id,
-                                    module->build_id_size, cpumode, error);
+    const struct ptap_recorded_build_id id = {
+        .filename = module->path,
+        .bytes = module->build_id,
+        .size = module->build_id_size,
+        .cpumode =
+            module->kind == PTAP_MODULE_KERNEL ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
+        .pid = -1,
+    };
+    return store->sink->add_build_id(store->sink, &id, error);
 }
 
 int ptap_store_finish(struct store *store, struct ptap_error *error)
@@ -186,8 +196,5 @@ int ptap_store_finish(struct store *store, struct ptap_error *error)
     const struct ptap_module *module;
     for (size_t i = 0; result >= 0 && (module = ptap_stacks_module(store->stacks, i)); i++)
         result = add_build_id(store, module, error);
-    if (result >= 0)
-        result = ptap_writer_finish(store->writer, error);
-    store->size = ptap_writer_size(store->writer);
-    return result;
+    return result < 0 ? result : store->sink->finish(store->sink, error);
 }

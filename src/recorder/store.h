@@ -1,7 +1,8 @@
-/* From a sampler's records to a file's: stacks become callchains, and binaries get build ids. */
+/* From a sampler's records to a sink's: stacks become callchains, and binaries get build ids. */
 #ifndef RECORDER_STORE_H
 #define RECORDER_STORE_H
 
+#include "file/sink.h"
 #include "recorder/backlog.h"
 
 #include <perftap/decoder.h>
@@ -13,35 +14,36 @@ enum { CUT_CAUSE_COUNT = 16 };
 struct store {
     struct ptap_decoder *decoder; /* Of the sampler's records, since the sampler's is not ours. */
     struct ptap_stacks *stacks;
-    struct ptap_writer *writer;
+    struct header header;                /* The events, with their attrs as they are stored, */
+    struct ptap_decoder *stored_decoder; /* and a decoder of the records in that form. */
+    struct sink *sink;
     uint32_t call_graph;
     uint64_t sample_limit;
     bool samples_kernel;
     uint64_t last_time;
     uint64_t cut_causes[CUT_CAUSE_COUNT]; /* By `enum ptap_stack_end`, from PTAP_STACK_CUT on. */
     /* Any thread may read these. */
-    _Atomic uint64_t samples, cut, lost_in_rings, throttles, size;
+    _Atomic uint64_t samples, cut, lost_in_rings, throttles;
     _Alignas(uint64_t) uint8_t buffer[LARGEST_RECORD_SIZE];
 };
 
 /* Fills a zeroed store in two steps, since the sampler needs to know what `stacks` can unwind. */
 int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_options *options,
                            struct ptap_error *error);
-int ptap_store_open_file(struct store *store, const char *path, struct ptap_sampler *sampler,
-                         const struct ptap_recorder_options *options, struct ptap_error *error);
+int ptap_store_start(struct store *store, struct ptap_sampler *sampler, struct sink *sink,
+                     struct ptap_error *error);
 void ptap_store_close(struct store *store);
 
 /* Takes one of the sampler's records. They come in time order. */
 int ptap_store_record(struct store *store, const void *bytes, struct ptap_error *error);
 
-/* Writes a record of our own making, as if `event` had. An event that is not open writes none. */
+/* Stores a record of our own making, as if `event` had. An event that is not open makes none. */
 int ptap_store_synthesize(struct store *store, size_t event, struct ptap_record record,
                           struct ptap_error *error);
 
 /* Writes where the kernel and its modules are, as far as this user may know. */
 int ptap_store_kernel_maps(struct store *store, struct ptap_error *error);
 
-int ptap_store_flush(struct store *store, struct ptap_error *error);
 int ptap_store_finish(struct store *store, struct ptap_error *error);
 
 #endif

@@ -65,6 +65,10 @@ int ptap_writer_take_feature(struct ptap_writer *writer, uint32_t feature, struc
 int ptap_writer_keep_build_id(struct ptap_writer *writer, const struct ptap_recorded_build_id *id,
                               struct ptap_error *error);
 
+/* describe_sampler.c: adds all the events of `header`. */
+int ptap_writer_add_events(struct ptap_writer *writer, const struct header *header,
+                           struct ptap_error *error);
+
 /* writer.c: makes `unwritten` ready for a record that is not compressed. */
 int ptap_writer_prepare(struct ptap_writer *writer, struct ptap_error *error);
 

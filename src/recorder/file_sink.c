@@ -1,0 +1,61 @@
+#include "recorder/file_sink.h"
+#include "base/options.h"
+#include "file/write/writer.h"
+
+static struct ptap_writer *writer_of(const struct sink *sink)
+{
+    return ((const struct file_sink *)sink)->writer;
+}
+
+static int start_file(struct sink *sink, const struct header *header, struct ptap_error *error)
+{
+    const struct file_sink *file = (struct file_sink *)sink;
+    const int result = ptap_writer_add_events(file->writer, header, error);
+    return result < 0 ? result
+                      : ptap_writer_describe_machine(file->writer, file->command_line, error);
+}
+
+static int write_record(struct sink *sink, const struct ptap_record *record,
+                        struct ptap_error *error)
+{
+    return ptap_writer_write(writer_of(sink), record->bytes, error);
+}
+
+static int write_build_id(struct sink *sink, const struct ptap_recorded_build_id *id,
+                          struct ptap_error *error)
+{
+    return ptap_writer_add_build_id(writer_of(sink), id->filename, id->bytes, id->size, id->cpumode,
+                                    error);
+}
+
+static int flush_file(struct sink *sink, struct ptap_error *error)
+{
+    const int result = ptap_writer_flush(writer_of(sink), error);
+    sink->size = ptap_writer_size(writer_of(sink));
+    return result;
+}
+
+static int finish_file(struct sink *sink, struct ptap_error *error)
+{
+    const int result = ptap_writer_finish(writer_of(sink), error);
+    sink->size = ptap_writer_size(writer_of(sink));
+    return result;
+}
+
+int ptap_file_sink_open(struct file_sink *file, const char *path,
+                        const struct ptap_recorder_options *options, struct ptap_error *error)
+{
+    file->sink = (struct sink){start_file, write_record, write_build_id, flush_file, finish_file};
+    file->command_line = options->command_line;
+    struct ptap_writer_options wanted;
+    const int result =
+        ptap_options_copy(&wanted, sizeof wanted, options->writer, "options.writer", error);
+    wanted.size = sizeof wanted;
+    wanted.flags |= PTAP_WRITER_SORTED;
+    return result < 0 ? result : ptap_writer_open(&file->writer, path, &wanted, error);
+}
+
+void ptap_file_sink_close(struct file_sink *file)
+{
+    ptap_writer_close(file->writer);
+}

@@ -1,0 +1,20 @@
+/* The sink that writes a recorder's perf.data. */
+#ifndef RECORDER_FILE_SINK_H
+#define RECORDER_FILE_SINK_H
+
+#include "file/sink.h"
+
+#include <perftap/recorder.h>
+
+struct file_sink {
+    struct sink sink;
+    struct ptap_writer *writer;
+    const char *const *command_line; /* The caller's, until the start. */
+};
+
+/* `file` is zeroed, and needs closing even if this fails. */
+int ptap_file_sink_open(struct file_sink *file, const char *path,
+                        const struct ptap_recorder_options *options, struct ptap_error *error);
+void ptap_file_sink_close(struct file_sink *file);
+
+#endif
