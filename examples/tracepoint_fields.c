@@ -19,6 +19,8 @@ int main(void)
     struct ptap_error error;
 
     if (ptap_sampler_open(&sampler, "task:task_rename", &options, &error) < 0) {
+        if (error.reason != PTAP_REASON_NO_TRACEFS && error.reason != PTAP_REASON_TRACEFS_DENIED)
+            errx(1, "%s", error.message);
         printf("skipped: %s\n", error.message);
         return 77;
     }

@@ -27,6 +27,8 @@ int main(void)
     struct ptap_sampler *sampler;
     struct ptap_error error;
     if (ptap_sampler_open(&sampler, event, &options, &error) < 0) {
+        if (error.reason != PTAP_REASON_NO_PMU && error.reason != PTAP_REASON_UNSUPPORTED)
+            errx(1, "%s", error.message);
         printf("skipped: %s\n", error.message);
         return 77;
     }

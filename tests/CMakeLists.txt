@@ -1,7 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(test_support STATIC support/fake.c support/work.c)
+add_library(test_support STATIC support/fake.c support/machine.c support/work.c)
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC perftap_static PkgConfig::cmocka pthread)
 target_link_options(test_support PUBLIC
@@ -24,7 +24,7 @@ function(perftap_test name)
   add_executable(${target} ${source} ${the_UNPARSED_ARGUMENTS})
   target_link_libraries(${target} PRIVATE test_support ${the_LIBRARIES})
   add_test(NAME ${test} COMMAND ${target})
-  set_tests_properties(${test} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
 
 # The same, with libperftap-profile.

@@ -1,6 +1,6 @@
 function(perftap_cli_test name)
   add_test(NAME cli.${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.sh ${PROJECT_BINARY_DIR})
-  set_tests_properties(cli.${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(cli.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
 
 perftap_cli_test(list)

@@ -20,8 +20,10 @@ fail() {
     exit 1
 }
 
+# Only for a lack of the machine that the test finds without perftap.
 skip() {
     echo "skipped: $*"
+    touch "$folder/.skipped"
     exit 77
 }
 
@@ -92,34 +94,39 @@ need_paranoid_2() {
     [[ $(</proc/sys/kernel/perf_event_paranoid) == 2 ]] || skip "perf_event_paranoid is not 2"
 }
 
-# Runs a command where tracefs is mounted, in a mount namespace of its own. It takes root.
+need_tracefs() {
+    with_tracefs test -r /sys/kernel/tracing/events 2>/dev/null ||
+        skip "this user can neither read tracefs nor mount it"
+}
+
 with_tracefs() {
-    # shellcheck disable=SC2016 # The inner shell expands it.
-    unshare -m sh -c '[ -d /sys/kernel/tracing/events ] ||
-        mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"' sh "$@"
+    "$source_root/tests/support/with-tracefs" "$@"
 }
 
 run_tests() {
-    local name folder passed=0 failed=0 skipped=0
+    local name folder status passed=0 failed=0 skipped=0
     ((${#chosen[@]} > 0)) || mapfile -t chosen < <(compgen -A function test_)
     for name in "${chosen[@]}"; do
         folder=$(mktemp -d)
         chmod 777 "$folder"
+        echo "[ RUN      ] ${name#test_}"
         (
             set -e
             cd "$folder"
             "$name"
         )
-        case $? in
-        0) passed=$((passed + 1)) ;;
-        77) skipped=$((skipped + 1)) ;;
-        *)
+        status=$?
+        if ((status == 0)); then
+            passed=$((passed + 1))
+        elif [[ $status == 77 && -e $folder/.skipped ]]; then
+            skipped=$((skipped + 1))
+        else
             failed=$((failed + 1))
             echo "FAILED: $name"
-            ;;
-        esac
+        fi
         rm -rf "$folder"
     done
     echo "$passed passed, $failed failed, $skipped skipped"
-    ((failed == 0))
+    ((failed == 0)) || return 1
+    ((passed > 0)) || return 77
 }

@@ -112,7 +112,7 @@ test_pprof_is_kept_off_a_terminal() {
 test_a_slow_recording_shows_progress_on_a_terminal_alone() {
     need script perf
     echo "50000 0 100 100 main" | make_recording
-    perf inject -i perf.data -o - >pipe.data 2>err || skip "perf cannot make a pipe"
+    perf inject -i perf.data -o - >pipe.data
     local feed="(head -c 100000 pipe.data; sleep 1; tail -c +100001 pipe.data)"
     expect 0 script -qec "$feed | '$perftap' export -o stacks -" /dev/null
     contains out "perftap: read "

@@ -26,7 +26,7 @@ test_no_match_is_said() {
 test_tracepoints_are_those_that_perf_lists() {
     need_root
     need perf
-    with_tracefs true 2>/dev/null || skip "no mount namespace can be made"
+    need_tracefs
     expect 0 with_tracefs "$perftap" list --json 'sched:*'
     equal "$(jq -r .name out | sort)" \
         "$(with_tracefs perf list --raw-dump tracepoint | tr ' ' '\n' | grep '^sched:' | sort)"

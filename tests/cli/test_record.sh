@@ -98,7 +98,7 @@ test_kernel_frames_join_user_frames() {
 test_tracepoints_keep_their_fields() {
     need perf
     need_root
-    with_tracefs true 2>/dev/null || skip "no mount namespace can be made"
+    need_tracefs
     expect 0 with_tracefs "$perftap" record -e syscalls:sys_enter_read --filter 'count == 7' -- \
         dd if=/dev/zero of=/dev/null bs=7 count=25 status=none
     equal "$(perf script -G | grep -c 'count: 0x00000007')" 25

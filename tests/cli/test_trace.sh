@@ -34,8 +34,8 @@ test_a_burst_of_threads_in_a_small_ring_gets_one_summary_and_a_warning() {
     equal "$(grep -cE 'samples, [0-9,]+ lost \([0-9.]+%\); try a larger --ring-size' err)" 1
     contains err "so threads or mappings may be missing"
 
-    "$perftap" trace "${options[@]}" --ring-size 2M -- sh -c "$burst" >out 2>err ||
-        { contains err "cannot lock" && skip "larger rings cannot be locked"; }
+    need_root # For rings past the allowance of locked memory.
+    expect 0 "$perftap" trace "${options[@]}" --ring-size 2M -- sh -c "$burst"
     holds out '.[-1] | .lost == 0 and .lost_side_band == 0'
     holds out 'map(select(.type == "FORK" and .pid == .ppid)) | length == 200'
     lacks err "missing"

@@ -44,13 +44,12 @@ TEST(an_execute_breakpoint_needs_no_length)
 #if !defined(__x86_64__) && !defined(__i386__)
     skip_because("only x86 steps over a breakpoint by itself");
 #endif
+    need_breakpoints();
     char text[64];
     snprintf(text, sizeof text, "mem:%#" PRIxPTR ":x:u", (uintptr_t)called);
     struct perf_event_attr attr = *parse(text);
     attr.size = sizeof attr;
     const int fd = real_open_event(&attr, 0, -1, -1, 0);
-    if (fd < 0 && errno != EINVAL)
-        skip_because("no breakpoint opens: %s", strerror(errno));
     for (int i = 0; i < 1000; i++)
         called();
     uint64_t count = 0;

@@ -2,6 +2,8 @@
 #include "events/pfm.h"
 #include "events_test.h"
 
+#include <dlfcn.h>
+
 /* The codes are those of the vendors' manuals. */
 static const struct encoding {
     const char *model, *text;
@@ -21,8 +23,9 @@ static const char *need_model(void)
 {
     const char *model = getenv("LIBPFM_FORCE_PMU");
     require(model);
-    if (!ptap_libpfm())
+    if (!dlopen("libpfm.so.4", RTLD_LAZY))
         skip_because("libpfm4 is not installed");
+    require(ptap_libpfm());
     return model;
 }
 

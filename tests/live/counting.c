@@ -56,14 +56,6 @@ uint64_t value_of(struct ptap_event *event)
     return first.value;
 }
 
-void need_event(const char *text)
-{
-    struct ptap_counters *counters;
-    if (ptap_counters_open(&counters, text, NULL, &error) < 0)
-        skip_because("%s", error.message);
-    ptap_counters_close(counters);
-}
-
 const char *watchpoint_on(const volatile long *address)
 {
 #ifdef __arm__
@@ -71,7 +63,7 @@ const char *watchpoint_on(const volatile long *address)
 #endif
     static char text[sizeof "mem:0xffffffffffffffff/8:w:u"];
     snprintf(text, sizeof text, "mem:%p/%zu:w:u", (const volatile void *)address, sizeof *address);
-    need_event(text);
+    need_breakpoints();
     return text;
 }
 

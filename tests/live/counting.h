@@ -27,8 +27,6 @@ struct perf_event_attr faults_attr(void);
 struct ptap_event *event_on_self(struct perf_event_attr attr);
 uint64_t value_of(struct ptap_event *event);
 
-/* Skips the test if the machine cannot count it. */
-void need_event(const char *text);
 /* The event that counts the writes to `*address`, until the next call. Skips if there is none. */
 const char *watchpoint_on(const volatile long *address);
 

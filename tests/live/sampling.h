@@ -78,8 +78,8 @@ static inline const struct ptap_sampling_totals *totals_of(size_t index)
 static inline const struct ptap_sampling_totals *balanced_totals(void)
 {
     const struct ptap_sampling_totals *totals = totals_of(PTAP_ALL_EVENTS);
-    if (totals->lost == PTAP_UNKNOWN)
-        skip_because("this kernel cannot tell how many records were lost");
+    need_linux(6, 0); /* Which counts each event's lost records. */
+    require(totals->lost != PTAP_UNKNOWN);
     assert_int_equal(totals->samples + totals->lost, totals->count);
     return totals;
 }

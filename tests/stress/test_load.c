@@ -67,8 +67,8 @@ static struct ptap_sampling_totals finish(struct ptap_sampler *sampler, struct t
     assert_ok(ptap_sampler_totals(sampler, 0, &view, &error));
     const struct ptap_sampling_totals totals = *view;
     ptap_sampler_close(sampler);
-    if (totals.lost == PTAP_UNKNOWN)
-        skip_because("exact loss takes Linux 6.0");
+    need_linux(6, 0);
+    require(totals.lost != PTAP_UNKNOWN);
     print_message("%" PRIu64 " events: %" PRIu64 " delivered, %" PRIu64 " lost\n", totals.count,
                   totals.samples, totals.lost);
     assert_int_equal(totals.samples, tally->samples);

@@ -2,6 +2,8 @@
 #ifndef SUPPORT_TEST_H
 #define SUPPORT_TEST_H
 
+#include "support/machine.h"
+
 #include <errno.h>
 #include <perftap/perftap.h>
 #include <setjmp.h>
@@ -29,6 +31,7 @@ static __attribute__((unused)) struct ptap_error error;
         abort(); \
     } while (0)
 
+/* Only for a lack of the machine that the test finds without the library: see machine.h. */
 #define skip_because(...) \
     do { \
         print_message("skipped: " __VA_ARGS__); \

@@ -288,8 +288,7 @@ TEST(a_samplers_events_and_records_read_back)
     enum { FAULTS = 500 };
     const struct ptap_sampler_options options = {.size = sizeof options, .sample_period = 1};
     struct ptap_sampler *sampler;
-    if (ptap_sampler_open(&sampler, "{major-faults:u,minor-faults:u}", &options, &error) < 0)
-        skip_because("%s", error.message);
+    assert_ok(ptap_sampler_open(&sampler, "{major-faults:u,minor-faults:u}", &options, &error));
     struct ptap_writer *writer = open_writer("data", 0);
     assert_ok(ptap_writer_add_sampler(writer, sampler, &error));
     ptap_sampler_start(sampler);

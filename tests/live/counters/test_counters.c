@@ -85,6 +85,8 @@ TEST(laps_add_up_and_a_reset_clears_the_times)
 TEST(every_read_format_gives_the_same_counts)
 {
     for (uint64_t format = 0; format < 32; format++) {
+        if (format & PTAP_FORMAT_LOST)
+            need_linux(6, 0);
         struct ptap_events *events;
         struct ptap_counters *counters;
         struct ptap_count counts[4];
@@ -93,8 +95,6 @@ TEST(every_read_format_gives_the_same_counts)
         assert_ok(ptap_events_set(events, PTAP_ALL_EVENTS, PTAP_ATTR_READ_FORMAT, format, &error));
         const int result = ptap_counters_open(&counters, NULL, COUNTING(.events = events), &error);
         ptap_events_close(events);
-        if (result < 0 && error.reason == PTAP_REASON_OLD_KERNEL)
-            skip_because("%s", error.message);
         assert_ok(result);
         count_faults(warmed(counters), 10 + (size_t)format);
         assert_ok(ptap_counters_read(counters, counts, 4, &error));
@@ -245,7 +245,7 @@ TEST(switches_in_user_space_alone_are_not_measurable)
 
 TEST(switches_are_counted_with_the_kernel)
 {
-    need_event("context-switches");
+    need_kernel_events();
     struct ptap_counters *counters = counters_on("context-switches", NULL);
     ptap_counters_start(counters);
     for (int i = 0; i < 100; i++)

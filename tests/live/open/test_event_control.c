@@ -5,20 +5,10 @@
 #include <linux/bpf.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define TRACEPOINT "syscalls:sys_enter_getppid"
-
-/* Where tracefs is not mounted, this process gets a mount of its own. */
-static void need_tracepoints(void)
-{
-    if (access("/sys/kernel/tracing/events", F_OK) != 0 && unshare(CLONE_NEWNS) == 0 &&
-        mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0)
-        mount("tracefs", "/sys/kernel/tracing", "tracefs", 0, NULL);
-    need_event(TRACEPOINT);
-}
 
 static int bpf(enum bpf_cmd command, union bpf_attr *request)
 {
@@ -153,7 +143,7 @@ TEST(a_bpf_program_on_a_tracepoint_is_listed)
 {
     if (!getenv("PERFTAP_IN_GUEST"))
         skip_because("a program on a tracepoint runs for every process, so it takes a guest");
-    need_tracepoints();
+    need_tracefs();
     struct ptap_sampler *sampler = open_bpf_output();
     const int map = make_output_map(ptap_sampler_event(sampler, 0));
     const int program = load_program(BPF_PROG_TYPE_TRACEPOINT, map);
@@ -189,7 +179,7 @@ static int open_filtered(struct ptap_counters **counters, const char *filter)
 
 TEST(a_filter_is_applied_or_its_rejection_is_explained)
 {
-    need_tracepoints();
+    need_tracefs();
     struct ptap_counters *counters;
     assert_fails(open_filtered(&counters, "no_such_field == 1"), EINVAL, PTAP_REASON_FILTER,
                  "format file");
@@ -235,7 +225,7 @@ TEST(a_probe_is_not_inherited_so_that_the_target_can_fork)
     char probe[64], events[128];
     dl_iterate_phdr(find_file_offset, &offset);
     snprintf(probe, sizeof probe, "uprobe:/proc/self/exe:%#zx", offset);
-    need_event(probe);
+    need_uprobes();
     snprintf(events, sizeof events, "{faults,%s}", probe);
     struct ptap_counters *counters = counters_on(events, TARGET(.scope = PTAP_SCOPE_PROCESS));
     assert_contains(note_with(counters, PTAP_REASON_NOT_INHERITED)->message, "fork");

@@ -34,8 +34,10 @@ TEST(a_burst_of_breakpoint_hits_adds_up_exactly)
 {
     char event[64];
     snprintf(event, sizeof event, "mem:%#zx:x:u", (size_t)watched_function);
-    if (getenv("PERFTAP_IN_GUEST") || TRY_SAMPLER(event, .ring_size = 1) < 0)
-        skip_because("there are no usable hardware breakpoints here");
+    if (getenv("PERFTAP_IN_GUEST"))
+        skip_because("an emulated CPU's execute breakpoints cannot be counted on");
+    need_breakpoints();
+    assert_ok(TRY_SAMPLER(event, .ring_size = 1));
     assert_ok(ptap_sampler_start(sampler));
     for (int i = 0; i < 100000; i++)
         watched_function();
@@ -149,15 +151,13 @@ TEST(a_held_record_outlasts_a_flood_which_shows_as_loss)
 /* Returns the step that went wrong, or 0. */
 static int ask_for_too_much_memory(void)
 {
-    enum { NOBODY = 65534, SKIP = 77 };
+    enum { NOBODY = 65534 };
     if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0}) < 0 ||
         (geteuid() == 0 && setuid(NOBODY) < 0))
         return 1;
     prctl(PR_SET_DUMPABLE, 1);
-    if (TRY_SAMPLER("page-faults:u", .ring_size = 1 << 30) == 0 ||
-        error.reason == PTAP_REASON_PARANOID)
-        return SKIP;
-    if (error.code != -EPERM || error.reason != PTAP_REASON_LOCKED_MEMORY ||
+    if (TRY_SAMPLER("page-faults:u", .ring_size = 1 << 30) == 0 || error.code != -EPERM ||
+        error.reason != PTAP_REASON_LOCKED_MEMORY ||
         !strstr(error.message, "cannot lock 1048576 KiB") ||
         !strstr(error.message, "KiB is allowed"))
         return 2;
@@ -169,13 +169,12 @@ static int ask_for_too_much_memory(void)
 
 TEST(a_ring_past_the_locked_memory_allowance_is_refused_or_shrunk_on_request)
 {
+    need_ordinary_users_limits();
     const pid_t child = fork();
     if (child == 0)
         _exit(ask_for_too_much_memory());
     int status;
     require(waitpid(child, &status, 0) == child && WIFEXITED(status));
-    if (WEXITSTATUS(status) == 77)
-        skip_because("an ordinary user here either has no events or no limit on memory");
     assert_int_equal(WEXITSTATUS(status), 0);
 }
 

@@ -222,10 +222,11 @@ TEST(the_largest_stack_leaves_room_for_the_registers_that_follow_it)
 
 TEST(a_deferred_callchain_comes_without_being_asked_for_twice)
 {
-    if (TRY_SAMPLER("page-faults/defer_callchain/u", .sample_type = PERF_SAMPLE_CALLCHAIN) < 0 &&
-        error.reason == PTAP_REASON_OLD_KERNEL)
-        skip_because("%s", error.message);
-    require(sampler);
+    need_linux(6, 19);
+#ifndef __x86_64__
+    skip_because("only x86 defers a callchain");
+#endif
+    assert_ok(TRY_SAMPLER("page-faults/defer_callchain/u", .sample_type = PERF_SAMPLE_CALLCHAIN));
     const struct pages pages = pages_map(10);
     sample_touching(pages);
     size_t promised = 0, delivered = 0;
@@ -236,9 +237,7 @@ TEST(a_deferred_callchain_comes_without_being_asked_for_twice)
             promised += record->as.sample->callchain[i] == PTAP_CONTEXT_USER_DEFERRED;
     }
     pages_unmap(pages);
-    if (promised == 0)
-        skip_because("this architecture defers no callchain");
-    assert_true(delivered >= promised);
+    assert_in_range(promised, 1, delivered);
 }
 
 static int refuse_frequency(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
