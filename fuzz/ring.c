@@ -9,7 +9,7 @@ enum { ORDERED = 1, BACKWARD = 2, OVERWRITE = 4, CALLCHAINS = 8 };
 enum step { MOVE_HEAD, READ, HOLD_OR_RELEASE, FLUSH, STEP_KINDS };
 
 static struct simulated_ring simulated[RINGS];
-static struct stream stream;
+static struct ring_stream stream;
 static const struct ptap_record *held[SLOTS];
 static volatile uint8_t sink;
 
@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .sample_id_all = 1,
         .sample_type = PERF_SAMPLE_TIME | (switches & CALLCHAINS ? PERF_SAMPLE_CALLCHAIN : 0U)};
     struct ptap_decoder *decoder;
-    stream = (struct stream){0};
+    stream = (struct ring_stream){0};
     if (ptap_decoder_open(&decoder, NULL, NULL) < 0 || ptap_decoder_add(decoder, &attr, NULL) < 0 ||
         ptap_stream_open(
             &stream, &(struct stream_request){decoder, rings, RINGS, switches & ORDERED}, NULL) < 0)

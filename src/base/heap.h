@@ -1,4 +1,4 @@
-/* A binary heap over the caller's array, smallest first, for merging streams by time. */
+/* A binary heap over the caller's array, smallest first: sources of records by their next time. */
 #ifndef BASE_HEAP_H
 #define BASE_HEAP_H
 
@@ -37,6 +37,13 @@ static inline void heap_replace_top(struct heap_item *items, size_t count, struc
         items[at] = items[child];
     }
     items[at] = item;
+}
+
+/* The smallest key but the top's, up to which the top source may be read on. UINT64_MAX if none. */
+static inline uint64_t heap_runner_up(const struct heap_item *items, size_t count)
+{
+    const uint64_t left = count > 1 ? items[1].key : UINT64_MAX;
+    return count > 2 && items[2].key < left ? items[2].key : left;
 }
 
 /* Removes the smallest of `count` items. */

@@ -73,7 +73,7 @@ static void start_using_ids(struct ptap_decoder *decoder)
     const struct perf_event_attr *first = &decoder->layouts.items[0]->attr.attr;
     ptap_layout_init(&decoder->unknown, first, PTAP_NO_EVENT);
     decoder->last = decoder->fallback = &decoder->unknown;
-    decoder->sample_id_offset = ptap_layout_head_offset(first->sample_type, ID_FIELDS);
+    decoder->sample_id_offset = sample_head_offset(first->sample_type, ID_FIELDS);
     if (first->sample_id_all)
         decoder->trailer_id_offset = ptap_layout_trailer_offset(first->sample_type, ID_FIELDS);
 }

@@ -62,17 +62,6 @@ void ptap_layout_init(struct layout *layout, const struct perf_event_attr *attr,
     point_to_views(&layout->decoded);
 }
 
-size_t ptap_layout_head_offset(uint64_t sample_type, uint64_t bit)
-{
-    size_t offset = HEADER_SIZE;
-    for (const struct sample_field *field = ptap_sample_fields; is_one_word(field); field++) {
-        if (sample_type & field->bit & bit)
-            return offset;
-        offset += sample_type & field->bit ? WORD : 0;
-    }
-    return 0;
-}
-
 size_t ptap_layout_trailer_offset(uint64_t sample_type, uint64_t bit)
 {
     size_t offset = 0;

@@ -4,6 +4,7 @@
 
 #include "base/attr.h"
 #include "base/cursor.h"
+#include "base/sample_format.h"
 #include "record/sample_fields.h"
 
 struct layout {
@@ -23,9 +24,8 @@ struct layout {
 /* `attr` may be NULL, for records that come before any event is known. */
 void ptap_layout_init(struct layout *layout, const struct perf_event_attr *attr, uint32_t event);
 
-/* Where `bit` is in a sample, from its start, or 0 if it is not in the head. */
-size_t ptap_layout_head_offset(uint64_t sample_type, uint64_t bit);
-/* Where `bit` is in another record, back from its end, or 0 if it is not in the trailer. */
+/* Where `bit` is in a record that is no sample, back from its end, or 0 if it is not in the
+ * trailer. */
 size_t ptap_layout_trailer_offset(uint64_t sample_type, uint64_t bit);
 
 /* These take a whole record: aligned, in native order, and of the size that its header gives. */

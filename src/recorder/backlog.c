@@ -13,10 +13,10 @@ enum {
 };
 
 /* Its bytes are a time, a record, a time, a record and so on. */
-struct block {
+struct backlog_block {
     _Alignas(uint64_t) uint8_t bytes[BLOCK_SIZE];
     size_t used, untaken;
-    struct block *next_spare;
+    struct backlog_block *next_spare;
 };
 
 static size_t item_size(const uint8_t *item)
@@ -36,7 +36,7 @@ void ptap_backlog_free(struct backlog *backlog)
     for (uint64_t number = backlog->freed; number < backlog->handed_over; number++)
         free(backlog->blocks[number % MOST_BLOCKS]);
     while (backlog->spares) {
-        struct block *spare = backlog->spares;
+        struct backlog_block *spare = backlog->spares;
         backlog->spares = spare->next_spare;
         free(spare);
     }
@@ -54,7 +54,7 @@ int ptap_backlog_make_room(struct backlog *backlog)
     while (backlog->handed_over - backlog->freed == MOST_BLOCKS && !backlog->is_abandoned)
         pthread_cond_wait(&backlog->changed, &backlog->lock);
     const bool is_abandoned = backlog->is_abandoned;
-    struct block *block = is_abandoned ? NULL : backlog->spares;
+    struct backlog_block *block = is_abandoned ? NULL : backlog->spares;
     if (block) {
         backlog->spares = block->next_spare;
         backlog->spare_count--;
@@ -71,14 +71,14 @@ int ptap_backlog_make_room(struct backlog *backlog)
 
 void *ptap_backlog_room(const struct backlog *backlog)
 {
-    struct block *block = backlog->filling;
+    struct backlog_block *block = backlog->filling;
     const size_t start = block->used + sizeof(uint64_t);
     return start + LARGEST_RECORD_SIZE <= BLOCK_SIZE ? block->bytes + start : NULL;
 }
 
 void ptap_backlog_add(struct backlog *backlog, uint64_t time)
 {
-    struct block *block = backlog->filling;
+    struct backlog_block *block = backlog->filling;
     memcpy(block->bytes + block->used, &time, sizeof time);
     block->used += item_size(block->bytes + block->used);
     block->untaken++;
@@ -108,15 +108,30 @@ void ptap_backlog_close(struct backlog *backlog)
     pass_on(backlog, UINT64_MAX, true);
 }
 
-/* A heap item's value is where its record is, which also keeps equal times in their order. */
+/* Whether the record at `at` goes on with the ascending run that has reached `time`. */
+static bool continues_run(const struct backlog_block *block, size_t at, uint64_t time)
+{
+    return at < block->used && load_u64(block->bytes + at) >= time;
+}
+
+/*
+ * Puts each ascending run of a block on the heap. An item's value is where the run's next record
+ * is, which also keeps equal times in their order.
+ */
 static int index_block(struct backlog *backlog, uint64_t number)
 {
-    const struct block *block = backlog->blocks[number % MOST_BLOCKS];
-    if (!array_reserve(&backlog->heap, backlog->heap.count + block->untaken))
-        return -ENOMEM;
-    for (size_t at = 0; at < block->used; at += item_size(block->bytes + at))
+    const struct backlog_block *block = backlog->blocks[number % MOST_BLOCKS];
+    uint64_t time = 0;
+    for (size_t at = 0; at < block->used; at += item_size(block->bytes + at)) {
+        const bool starts_run = at == 0 || !continues_run(block, at, time);
+        time = load_u64(block->bytes + at);
+        if (!starts_run)
+            continue;
+        if (!array_reserve(&backlog->heap, backlog->heap.count + 1))
+            return -ENOMEM;
         heap_push(backlog->heap.items, backlog->heap.count++,
-                  (struct heap_item){load_u64(block->bytes + at), number * BLOCK_SIZE + at});
+                  (struct heap_item){time, number * BLOCK_SIZE + at});
+    }
     return 0;
 }
 
@@ -140,7 +155,7 @@ int ptap_backlog_wait(struct backlog *backlog)
 static void free_oldest_block(struct backlog *backlog)
 {
     pthread_mutex_lock(&backlog->lock);
-    struct block *block = backlog->blocks[backlog->freed++ % MOST_BLOCKS];
+    struct backlog_block *block = backlog->blocks[backlog->freed++ % MOST_BLOCKS];
     if (backlog->spare_count < MOST_SPARES) {
         block->next_spare = backlog->spares;
         backlog->spares = block;
@@ -162,10 +177,16 @@ const void *ptap_backlog_take(struct backlog *backlog)
     const struct heap_item oldest = backlog->heap.items[0];
     if (oldest.key > backlog->horizon && backlog->indexed - backlog->freed <= MOST_BLOCKS_HELD)
         return NULL;
-    heap_pop(backlog->heap.items, backlog->heap.count--);
-    struct block *block = backlog->blocks[oldest.value / BLOCK_SIZE % MOST_BLOCKS];
+    struct backlog_block *block = backlog->blocks[oldest.value / BLOCK_SIZE % MOST_BLOCKS];
+    const size_t at = oldest.value % BLOCK_SIZE, size = item_size(block->bytes + at);
+    if (continues_run(block, at + size, oldest.key))
+        heap_replace_top(
+            backlog->heap.items, backlog->heap.count,
+            (struct heap_item){load_u64(block->bytes + at + size), oldest.value + size});
+    else
+        heap_pop(backlog->heap.items, backlog->heap.count--);
     block->untaken--;
-    return block->bytes + oldest.value % BLOCK_SIZE + sizeof(uint64_t);
+    return block->bytes + at + sizeof(uint64_t);
 }
 
 void ptap_backlog_abandon(struct backlog *backlog)

@@ -17,17 +17,17 @@ enum {
     MOST_BLOCKS = LIMIT_BACKLOG_SIZE / BLOCK_SIZE,
 };
 
-struct block;
+struct backlog_block;
 
 /* Blocks are numbered as they are handed over, and freed in the same order. */
 struct backlog {
     /* The adding thread's. */
-    struct block *filling;
+    struct backlog_block *filling;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct block *blocks[MOST_BLOCKS];
-    struct block *spares;
+    struct backlog_block *blocks[MOST_BLOCKS];
+    struct backlog_block *spares;
     size_t spare_count;
     uint64_t handed_over, freed;
     uint64_t handed_horizon;

@@ -23,14 +23,6 @@ static inline uint64_t time_of(struct order *order, const struct raw_record *raw
     return unlikely(order->swapped) ? __builtin_bswap64(time) : time;
 }
 
-/* The earliest time in any run but the top one. */
-static uint64_t runner_up(const struct order *order)
-{
-    const struct heap_item *heap = order->heap.items;
-    const uint64_t left = order->heap.count > 1 ? heap[1].key : UINT64_MAX;
-    return order->heap.count > 2 ? MIN(left, heap[2].key) : left;
-}
-
 /* Makes the top run's first record ready, and with it those that are earlier than `bound`. */
 static void cut_top_run(struct order *order, uint64_t bound)
 {
@@ -39,7 +31,8 @@ static void cut_top_run(struct order *order, uint64_t bound)
     struct order_run *run = &order->runs.items[slot], *ready = &order->ready;
     block_release(ready->block);
     *ready = *run;
-    if (run->last_time >= (bound = MIN(bound, runner_up(order)))) {
+    bound = MIN(bound, heap_runner_up(order->heap.items, order->heap.count));
+    if (run->last_time >= bound) {
         const uint8_t *at = run->at + record_header(run->at, order->swapped).size;
         for (ready->last_time = top.key; at < run->end; ready->last_time = top.key) {
             const struct perf_event_header header = record_header(at, order->swapped);

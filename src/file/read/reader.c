@@ -1,6 +1,7 @@
 #include "file/read/reader.h"
 #include "base/attr.h"
 #include "base/limits.h"
+#include "base/sample_format.h"
 #include "file/tracepoints/tracepoints.h"
 
 #include <inttypes.h>
@@ -18,20 +19,11 @@ static const struct ptap_metadata no_metadata = {
     .wall_clock_time = PTAP_UNKNOWN,
 };
 
-static size_t sample_time_at(const struct perf_event_attr *attr)
+static const struct perf_event_attr *recorded_member(const void *header, size_t leader,
+                                                     size_t index)
 {
-    const uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
-    const size_t words = (size_t)__builtin_popcountll(attr->sample_type & before);
-    return attr->sample_type & PERF_SAMPLE_TIME ? RECORD_HEADER_SIZE + words * sizeof(uint64_t) : 0;
-}
-
-static bool group_has_branch_counters(const struct header *header, size_t leader)
-{
-    const struct ptap_recorded_event *member;
-    for (size_t i = leader; (member = header_event(header, i)) && member->leader == leader; i++)
-        if (ptap_attr_get(member->attr, PTAP_ATTR_BRANCH_SAMPLE_TYPE) & PTAP_SAMPLE_BRANCH_COUNTERS)
-            return true;
-    return false;
+    const struct ptap_recorded_event *event = header_event(header, index);
+    return event && event->leader == leader ? event->attr : NULL;
 }
 
 int ptap_reader_teach_ids(struct ptap_reader *reader, size_t index, struct ptap_error *error)
@@ -50,7 +42,7 @@ int ptap_reader_teach_ids(struct ptap_reader *reader, size_t index, struct ptap_
 
 int ptap_reader_teach_events(struct ptap_reader *reader, struct ptap_error *error)
 {
-    bool branch_counters = false;
+    uint64_t shared_branch_type = 0;
     for (; reader->events_decodable < reader->header.events.count; reader->events_decodable++) {
         const size_t index = reader->events_decodable;
         const struct ptap_recorded_event *event = header_event(&reader->header, index);
@@ -59,10 +51,9 @@ int ptap_reader_teach_events(struct ptap_reader *reader, struct ptap_error *erro
         memcpy(&copy, event->attr, sizeof copy);
         copy.attr.size = MIN(copy.attr.size, sizeof copy);
         if (event->leader == index)
-            branch_counters = group_has_branch_counters(&reader->header, index);
-        if (branch_counters)
-            copy.attr.branch_sample_type |= PTAP_SAMPLE_BRANCH_COUNTERS;
-        const size_t time_at = sample_time_at(event->attr);
+            shared_branch_type = group_branch_type(recorded_member, &reader->header, index);
+        copy.attr.branch_sample_type |= shared_branch_type;
+        const size_t time_at = sample_head_offset(event->attr->sample_type, PERF_SAMPLE_TIME);
         reader->order.sample_time_at =
             index == 0 || time_at == reader->order.sample_time_at ? time_at : 0;
         struct ptap_error cause;

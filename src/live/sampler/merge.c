@@ -16,7 +16,7 @@ int ptap_merge_init(struct merge *merge, struct ptap_ring *const *rings, size_t 
     *merge = (struct merge){
         .lanes = calloc(count, sizeof *merge->lanes),
         .heap = calloc(count, sizeof *merge->heap),
-        .sample_time_offset = ptap_layout_head_offset(sample_type, PERF_SAMPLE_TIME),
+        .sample_time_offset = sample_head_offset(sample_type, PERF_SAMPLE_TIME),
         .trailer_time_offset = ptap_layout_trailer_offset(sample_type, PERF_SAMPLE_TIME),
     };
     if (!merge->lanes || !merge->heap)

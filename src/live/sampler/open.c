@@ -1,4 +1,5 @@
 /* Putting a sampler together, and taking it apart. */
+#include "base/sample_format.h"
 #include "events/list.h"
 #include "live/sampler/sampler.h"
 
@@ -110,14 +111,10 @@ static int connect_rings(struct ptap_sampler *sampler, const struct ptap_sampler
     return result;
 }
 
-/* The kernel writes branch counters into each sample of a group if any member asks for them. */
-static bool group_counts_branches(const struct ptap_events *events, size_t leader)
+static const struct perf_event_attr *listed_member(const void *events, size_t leader, size_t index)
 {
-    const struct ptap_event_spec *spec;
-    for (size_t i = leader; (spec = ptap_events_at(events, i)) && spec->leader == leader; i++)
-        if (spec->attr->branch_sample_type & PTAP_SAMPLE_BRANCH_COUNTERS)
-            return true;
-    return false;
+    const struct ptap_event_spec *spec = ptap_events_at(events, index);
+    return spec && spec->leader == leader ? spec->attr : NULL;
 }
 
 static int open_decoder(struct ptap_sampler *sampler, struct ptap_error *error)
@@ -127,8 +124,9 @@ static int open_decoder(struct ptap_sampler *sampler, struct ptap_error *error)
         const struct ptap_event_spec *spec = ptap_events_at(sampler->events, i);
         union attr attr;
         memcpy(attr.bytes, spec->attr, sizeof attr);
-        if (attr.attr.branch_sample_type && group_counts_branches(sampler->events, spec->leader))
-            attr.attr.branch_sample_type |= PTAP_SAMPLE_BRANCH_COUNTERS;
+        if (attr.attr.branch_sample_type)
+            attr.attr.branch_sample_type |=
+                group_branch_type(listed_member, sampler->events, spec->leader);
         result = ptap_decoder_add(sampler->decoder, &attr.attr, error);
     }
     for (size_t i = 0; i < sampler->set.events.count && result >= 0; i++) {

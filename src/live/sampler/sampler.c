@@ -49,7 +49,7 @@ static int time_out(struct ptap_error *error)
 /* Waits once. Returns how many things woke it. */
 static int wait_for_rings(struct ptap_sampler *sampler, int timeout, struct ptap_error *error)
 {
-    struct stream *stream = &sampler->stream;
+    struct ring_stream *stream = &sampler->stream;
     const struct perf_event_attr *attr = ptap_events_at(sampler->events, 0)->attr;
     /* Records that are only ripening will come without a wake-up. */
     const int no_room =
@@ -132,7 +132,7 @@ void ptap_sampler_release(struct ptap_sampler *sampler, const struct ptap_record
 
 int ptap_sampler_snapshot(struct ptap_sampler *sampler, struct ptap_error *error)
 {
-    struct stream *stream = &sampler->stream;
+    struct ring_stream *stream = &sampler->stream;
     if (!sampler->rings.items[0]->backward)
         return fail_invalid(error,
                             "only a flight recorder has snapshots; set PTAP_SAMPLER_OVERWRITE");

@@ -10,7 +10,7 @@
 #include <perftap/sampler.h>
 
 struct ptap_sampler {
-    struct stream stream;
+    struct ring_stream stream;
     struct waiter waiter;
     struct ptap_events *events;
     struct event_set set;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Runs need every sample to be of one event. */
-static void plan_runs(struct run *run, const struct ptap_decoder *decoder)
+static void plan_runs(struct sample_run *run, const struct ptap_decoder *decoder)
 {
     struct layout *sampling = NULL;
     for (size_t i = 0; i < decoder->layouts.count; i++) {
@@ -15,16 +15,16 @@ static void plan_runs(struct run *run, const struct ptap_decoder *decoder)
         sampling = layout;
     }
     if (sampling && sampling->only_callchain) {
-        *run = (struct run){
+        *run = (struct sample_run){
             .header = UINT64_MAX, .size = sampling->head_end + (size_t)WORD, .layout = sampling};
     } else if (sampling) {
         const struct perf_event_header header = {PERF_RECORD_SAMPLE, 0, sampling->head_end};
-        *run =
-            (struct run){.header = without_misc(&header), .size = header.size, .layout = sampling};
+        *run = (struct sample_run){
+            .header = without_misc(&header), .size = header.size, .layout = sampling};
     }
 }
 
-int ptap_stream_open(struct stream *stream, const struct stream_request *request,
+int ptap_stream_open(struct ring_stream *stream, const struct stream_request *request,
                      struct ptap_error *error)
 {
     const struct ptap_decoder *decoder = stream->decoder = request->decoder;
@@ -42,7 +42,7 @@ int ptap_stream_open(struct stream *stream, const struct stream_request *request
     return 0;
 }
 
-void ptap_stream_close(struct stream *stream)
+void ptap_stream_close(struct ring_stream *stream)
 {
     ptap_holds_free(&stream->holds);
     ptap_merge_free(&stream->merge);
@@ -51,7 +51,7 @@ void ptap_stream_close(struct stream *stream)
 }
 
 /* A run ends where the ring does, or its records do, or the tail is due to be published. */
-static void begin_run(struct run *run, const struct ptap_ring *ring)
+static void begin_run(struct sample_run *run, const struct ptap_ring *ring)
 {
     const uint8_t *at = ring_at(ring, ring->position);
     const size_t contiguous = MIN(ring_unread(ring), (size_t)(ring->data + ring->size - at));
@@ -63,9 +63,9 @@ static void begin_run(struct run *run, const struct ptap_ring *ring)
     run->end = at + MIN(contiguous - run->size + 1, ring->size / RING_BATCHES);
 }
 
-static inline void end_run(struct stream *stream)
+static inline void end_run(struct ring_stream *stream)
 {
-    struct run *run = &stream->run;
+    struct sample_run *run = &stream->run;
     if (!run->start)
         return;
     const size_t taken = (size_t)(run->at - run->start);
@@ -75,13 +75,13 @@ static inline void end_run(struct stream *stream)
     run->start = run->at = run->end = NULL;
 }
 
-void ptap_stream_end_run(struct stream *stream)
+void ptap_stream_end_run(struct ring_stream *stream)
 {
     end_run(stream);
 }
 
 /* Moves on to the next ring that has records, so that a busy one cannot starve the others. */
-static int find_records(struct stream *stream, struct ptap_error *error)
+static int find_records(struct ring_stream *stream, struct ptap_error *error)
 {
     ring_release(stream->rings[stream->current]);
     for (size_t tried = 0; tried < stream->ring_count; tried++) {
@@ -95,7 +95,7 @@ static int find_records(struct stream *stream, struct ptap_error *error)
 }
 
 /* Returns the size of the next record, or 0. */
-static inline int take(struct stream *stream, const uint8_t **bytes, struct ptap_error *error)
+static inline int take(struct ring_stream *stream, const uint8_t **bytes, struct ptap_error *error)
 {
     int result;
     stream->last_from_prelude = cursor_left(&stream->prelude) > 0;
@@ -118,7 +118,7 @@ static inline int take(struct stream *stream, const uint8_t **bytes, struct ptap
     return ring_take(stream->rings[stream->current], bytes, error);
 }
 
-int ptap_stream_next(struct stream *stream, const struct ptap_record **record,
+int ptap_stream_next(struct ring_stream *stream, const struct ptap_record **record,
                      struct ptap_error *error)
 {
     end_run(stream);
@@ -137,7 +137,7 @@ int ptap_stream_next(struct stream *stream, const struct ptap_record **record,
     return 1;
 }
 
-int ptap_stream_hold(struct stream *stream, const struct ptap_record **held,
+int ptap_stream_hold(struct ring_stream *stream, const struct ptap_record **held,
                      struct ptap_error *error)
 {
     *held = NULL;

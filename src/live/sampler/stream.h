@@ -12,7 +12,7 @@
  * callchain. Within it a record costs a comparison or two and its moves. The ring and the tally
  * catch up when it ends.
  */
-struct run {
+struct sample_run {
     const uint8_t *at, *end; /* `size` bytes can be read wherever `at` is before `end`. */
     uint64_t header;         /* What is expected, without misc. With callchains, nothing is. */
     size_t size;             /* Of a whole sample, or of all before its callchain's addresses. */
@@ -21,8 +21,8 @@ struct run {
     uint64_t chains;              /* Samples with callchains so far. */
 };
 
-struct stream {
-    struct run run;
+struct ring_stream {
+    struct sample_run run;
     struct ptap_decoder *decoder;
     struct ptap_ring *const *rings;
     size_t ring_count;
@@ -31,7 +31,7 @@ struct stream {
     bool last_from_prelude;
     struct cursor prelude; /* Records that come before those of the rings. */
     struct merge merge;    /* Has no lanes if the rings are read in turn. */
-    struct tally tally;
+    struct ring_tally tally;
     struct holds holds;
 };
 
@@ -43,18 +43,18 @@ struct stream_request {
 };
 
 /* Fills a zeroed stream. It must be closed whether or not this succeeds. */
-int ptap_stream_open(struct stream *stream, const struct stream_request *request,
+int ptap_stream_open(struct ring_stream *stream, const struct stream_request *request,
                      struct ptap_error *error);
-void ptap_stream_close(struct stream *stream);
+void ptap_stream_close(struct ring_stream *stream);
 
 /* Returns 1, or 0 with every tail published if there is no record to give now. */
-int ptap_stream_next(struct stream *stream, const struct ptap_record **record,
+int ptap_stream_next(struct ring_stream *stream, const struct ptap_record **record,
                      struct ptap_error *error);
 
 /* Brings the ring's position and the tally up to date. */
-void ptap_stream_end_run(struct stream *stream);
+void ptap_stream_end_run(struct ring_stream *stream);
 
-int ptap_stream_hold(struct stream *stream, const struct ptap_record **held,
+int ptap_stream_hold(struct ring_stream *stream, const struct ptap_record **held,
                      struct ptap_error *error);
 
 static inline uint64_t without_misc(const void *header)
@@ -64,9 +64,9 @@ static inline uint64_t without_misc(const void *header)
 }
 
 /* These two try the short way, before ptap_stream_next(). */
-static inline bool stream_next_in_run(struct stream *stream, const struct ptap_record **record)
+static inline bool stream_next_in_run(struct ring_stream *stream, const struct ptap_record **record)
 {
-    struct run *run = &stream->run;
+    struct sample_run *run = &stream->run;
     const uint8_t *at = run->at;
     if (unlikely(at >= run->end || without_misc(at) != run->header))
         return false;
@@ -78,10 +78,10 @@ static inline bool stream_next_in_run(struct stream *stream, const struct ptap_r
     return true;
 }
 
-static inline bool stream_next_in_run_of_callchains(struct stream *stream,
+static inline bool stream_next_in_run_of_callchains(struct ring_stream *stream,
                                                     const struct ptap_record **record)
 {
-    struct run *run = &stream->run;
+    struct sample_run *run = &stream->run;
     const uint8_t *at = run->at;
     if (at >= run->end || !run->layout->only_callchain || load_u32(at) != PERF_RECORD_SAMPLE)
         return false;

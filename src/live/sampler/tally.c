@@ -1,6 +1,6 @@
 #include "live/sampler/tally.h"
 
-static void begin_throttle(struct tally *tally, struct event_tally *event,
+static void begin_throttle(struct ring_tally *tally, struct event_tally *event,
                            const struct ptap_throttle *throttle)
 {
     event->throttles++;
@@ -10,7 +10,7 @@ static void begin_throttle(struct tally *tally, struct event_tally *event,
         event->throttled_time_unknown = true;
 }
 
-static void end_throttle(struct tally *tally, struct event_tally *event,
+static void end_throttle(struct ring_tally *tally, struct event_tally *event,
                          const struct ptap_throttle *throttle)
 {
     const uint64_t since = map_get(&tally->throttled_since, throttle->stream_id);
@@ -19,7 +19,7 @@ static void end_throttle(struct tally *tally, struct event_tally *event,
     ptap_map_remove(&tally->throttled_since, throttle->stream_id);
 }
 
-void ptap_tally_other(struct tally *tally, const struct ptap_record *record)
+void ptap_tally_other(struct ring_tally *tally, const struct ptap_record *record)
 {
     struct event_tally *event = tally_of(tally, record);
     switch (record->type) {

@@ -12,21 +12,22 @@ struct event_tally {
     bool throttled_time_unknown;
 };
 
-struct tally {
+struct ring_tally {
     struct event_tally *events; /* With one more, for records of no known event. */
     size_t event_count;
     uint64_t lost_in_rings;
     struct map throttled_since; /* By stream id. */
 };
 
-static inline struct event_tally *tally_of(struct tally *tally, const struct ptap_record *record)
+static inline struct event_tally *tally_of(struct ring_tally *tally,
+                                           const struct ptap_record *record)
 {
     return &tally->events[record->event < tally->event_count ? record->event : tally->event_count];
 }
 
-void ptap_tally_other(struct tally *tally, const struct ptap_record *record);
+void ptap_tally_other(struct ring_tally *tally, const struct ptap_record *record);
 
-static inline void tally_record(struct tally *tally, const struct ptap_record *record)
+static inline void tally_record(struct ring_tally *tally, const struct ptap_record *record)
 {
     if (likely(record->type == PERF_RECORD_SAMPLE))
         tally_of(tally, record)->samples++;

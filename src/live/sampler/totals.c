@@ -71,7 +71,7 @@ static int add_kernel_figures(struct ptap_sampler *sampler, size_t index, struct
 int ptap_sampler_totals(struct ptap_sampler *sampler, size_t index,
                         const struct ptap_sampling_totals **totals, struct ptap_error *error)
 {
-    const struct tally *tally = &sampler->stream.tally;
+    const struct ring_tally *tally = &sampler->stream.tally;
     if (index >= tally->event_count && index != PTAP_ALL_EVENTS)
         return fail_invalid(error, "there is no event %zu: the sampler has %zu", index,
                             tally->event_count);

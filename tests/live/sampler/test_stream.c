@@ -11,7 +11,7 @@ enum { PAGE = 4096, MOST_RINGS = 4, MOST_HELD = 20, FIELDS = PERF_SAMPLE_IP | PE
 
 static struct simulated_ring simulated[MOST_RINGS];
 static struct ptap_ring *rings[MOST_RINGS];
-static struct stream stream;
+static struct ring_stream stream;
 static struct ptap_decoder *decoder;
 static bool with_callchains;
 
@@ -28,7 +28,7 @@ static void open_stream(size_t ring_count, bool ordered, uint64_t start)
         simulated_open(&simulated[i], PAGE, PAGE, start, false);
         rings[i] = &simulated[i].ring;
     }
-    stream = (struct stream){0};
+    stream = (struct ring_stream){0};
     assert_ok(ptap_stream_open(
         &stream, &(struct stream_request){decoder, rings, ring_count, ordered}, &error));
 }
@@ -40,7 +40,7 @@ static int close_stream(void **state)
         simulated_close(&simulated[i]);
     ptap_stream_close(&stream);
     ptap_decoder_close(decoder);
-    stream = (struct stream){0};
+    stream = (struct ring_stream){0};
     decoder = NULL;
     with_callchains = false;
     return 0;
