@@ -54,11 +54,45 @@ int ptap_processes_find(const char *name, pid_t *pids, size_t capacity, struct p
  */
 int ptap_command_open(struct ptap_command **command, char *const argv[], struct ptap_error *error);
 
+/** Gives a command one of the caller's descriptors. */
+struct ptap_redirection {
+    int from; /**< The caller's descriptor, which stays open. */
+    int to;   /**< Its number in the command, such as STDOUT_FILENO. */
+};
+
+/** Flags for `struct ptap_command_options`. */
+enum ptap_command_flag {
+    /** The command leads a process group of its own, whose id is ptap_command_pid(). */
+    PTAP_COMMAND_OWN_GROUP = 1 << 0,
+};
+
+/** What a command does not take over from its caller. */
+struct ptap_command_options {
+    uint32_t size;
+    uint32_t flags; /**< `enum ptap_command_flag` */
+    /** The whole environment, as NAME=VALUE up to a NULL. Its PATH finds the program. */
+    char *const *environment;
+    const char *folder; /**< Where it runs, and where a relative path to the program starts. */
+    /** They take effect together, so each `from` means the caller's own descriptor. */
+    const struct ptap_redirection *redirections;
+    size_t redirection_count;
+};
+
+/** As ptap_command_open(), with options. The redirected descriptors may be closed afterwards. */
+int ptap_command_open_with(struct ptap_command **command, char *const argv[],
+                           const struct ptap_command_options *options, struct ptap_error *error);
+
 /** Closes a command. If it has not been waited for, the process that opened it kills it. */
 void ptap_command_close(struct ptap_command *command);
 
 /** Returns the child's process id. */
 pid_t ptap_command_pid(const struct ptap_command *command);
+
+/**
+ * Returns a descriptor that is readable once the command's process has ended, and stays the
+ * command's. Gives `-ENOSYS` before Linux 5.3.
+ */
+int ptap_command_fd(const struct ptap_command *command, struct ptap_error *error);
 
 /** Lets the child exec, and gives the exec's error if it fails, such as `-ENOENT`. */
 int ptap_command_start(struct ptap_command *command, struct ptap_error *error);

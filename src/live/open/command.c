@@ -1,8 +1,8 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "live/open/launch.h"
 
-#include <perftap/target.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,74 +11,29 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    STATUS_NOT_STARTED = 125,
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
-    PARENT_CHECK_MS = 200,
-    EXIT_CHECK_MS = 5, /* Before Linux 5.3, which has descriptors for processes. */
-};
+enum { EXIT_CHECK_MS = 5 }; /* Where there is no descriptor for the process. */
 
 struct ptap_command {
     pid_t pid, owner;
-    int gate; /* A byte lets the child exec, and an errno comes back. -1 once started. */
+    int gate;    /* A byte lets the child exec, and an errno comes back. -1 once started. */
+    int process; /* Its pidfd, or the negative errno of opening one. */
     int status;
     bool ended;
     char name[];
 };
 
-/* Until the exec, a signal must not run the caller's handlers in the child. */
-static void restore_signals(const sigset_t *mask)
+static int open_process(pid_t pid)
 {
-    for (int number = 1; number < NSIG; number++) {
-        struct sigaction action;
-        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN &&
-            action.sa_handler != SIG_DFL)
-            signal(number, SIG_DFL);
-    }
-    sigprocmask(SIG_SETMASK, mask, NULL);
+#ifdef SYS_pidfd_open
+    const int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    return fd < 0 ? as_failure(errno) : fd;
+#else
+    return -ENOSYS;
+#endif
 }
 
-/* Another child of the owner may hold the gate open, so its end is not the only sign of death. */
-static _Noreturn void run_child(int gate, pid_t owner, char *const argv[])
-{
-    while (poll(&(struct pollfd){.fd = gate, .events = POLLIN}, 1, PARENT_CHECK_MS) <= 0)
-        if (getppid() != owner && getppid() != 0) /* 0 is a parent in another pid namespace. */
-            _exit(STATUS_NOT_STARTED);
-    char go;
-    if (recv(gate, &go, sizeof go, 0) != sizeof go)
-        _exit(STATUS_NOT_STARTED);
-    execvp(argv[0], argv);
-    const int code = errno;
-    send(gate, &code, sizeof code, MSG_NOSIGNAL);
-    _exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
-}
-
-static int launch(struct ptap_command *command, char *const argv[], struct ptap_error *error)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail_errno(error, "cannot launch %s", argv[0]);
-    sigset_t all, mask;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &mask);
-    command->owner = getpid();
-    command->pid = fork();
-    if (command->pid == 0) {
-        close(ends[0]);
-        restore_signals(&mask);
-        run_child(ends[1], command->owner, argv);
-    }
-    const int result = command->pid < 0 ? fail_errno(error, "cannot launch %s", argv[0]) : 0;
-    sigprocmask(SIG_SETMASK, &mask, NULL);
-    close(ends[1]);
-    if (result < 0)
-        close(ends[0]);
-    command->gate = ends[0];
-    return result;
-}
-
-int ptap_command_open(struct ptap_command **command, char *const argv[], struct ptap_error *error)
+int ptap_command_open_with(struct ptap_command **command, char *const argv[],
+                           const struct ptap_command_options *options, struct ptap_error *error)
 {
     *command = NULL;
     if (!argv || !argv[0])
@@ -88,12 +43,21 @@ int ptap_command_open(struct ptap_command **command, char *const argv[], struct 
     if (!opened)
         return fail_memory(error);
     memcpy(opened->name, argv[0], name_size);
-    const int result = launch(opened, argv, error);
-    if (result < 0)
+    opened->owner = getpid();
+    opened->pid = ptap_launch(argv, options, &opened->gate, error);
+    if (opened->pid < 0) {
+        const int result = opened->pid;
         free(opened);
-    else
-        *command = opened;
-    return result;
+        return result;
+    }
+    opened->process = open_process(opened->pid);
+    *command = opened;
+    return 0;
+}
+
+int ptap_command_open(struct ptap_command **command, char *const argv[], struct ptap_error *error)
+{
+    return ptap_command_open_with(command, argv, NULL, error);
 }
 
 void ptap_command_close(struct ptap_command *command)
@@ -109,12 +73,25 @@ void ptap_command_close(struct ptap_command *command)
         while (ptap_command_wait(command, NULL, -1, NULL) == -EINTR)
             continue;
     }
+    if (command->process >= 0)
+        close(command->process);
     free(command);
 }
 
 pid_t ptap_command_pid(const struct ptap_command *command)
 {
     return command->pid;
+}
+
+int ptap_command_fd(const struct ptap_command *command, struct ptap_error *error)
+{
+    if (command->process >= 0)
+        return command->process;
+    if (command->process == -ENOSYS)
+        return fail(error, ENOSYS, PTAP_REASON_OLD_KERNEL,
+                    "a descriptor for a process needs Linux 5.3");
+    errno = -command->process;
+    return fail_errno(error, "cannot get a descriptor for %s", command->name);
 }
 
 static int fail_exec(const struct ptap_command *command, int code, struct ptap_error *error)
@@ -156,18 +133,10 @@ int ptap_command_start(struct ptap_command *command, struct ptap_error *error)
 }
 
 /* Returns -1 and errno for a signal. It may return early. */
-static int sleep_until_exit(pid_t pid, int timeout)
+static int sleep_until_exit(const struct ptap_command *command, int timeout)
 {
-    struct pollfd process = {.fd = -1, .events = POLLIN};
-#ifdef SYS_pidfd_open
-    process.fd = (int)syscall(SYS_pidfd_open, pid, 0);
-#endif
-    const int result = poll(&process, 1, process.fd < 0 ? MIN(timeout, EXIT_CHECK_MS) : timeout);
-    const int code = errno;
-    if (process.fd >= 0)
-        close(process.fd);
-    errno = code;
-    return result;
+    struct pollfd process = {.fd = command->process, .events = POLLIN};
+    return poll(&process, 1, process.fd < 0 ? MIN(timeout, EXIT_CHECK_MS) : timeout);
 }
 
 int ptap_command_wait(struct ptap_command *command, int *status, int timeout,
@@ -185,7 +154,7 @@ int ptap_command_wait(struct ptap_command *command, int *status, int timeout,
         const uint64_t now = monotonic_ns();
         if (now >= deadline)
             return fail(error, EAGAIN, PTAP_REASON_NONE, "%s is still running", command->name);
-        if (sleep_until_exit(command->pid, (int)((deadline - now - 1) / NS_PER_MS + 1)) < 0)
+        if (sleep_until_exit(command, (int)((deadline - now - 1) / NS_PER_MS + 1)) < 0)
             return fail_errno(error, "cannot wait for %s", command->name);
     }
     if (status)

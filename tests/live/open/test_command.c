@@ -1,7 +1,9 @@
 #include "live/counting.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -158,6 +160,98 @@ TEST(the_host_s_handlers_do_not_run_in_a_waiting_command)
     ptap_command_close(command);
 }
 
+static int try_shell(struct ptap_command **command, const char *script,
+                     struct ptap_command_options options)
+{
+    options.size = sizeof options;
+    const char *const words[] = {"sh", "-c", script, NULL};
+    return ptap_command_open_with(command, (char *const *)words, &options, &error);
+}
+
+#define TRY_SHELL(command, script, ...) \
+    try_shell(command, script, (struct ptap_command_options){__VA_ARGS__})
+
+static void expect_output(int fd, const char *expected)
+{
+    char text[100] = "";
+    size_t size = 0;
+    for (ssize_t got; (got = read(fd, text + size, sizeof text - 1 - size)) > 0;)
+        size += (size_t)got;
+    close(fd);
+    assert_string_equal(text, expected);
+}
+
+TEST(a_command_gets_its_own_environment_folder_and_group)
+{
+    int output[2];
+    require(pipe2(output, O_CLOEXEC) == 0 && setenv("ONLY_OURS", "1", 1) == 0);
+    struct ptap_command *command;
+    assert_ok(TRY_SHELL(
+        &command, "echo \"$GREETING,$ONLY_OURS,$(pwd -P)\"", .flags = PTAP_COMMAND_OWN_GROUP,
+        .environment = (char *const *)(const char *[]){"GREETING=hello", NULL}, .folder = "/proc",
+        .redirections = &(struct ptap_redirection){output[1], STDOUT_FILENO},
+        .redirection_count = 1));
+    close(output[1]);
+    assert_int_equal(getpgid(ptap_command_pid(command)), ptap_command_pid(command));
+    assert_ok(ptap_command_start(command, &error));
+    expect_output(output[0], "hello,,/proc\n");
+    assert_int_equal(status_of(command), 0);
+    ptap_command_close(command);
+}
+
+/* The numbers swap two descriptors, keep one, and take those that the launch itself would use. */
+TEST(redirections_take_effect_together_on_any_number)
+{
+    enum { MORE = 8 };
+    int first[2], second[2];
+    require(pipe2(first, O_CLOEXEC) == 0 && pipe2(second, O_CLOEXEC) == 0);
+    struct ptap_redirection redirections[3 + MORE] = {
+        {first[1], second[1]}, {second[1], first[1]}, {first[0], first[0]}};
+    for (int i = 0; i < MORE; i++)
+        redirections[3 + i] = (struct ptap_redirection){first[1], second[1] + 1 + i};
+    char script[200];
+    snprintf(script, sizeof script,
+             "cd /proc/$$/fd && echo a >>%d && echo b >>%d && test -e %d && echo c >>%d", second[1],
+             first[1], first[0], second[1] + MORE);
+    struct ptap_command *command;
+    assert_ok(
+        TRY_SHELL(&command, script, .redirections = redirections, .redirection_count = 3 + MORE));
+    close(first[1]);
+    close(second[1]);
+    assert_ok(ptap_command_start(command, &error));
+    assert_int_equal(status_of(command), 0);
+    expect_output(first[0], "a\nc\n");
+    expect_output(second[0], "b\n");
+    ptap_command_close(command);
+}
+
+TEST(a_bad_folder_or_descriptor_is_named_at_the_open)
+{
+    const size_t before = count_open_descriptors();
+    struct ptap_command *command;
+    assert_fails(TRY_SHELL(&command, ":", .folder = "/no/such"), ENOENT, PTAP_REASON_COMMAND,
+                 "/no/such");
+    const struct ptap_redirection closed[] = {{2, 1}, {900, 2}}, twice[] = {{2, 1}, {1, 1}};
+    assert_fails(TRY_SHELL(&command, ":", .redirections = closed, .redirection_count = 2), EINVAL,
+                 PTAP_REASON_INVALID_ARGUMENT, "is not open");
+    assert_fails(TRY_SHELL(&command, ":", .redirections = twice, .redirection_count = 2), EINVAL,
+                 PTAP_REASON_INVALID_ARGUMENT, "twice");
+    assert_int_equal(count_open_descriptors(), before);
+}
+
+TEST(a_command_s_descriptor_is_readable_from_its_end_on)
+{
+    struct ptap_command *command = open_command("true");
+    struct pollfd ended = {ptap_command_fd(command, &error), POLLIN};
+    assert_ok(ended.fd);
+    assert_int_equal(poll(&ended, 1, 0), 0);
+    assert_ok(ptap_command_start(command, &error));
+    assert_int_equal(poll(&ended, 1, 60000), 1);
+    assert_ok(ptap_command_wait(command, NULL, 0, &error));
+    assert_int_equal(poll(&ended, 1, 0), 1);
+    ptap_command_close(command);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +263,10 @@ int main(void)
         cmocka_unit_test(a_forked_host_does_not_end_its_parent_s_command),
         cmocka_unit_test(a_command_ends_unrun_when_its_launcher_is_killed),
         cmocka_unit_test(the_host_s_handlers_do_not_run_in_a_waiting_command),
+        cmocka_unit_test(a_command_gets_its_own_environment_folder_and_group),
+        cmocka_unit_test(redirections_take_effect_together_on_any_number),
+        cmocka_unit_test(a_bad_folder_or_descriptor_is_named_at_the_open),
+        cmocka_unit_test(a_command_s_descriptor_is_readable_from_its_end_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
