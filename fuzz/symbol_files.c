@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-typedef int jit_reader(struct jit_log *log, FILE *file, struct store *store);
+typedef int jit_reader(struct jit_log *log, FILE *file, struct arena *store);
 
 static FILE *open_bytes(const uint8_t *data, size_t size)
 {
@@ -19,7 +19,7 @@ static FILE *open_bytes(const uint8_t *data, size_t size)
 static void read_jit(jit_reader *read, const uint8_t *data, size_t size)
 {
     struct jit_log log = {0};
-    struct store store = {0};
+    struct arena store = {0};
     struct ranges code = {0};
     for (size_t half = 1; half <= 2; half++) {
         FILE *file = open_bytes(data, (size * half + 1) / 2);
@@ -38,7 +38,7 @@ static void read_jit(jit_reader *read, const uint8_t *data, size_t size)
     }
     ptap_ranges_free(&code);
     ptap_jit_log_free(&log);
-    ptap_store_free(&store);
+    ptap_arena_free(&store);
 }
 
 static void read_kallsyms(const uint8_t *data, size_t size)

@@ -24,7 +24,7 @@ static int keep_path(struct ptap_stacks *stacks, const char **copy, const char *
     const int result = check_path(path, is_folder, purpose, error);
     if (result < 0)
         return result;
-    return (*copy = ptap_store_string(&stacks->store, path)) ? 0 : fail_memory(error);
+    return (*copy = ptap_arena_string(&stacks->store, path)) ? 0 : fail_memory(error);
 }
 
 static int keep_paths(struct ptap_stacks *stacks, const struct ptap_stacks_options *options,
@@ -106,7 +106,7 @@ void ptap_stacks_close(struct ptap_stacks *stacks)
     ptap_modules_free(stacks);
     ptap_map_free(&stacks->functions);
     ptap_notes_free(&stacks->notes);
-    ptap_store_free(&stacks->store);
+    ptap_arena_free(&stacks->store);
     free(stacks->sites.items);
     free(stacks->debug_dirs.items);
     free(stacks);
@@ -193,7 +193,7 @@ int ptap_stacks_thread(struct ptap_stacks *stacks, const struct ptap_record *rec
     /* No record names the idle task. */
     if (unlikely(!found->name) && record->tid == 0 && record->fields & PERF_SAMPLE_TID &&
         !(stacks->thread.name = stacks->thread.process_name =
-              ptap_store_string(&stacks->store, "swapper")))
+              ptap_arena_string(&stacks->store, "swapper")))
         return fail_memory(error);
     *thread = &stacks->thread;
     return 0;

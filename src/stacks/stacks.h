@@ -70,7 +70,7 @@ struct ptap_stacks {
     uint32_t uid;
     bool ran_out_of_memory; /* A binary may be half read, so later answers could be wrong. */
 
-    struct store store;
+    struct arena store;
     struct notes notes;
     struct ptap_error note; /* The one being written. */
     struct processes processes;

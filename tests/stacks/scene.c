@@ -1,7 +1,7 @@
 #include "scene.h"
 #include "support/fake.h"
 
-#include "stacks/store.h"
+#include "base/arena.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 struct scene scene;
-static struct store kept;
+static struct arena kept;
 
 const char *format(const char *pattern, ...)
 {
@@ -25,7 +25,7 @@ const char *format(const char *pattern, ...)
 
 const char *keep(const char *text)
 {
-    const char *copy = ptap_store_string(&kept, text);
+    const char *copy = ptap_arena_string(&kept, text);
     require(copy);
     return copy;
 }
@@ -56,7 +56,7 @@ int scene_begin(void **state)
 int scene_end(void **state)
 {
     ptap_stacks_close(scene.stacks);
-    ptap_store_free(&kept);
+    ptap_arena_free(&kept);
     require(chdir("/") == 0);
     shell(format("rm -r %s", scene.folder));
     return fake_reset(state);

@@ -105,7 +105,7 @@ static inline bool starts_with(const char *text, const char *prefix)
 int ptap_binary_read_symbols(struct binary *binary);
 /* plt.c: `functions` names the stubs that lead to the binary's own indirect functions. */
 int ptap_binary_read_stubs(struct binary *binary, const struct symbols *functions,
-                           struct store *store);
+                           struct arena *store);
 
 /* build_id.c */
 struct build_id ptap_build_id_from(const void *bytes, size_t size);

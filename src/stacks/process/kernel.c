@@ -51,7 +51,7 @@ int ptap_kernel_map(struct ptap_stacks *stacks, const struct ptap_record *record
                                  ptap_build_id_from(mmap->build_id, mmap->build_id_size));
     /* perf appends the name of a symbol to the path, and gives its address as the offset. */
     kernel->reference_address = mmap->pgoff;
-    kernel->reference = ptap_store_string(&stacks->store, mmap->filename + strlen(KERNEL_PATH));
+    kernel->reference = ptap_arena_string(&stacks->store, mmap->filename + strlen(KERNEL_PATH));
     return kernel->reference ? 0 : -ENOMEM;
 }
 
@@ -60,7 +60,7 @@ int ptap_kernel_add_program(struct ptap_stacks *stacks, const struct ptap_record
     const struct ptap_ksymbol *symbol = record->as.ksymbol;
     const char *name = NULL;
     if (!(symbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) &&
-        !(name = ptap_store_string(&stacks->store, symbol->name)))
+        !(name = ptap_arena_string(&stacks->store, symbol->name)))
         return -ENOMEM;
     return change_ranges(stacks, &stacks->kernel.programs,
                          range_of(symbol->addr, symbol->len, 0, (void *)name));

@@ -18,7 +18,7 @@ struct kallsyms {
     uint64_t reference_address;
     uint64_t image_end; /* The last address that is not in a loadable module. */
     struct symbols symbols;
-    struct store names;
+    struct arena names;
     atomic_bool is_cancelled;
 };
 

@@ -26,7 +26,7 @@ void ptap_module_set_build_id(struct module *module, struct build_id id)
 static struct module *find_or_add(struct ptap_stacks *stacks, const char *path,
                                   struct identity identity, struct build_id id)
 {
-    if (!(path = ptap_store_string(&stacks->store, path)))
+    if (!(path = ptap_arena_string(&stacks->store, path)))
         return NULL;
     const struct build_id *in_header = map_get_pointer(&stacks->build_ids, (uintptr_t)path);
     if (id.size == 0 && in_header)
@@ -39,7 +39,7 @@ static struct module *find_or_add(struct ptap_stacks *stacks, const char *path,
     for (; (module = map_get_pointer(&stacks->modules, key)); key++)
         if (memcmp(&module->identity, &identity, sizeof identity) == 0)
             return module;
-    module = ptap_store_allocate(&stacks->store, sizeof *module);
+    module = ptap_arena_allocate(&stacks->store, sizeof *module);
     if (!module || !ptap_map_put(&stacks->modules, key, (uintptr_t)module))
         return NULL;
     module->view = (struct ptap_module){.path = path, .kind = (uint32_t)identity.kind};
@@ -108,8 +108,8 @@ int ptap_stacks_add_build_id(struct ptap_stacks *stacks, const char *path, const
                             MAX_BUILD_ID_SIZE);
     if (stacks->build_ids.count >= LIMIT_MODULES)
         return fail_limit(error, "there are more than %d build ids", LIMIT_MODULES);
-    struct build_id *id = ptap_store_allocate(&stacks->store, sizeof *id);
-    if (!id || !(path = ptap_store_string(&stacks->store, path)) ||
+    struct build_id *id = ptap_arena_allocate(&stacks->store, sizeof *id);
+    if (!id || !(path = ptap_arena_string(&stacks->store, path)) ||
         !ptap_map_put(&stacks->build_ids, (uintptr_t)path, (uintptr_t)id))
         return fail_memory(error);
     *id = ptap_build_id_from(build_id, size);

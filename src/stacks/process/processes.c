@@ -114,7 +114,7 @@ int ptap_processes_name(struct ptap_stacks *stacks, const struct ptap_record *re
     /* An exec by another thread ends the main one, and takes its tid. */
     if (thread && thread->has_exited && comm->exec)
         thread = add_thread(processes, comm->pid, comm->tid);
-    const char *name = ptap_store_string(&stacks->store, comm->comm);
+    const char *name = ptap_arena_string(&stacks->store, comm->comm);
     if (!thread || !name)
         return -ENOMEM;
     struct process *process = thread->process;

@@ -2,8 +2,8 @@
 #ifndef STACKS_PROCESS_PROCESSES_H
 #define STACKS_PROCESS_PROCESSES_H
 
+#include "base/arena.h"
 #include "stacks/ranges.h"
-#include "stacks/store.h"
 
 #include <perftap/stacks.h>
 

@@ -43,7 +43,7 @@ static struct site *passing_site(struct ptap_stacks *stacks, struct module *modu
         site = add_site(stacks, module, address);
     if (!site || site->frame)
         return site;
-    struct ptap_frame *frame = ptap_store_allocate(&stacks->store, sizeof *frame);
+    struct ptap_frame *frame = ptap_arena_allocate(&stacks->store, sizeof *frame);
     if (!frame)
         return fail_trace(&stacks->trace, -ENOMEM);
     *frame = (struct ptap_frame){.module = &module->view,

@@ -34,7 +34,7 @@ static bool demangle_with(demangler *demangle, const char *mangled, struct outpu
     return demangle(mangled, DMGL_NO_OPTS, append, output);
 }
 
-const char *ptap_demangle(struct store *store, const char *symbol)
+const char *ptap_demangle(struct arena *store, const char *symbol)
 {
     const size_t length = strcspn(symbol, "@");
     if (length == 0 || length >= LIMIT_SYMBOL_NAME || (symbol[0] != '_' && !symbol[length]))
@@ -53,5 +53,5 @@ const char *ptap_demangle(struct store *store, const char *symbol)
     output.text[output.length] = '\0';
     if (strcmp(symbol + length, stub_suffix) == 0)
         memcpy(output.text + output.length, stub_suffix, sizeof stub_suffix);
-    return ptap_store_string(store, output.text);
+    return ptap_arena_string(store, output.text);
 }

@@ -75,7 +75,7 @@ static int name_in_binary(struct ptap_stacks *stacks, struct site *site, struct 
 
 static int name_site(struct ptap_stacks *stacks, struct site *site)
 {
-    struct ptap_frame *frame = ptap_store_allocate(&stacks->store, sizeof *frame);
+    struct ptap_frame *frame = ptap_arena_allocate(&stacks->store, sizeof *frame);
     if (!frame)
         return -ENOMEM;
     *frame = (struct ptap_frame){.module = &site->module->view, .offset = site->offset};

@@ -15,7 +15,7 @@ static void add_match(struct matches *matches, const struct symbol *symbol)
 }
 
 /* Tries the symbol itself, then its default version, and last the name that people see. */
-static int match(struct store *store, const struct symbols *symbols, const char *function,
+static int match(struct arena *store, const struct symbols *symbols, const char *function,
                  struct matches *matches)
 {
     const struct symbol *items = symbols->list.items;

@@ -31,8 +31,8 @@ struct jit {
 };
 
 /* Each reads on from `position`, up to damage or LIMIT_JIT_SYMBOLS, and fails only for memory. */
-int ptap_perf_map_read(struct jit_log *log, FILE *file, struct store *store);
-int ptap_jitdump_read(struct jit_log *log, FILE *file, struct store *store);
+int ptap_perf_map_read(struct jit_log *log, FILE *file, struct arena *store);
+int ptap_jitdump_read(struct jit_log *log, FILE *file, struct arena *store);
 void ptap_jit_log_free(struct jit_log *log);
 
 /* A runtime announces its jitdump by mapping it. `path` lasts as long as the process. */

@@ -40,14 +40,14 @@ static bool add(struct jit_log *log, struct jit_load load)
 }
 
 static bool add_load(struct jit_log *log, struct jit_load load, struct cursor *body,
-                     struct store *store)
+                     struct arena *store)
 {
     load.start = cursor_u64(body);
     load.size = cursor_u64(body);
     cursor_u64(body); /* index */
     if (cursor_left(body) == 0)
         return true;
-    load.name = ptap_store_name(store, (const char *)body->at, cursor_left(body));
+    load.name = ptap_arena_name(store, (const char *)body->at, cursor_left(body));
     return load.name && add(log, load);
 }
 
@@ -63,7 +63,7 @@ static bool add_move(struct jit_log *log, struct jit_load load, struct cursor *b
 }
 
 /* Returns 1, or 0 where no whole record is left. */
-static int read_record(struct jit_log *log, FILE *file, struct store *store)
+static int read_record(struct jit_log *log, FILE *file, struct arena *store)
 {
     uint8_t bytes[LOAD_FIELDS_SIZE + LIMIT_SYMBOL_NAME];
     if (fseeko(file, (off_t)log->position, SEEK_SET) < 0 ||
@@ -87,7 +87,7 @@ static int read_record(struct jit_log *log, FILE *file, struct store *store)
     return 1;
 }
 
-int ptap_jitdump_read(struct jit_log *log, FILE *file, struct store *store)
+int ptap_jitdump_read(struct jit_log *log, FILE *file, struct arena *store)
 {
     int result = log->position > 0 || read_file_header(log, file);
     while (result > 0 && log->loads.count < LIMIT_JIT_SYMBOLS)

@@ -37,7 +37,7 @@ static bool add_line(struct kallsyms *kallsyms, char *line)
         strcmp(name, kallsyms->reference) == 0)
         kallsyms->reference_address = symbol.start;
     if (length > 0 && is_function(type, name)) {
-        char *copy = ptap_store_allocate(&kallsyms->names, length + 1);
+        char *copy = ptap_arena_allocate(&kallsyms->names, length + 1);
         if (!copy)
             return false;
         symbol.name = memcpy(copy, name, length);
@@ -71,5 +71,5 @@ int ptap_kallsyms_read(struct kallsyms *kallsyms, FILE *file)
 void ptap_kallsyms_free(struct kallsyms *kallsyms)
 {
     free(kallsyms->symbols.list.items);
-    ptap_store_free(&kallsyms->names);
+    ptap_arena_free(&kallsyms->names);
 }

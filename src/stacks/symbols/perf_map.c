@@ -14,17 +14,17 @@ static bool parse_number(char **text, uint64_t *number)
     return isxdigit((unsigned char)*start) && isblank((unsigned char)**text);
 }
 
-static bool add_line(struct jit_log *log, char *line, struct store *store)
+static bool add_line(struct jit_log *log, char *line, struct arena *store)
 {
     struct jit_load load = {0};
     if (!parse_number(&line, &load.start) || !parse_number(&line, &load.size))
         return true;
     line += strspn(line, " \t");
     return !*line ||
-           ((load.name = ptap_store_string(store, line)) && array_push(&log->loads, load));
+           ((load.name = ptap_arena_string(store, line)) && array_push(&log->loads, load));
 }
 
-int ptap_perf_map_read(struct jit_log *log, FILE *file, struct store *store)
+int ptap_perf_map_read(struct jit_log *log, FILE *file, struct arena *store)
 {
     char line[LIMIT_SYMBOL_NAME];
     if (fseeko(file, (off_t)log->position, SEEK_SET) < 0)

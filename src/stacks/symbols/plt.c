@@ -12,7 +12,7 @@
 struct stub_reader {
     struct binary *binary;
     const struct symbols *functions;
-    struct store *store;
+    struct arena *store;
     struct map stub_by_slot; /* To its index, plus 1. */
 };
 
@@ -73,7 +73,7 @@ static bool name_stubs(struct stub_reader *reader, const struct section *section
         char name[LIMIT_SYMBOL_NAME];
         snprintf(name, sizeof name, "%.*s@plt", (int)strcspn(target, "@"), target);
         if (!(reader->binary->stub_symbols.list.items[stub - 1].name =
-                  ptap_store_string(reader->store, name)))
+                  ptap_arena_string(reader->store, name)))
             return false;
     }
     return true;
@@ -93,7 +93,7 @@ static bool read_stubs(struct stub_reader *reader, const struct arch *arch, Elf 
 }
 
 int ptap_binary_read_stubs(struct binary *binary, const struct symbols *functions,
-                           struct store *store)
+                           struct arena *store)
 {
     const struct arch *arch = ptap_arch_by_machine(binary->machine);
     Elf *elf = arch ? ptap_binary_begin(binary, PART_STUBS) : NULL;

@@ -123,7 +123,7 @@ static int index_units(struct ptap_stacks *stacks, struct binary *binary)
          dwarf_get_units(binary->dwarf, at, &at, NULL, &type, &entry, NULL) == 0;) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        struct unit *unit = ptap_store_allocate(&stacks->store, sizeof *unit);
+        struct unit *unit = ptap_arena_allocate(&stacks->store, sizeof *unit);
         if (!unit)
             return -ENOMEM;
         unit->entry = entry;
@@ -153,7 +153,7 @@ static bool walk_unit(struct ptap_stacks *stacks, struct binary *binary, struct 
         const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
         if (is_function &&
             (dwarf_hasattr(entry, DW_AT_low_pc) || dwarf_hasattr(entry, DW_AT_ranges))) {
-            struct scope *inner = ptap_store_allocate(&stacks->store, sizeof *inner);
+            struct scope *inner = ptap_arena_allocate(&stacks->store, sizeof *inner);
             if (!inner || !cover(&binary->scopes, entry, inner))
                 return false;
             *inner = (struct scope){*entry, tag == DW_TAG_inlined_subroutine ? scope : NULL};
@@ -189,7 +189,7 @@ static bool set_line(struct ptap_stacks *stacks, struct unit *unit, const char *
     struct path path;
     if (file && file[0] != '/' && folder && folder[0] == '/')
         file = ptap_path_format(&path, "%s/%s", folder, file);
-    frame->file = file ? ptap_store_string(&stacks->store, file) : NULL;
+    frame->file = file ? ptap_arena_string(&stacks->store, file) : NULL;
     frame->line = file ? (uint32_t)line : 0;
     return frame->file || !file;
 }
@@ -224,7 +224,7 @@ static bool describe(struct ptap_stacks *stacks, struct unit *unit, struct scope
     if (stacks->wants_lines && !set_own_line(stacks, unit, address, frame))
         return false;
     for (; scope && scope->outer; scope = scope->outer) {
-        struct ptap_frame *outer = ptap_store_allocate(&stacks->store, sizeof *outer);
+        struct ptap_frame *outer = ptap_arena_allocate(&stacks->store, sizeof *outer);
         if (!outer || !name_from_entry(stacks, &scope->entry, frame))
             return false;
         *outer = whole;

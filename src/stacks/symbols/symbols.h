@@ -2,7 +2,7 @@
 #ifndef STACKS_SYMBOLS_SYMBOLS_H
 #define STACKS_SYMBOLS_SYMBOLS_H
 
-#include "stacks/store.h"
+#include "base/arena.h"
 
 struct symbol {
     uint64_t start;
@@ -21,6 +21,6 @@ void ptap_symbols_finish(struct symbols *symbols);
 const struct symbol *ptap_symbols_find(const struct symbols *symbols, uint64_t address);
 
 /* Returns the name for people: demangled, and without a version. NULL when out of memory. */
-const char *ptap_demangle(struct store *store, const char *symbol);
+const char *ptap_demangle(struct arena *store, const char *symbol);
 
 #endif

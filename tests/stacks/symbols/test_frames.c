@@ -97,10 +97,10 @@ TEST(names_are_demangled)
         {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
         {"_Z", "_Z"},
     };
-    struct store store = {0};
+    struct arena store = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(ptap_demangle(&store, cases[i][0]), cases[i][1]);
-    ptap_store_free(&store);
+    ptap_arena_free(&store);
 }
 
 TEST(a_name_that_would_expand_without_end_stays_mangled)
@@ -110,9 +110,9 @@ TEST(a_name_that_would_expand_without_end_stays_mangled)
     for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *digit; digit++)
         snprintf(name + strlen(name), 16, "S0_IS%c_S%c_E", *digit, *digit);
     snprintf(name + strlen(name), 16, "Evv");
-    struct store store = {0};
+    struct arena store = {0};
     assert_string_equal(ptap_demangle(&store, name), name);
-    ptap_store_free(&store);
+    ptap_arena_free(&store);
 }
 
 int main(void)

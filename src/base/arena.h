@@ -1,11 +1,11 @@
-/* Memory that lasts as long as its owner, and names kept once each. A zeroed store is empty. */
-#ifndef STACKS_STORE_H
-#define STACKS_STORE_H
+/* Memory that lasts as long as its owner, and names kept once each. A zeroed arena is empty. */
+#ifndef BASE_ARENA_H
+#define BASE_ARENA_H
 
 #include "base/array.h"
 #include "base/map.h"
 
-struct store {
+struct arena {
     ARRAY(void *) blocks;
     char *unused;
     size_t unused_size;
@@ -14,11 +14,11 @@ struct store {
 };
 
 /* These return NULL when out of memory. The memory is zeroed, and equal names are one pointer. */
-void *ptap_store_allocate(struct store *store, size_t size);
-const char *ptap_store_name(struct store *store, const char *text, size_t length);
-const char *ptap_store_string(struct store *store, const char *text);
+void *ptap_arena_allocate(struct arena *arena, size_t size);
+const char *ptap_arena_name(struct arena *arena, const char *text, size_t length);
+const char *ptap_arena_string(struct arena *arena, const char *text);
 
-void ptap_store_free(struct store *store);
+void ptap_arena_free(struct arena *arena);
 
 uint64_t ptap_hash_bytes(uint64_t seed, const void *bytes, size_t size);
 
