@@ -201,7 +201,10 @@ static void say_notes(const struct ptap_profile *profile, const struct analysis 
 {
     const struct ptap_error *note;
     size_t count = 0;
+    bool lacks_files = false;
     for (size_t i = 0; (note = ptap_profile_note(profile, i)); i++) {
+        lacks_files |=
+            note->reason == PTAP_REASON_NO_SYMBOLS || note->reason == PTAP_REASON_WRONG_BINARY;
         const bool can_choose =
             note->reason == PTAP_REASON_OTHER_EVENTS && !analysis->live && !analysis->event;
         if (!was_said(analysis, note) && (count++ < MOST_NOTES || analysis->verbose))
@@ -209,6 +212,9 @@ static void say_notes(const struct ptap_profile *profile, const struct analysis 
     }
     if (count > MOST_NOTES && !analysis->verbose)
         say("--verbose shows the other warnings (%zu)", count - MOST_NOTES);
+    if (lacks_files)
+        say("give a sysroot with --sysroot, a debug folder with --debug-dir, and the kernel's "
+            "symbols with --kallsyms");
 }
 
 static int write_profile(struct ptap_profile *profile, const struct analysis *analysis,

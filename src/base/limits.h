@@ -53,11 +53,12 @@ enum {
     LIMIT_MAPPINGS = 1 << 22, /* Executable ones, in all the processes alive at once. */
     LIMIT_MODULES = 1 << 19,  /* Distinct files that were mapped. */
     LIMIT_FRAMES = 1 << 22,   /* Distinct addresses in all stacks. */
-    LIMIT_STACKS_MEMORY = 512 << 20, /* For all of those together, and their names. */
-    LIMIT_SECTION_BYTES = 1 << 30,   /* Read from a binary for one purpose, once decompressed. */
-    LIMIT_SYMBOL_FILE = 1 << 28,     /* Bytes of kallsyms or a perf map. */
-    LIMIT_JIT_SYMBOLS = 1 << 21,     /* In one process. Later ones are left out, with a note. */
-    LIMIT_SYMBOL_NAME = 16384,       /* Bytes of a JIT or demangled name. */
+    LIMIT_STACKS_MEMORY = 512 << 20,   /* For all of those together, and their names. */
+    LIMIT_BINARIES_MEMORY = 256 << 20, /* For binaries' tables, besides the largest binary's. */
+    LIMIT_SECTION_BYTES = 1 << 30,     /* Read from a binary for one purpose, once decompressed. */
+    LIMIT_SYMBOL_FILE = 1 << 28,       /* Bytes of kallsyms or a perf map. */
+    LIMIT_JIT_SYMBOLS = 1 << 21,       /* In one process. Later ones are left out, with a note. */
+    LIMIT_SYMBOL_NAME = 16384,         /* Bytes of a JIT or demangled name. */
     LIMIT_SCOPE_DEPTH = 256, /* Nested scopes in debug information. Deeper ones are left out. */
 };
 

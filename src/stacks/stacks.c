@@ -68,7 +68,8 @@ static int set_up(struct ptap_stacks *stacks, const struct ptap_stacks_options *
     stacks->uid = options->uid;
     stacks->kernel.mappings.total = &stacks->processes.mapping_count;
     stacks->kernel.programs.total = &stacks->processes.mapping_count;
-    if (!(stacks->unknown = ptap_module_named(stacks, "[unknown]", PTAP_MODULE_UNKNOWN)) ||
+    if (!ptap_cache_open(&stacks->binaries, stacks->is_live) ||
+        !(stacks->unknown = ptap_module_named(stacks, "[unknown]", PTAP_MODULE_UNKNOWN)) ||
         !(stacks->anonymous = ptap_module_named(stacks, "//anon", PTAP_MODULE_JIT)) ||
         !(stacks->kernel.module = ptap_module_named(stacks, KERNEL_PATH, PTAP_MODULE_KERNEL)))
         return fail_memory(error);
@@ -104,6 +105,7 @@ void ptap_stacks_close(struct ptap_stacks *stacks)
     ptap_kernel_free(&stacks->kernel);
     ptap_processes_free(&stacks->processes);
     ptap_modules_free(stacks);
+    ptap_cache_close(&stacks->binaries);
     ptap_map_free(&stacks->functions);
     ptap_notes_free(&stacks->notes);
     ptap_arena_free(&stacks->store);
@@ -118,12 +120,12 @@ size_t ptap_stacks_memory(const struct ptap_stacks *stacks)
     const struct processes *processes = &stacks->processes;
     const size_t thread = sizeof(struct thread) + ALLOCATION_OVERHEAD;
     const size_t process = sizeof(struct process) + sizeof(struct jit) + ALLOCATION_OVERHEAD;
-    return stacks->store.size + map_memory(&stacks->store.names) + map_memory(&stacks->modules) +
-           map_memory(&stacks->build_ids) + map_memory(&stacks->functions) +
-           stacks->sites.capacity * sizeof *stacks->sites.items + stacks->site_maps_memory +
-           map_memory(&processes->by_tid) + map_memory(&processes->by_pid) +
-           processes->by_tid.count * thread + processes->process_count * process +
-           processes->mapping_count * RANGE_MEMORY;
+    return stacks->store.size + map_memory(&stacks->store.names) +
+           map_memory(&stacks->modules.by_identity) + map_memory(&stacks->modules.build_ids) +
+           map_memory(&stacks->functions) + stacks->sites.capacity * sizeof *stacks->sites.items +
+           stacks->sites.map_memory + map_memory(&processes->by_tid) +
+           map_memory(&processes->by_pid) + processes->by_tid.count * thread +
+           processes->process_count * process + processes->mapping_count * RANGE_MEMORY;
 }
 
 static int check_limits(const struct ptap_stacks *stacks, struct ptap_error *error)
@@ -132,7 +134,7 @@ static int check_limits(const struct ptap_stacks *stacks, struct ptap_error *err
         return fail_limit(error, "more than %d threads are alive at once", LIMIT_THREADS);
     if (stacks->processes.mapping_count > LIMIT_MAPPINGS)
         return fail_limit(error, "more than %d mappings exist at once", LIMIT_MAPPINGS);
-    if (stacks->modules.count > LIMIT_MODULES)
+    if (stacks->modules.by_identity.count > LIMIT_MODULES)
         return fail_limit(error, "more than %d different files were mapped", LIMIT_MODULES);
     if (ptap_stacks_memory(stacks) > LIMIT_STACKS_MEMORY)
         return fail_limit(error,

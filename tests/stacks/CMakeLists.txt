@@ -46,10 +46,11 @@ target_compile_definitions(stacks_scene PUBLIC
 add_dependencies(stacks_scene stacks_programs)
 
 foreach(name ranges
-             binary/locate
+             binary/cache binary/locate
              process/kernel process/processes
              symbols/frames symbols/function_offset symbols/jit
              unwind/callchain unwind/unwind)
   perftap_profile_test(${name} LIBRARIES stacks_scene)
 endforeach()
 perftap_test_uses_threads(process/kernel)
+perftap_test_uses_threads(binary/cache)

@@ -121,6 +121,7 @@ bool ptap_binary_part_fits(struct binary *binary, enum part part, bool (*wanted)
         }
         room -= size;
     }
+    binary->section_memory += (size_t)(LIMIT_SECTION_BYTES - room);
     return true;
 }
 
@@ -197,7 +198,7 @@ static int read_headers(struct binary *binary, Elf *elf)
 }
 
 int ptap_binary_open(struct binary **binary, const char *path, int fd, const struct stat *status,
-                     bool keep_fd)
+                     bool has_path)
 {
     struct binary *opened = malloc(sizeof *opened);
     *binary = NULL;
@@ -205,8 +206,8 @@ int ptap_binary_open(struct binary **binary, const char *path, int fd, const str
         close(fd);
         return -ENOMEM;
     }
-    *opened =
-        (struct binary){.path = strdup(path), .status = *status, .fd = fd, .keeps_fd = keep_fd};
+    *opened = (struct binary){
+        .path = strdup(path), .status = *status, .fd = fd, .keeps_fd = true, .has_path = has_path};
     opened->inode_generation = inode_generation(fd);
     int result = -ENOMEM;
     if (opened->path && ptap_binary_begin(opened, PART_HEADERS)) {
@@ -221,6 +222,44 @@ int ptap_binary_open(struct binary **binary, const char *path, int fd, const str
     }
     *binary = opened;
     return 0;
+}
+
+void ptap_binary_let_go(struct binary *binary)
+{
+    binary->keeps_fd = false;
+    release_fd(binary);
+}
+
+void ptap_binary_take_file(struct binary *binary, struct binary *equal)
+{
+    char *old_path = binary->path;
+    ptap_binary_let_go(binary);
+    /* The new file may give what the old one could not, and may have a debug file beside it. */
+    for (size_t part = 0; part < PART_COUNT; part++)
+        binary->tried[part] = binary->parts[part];
+    if (!binary->debug && strcmp(old_path, equal->path) != 0)
+        binary->debug_sought = false;
+    binary->path = equal->path;
+    binary->root_length = equal->root_length;
+    binary->status = equal->status;
+    binary->inode_generation = equal->inode_generation;
+    binary->fd = equal->fd;
+    binary->keeps_fd = true;
+    binary->has_path = equal->has_path;
+    equal->path = old_path;
+    equal->fd = -1;
+    ptap_binary_close(equal);
+}
+
+size_t ptap_binary_memory(const struct binary *binary)
+{
+    enum { HANDLE_MEMORY = 16 << 10 }; /* libelf's, with a descriptor for each section. */
+    size_t memory = sizeof *binary + binary->section_memory + binary->store.size +
+                    (binary->symbols.list.capacity + binary->stub_symbols.list.capacity) *
+                        sizeof(struct symbol);
+    for (size_t part = 0; part < PART_COUNT; part++)
+        memory += binary->parts[part] ? HANDLE_MEMORY : 0;
+    return memory;
 }
 
 void ptap_binary_close(struct binary *binary)
@@ -239,6 +278,8 @@ void ptap_binary_close(struct binary *binary)
         elf_end(binary->parts[part]);
     if (binary->fd >= 0)
         close(binary->fd);
+    ptap_arena_free(&binary->store);
+    free(binary->cached.held.items);
     free(binary->path);
     free(binary);
 }

@@ -10,6 +10,7 @@
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
+#include <sys/queue.h>
 #include <sys/stat.h>
 
 enum {
@@ -29,7 +30,21 @@ struct build_id_text {
 /* The parts that are read apart. Each has a libelf handle, which owns the bytes that it read. */
 enum part { PART_HEADERS, PART_EH_FRAME, PART_SYMBOLS, PART_STUBS, PART_DWARF, PART_COUNT };
 
+/* What the cache knows of a binary. */
+struct cache_entry {
+    uint64_t key; /* Never 0. */
+    uint64_t last_visit;
+    TAILQ_ENTRY(binary) link;
+    ARRAY(struct binary *) held;
+    size_t holder_count;
+    size_t memory; /* As it was last counted. */
+    bool has_descriptor, was_closed_before;
+};
+
 struct binary {
+    struct cache_entry cached;
+    struct arena store;    /* For whatever lasts as long as the binary. */
+    size_t section_memory; /* Of the sections that have been read. */
     char *path;
     size_t root_length; /* How much of `path` stands for the "/" of the process that mapped it. */
     struct stat status;
@@ -37,6 +52,7 @@ struct binary {
     int fd;         /* -1 between reads, unless `keeps_fd`. */
     int read_error; /* The errno of the last part that could not be read. */
     bool keeps_fd;  /* So that it can still be read once it is deleted. */
+    bool has_path;  /* Otherwise it is a copy in memory, and `path` is only its name. */
     bool tried[PART_COUNT];
     bool debug_sought, units_indexed;
 
@@ -63,8 +79,14 @@ struct binary {
 
 /* Takes over `fd`, even when it fails. Gives -ENOEXEC for a file that is not ELF. */
 int ptap_binary_open(struct binary **binary, const char *path, int fd, const struct stat *status,
-                     bool keep_fd);
+                     bool has_path);
 void ptap_binary_close(struct binary *binary);
+/* Closes the file. Each later read opens it by its path. */
+void ptap_binary_let_go(struct binary *binary);
+/* Reads from the file of an equal binary from now on, and closes that binary. */
+void ptap_binary_take_file(struct binary *binary, struct binary *equal);
+/* About how many bytes its tables take. */
+size_t ptap_binary_memory(const struct binary *binary);
 bool ptap_binary_is_file(const struct binary *binary, const struct stat *status);
 
 /*
@@ -85,7 +107,8 @@ struct section {
 };
 
 bool ptap_section_next(struct section *section);
-/* Whether the sections of a part, which `wanted` picks by name, are within the limit. */
+/* Whether the sections of a part, which `wanted` picks by name, are within the limit. If so,
+ * they count as its memory. */
 bool ptap_binary_part_fits(struct binary *binary, enum part part, bool (*wanted)(const char *name));
 
 /* False if the offset is not in code. */
@@ -104,8 +127,7 @@ static inline bool starts_with(const char *text, const char *prefix)
 /* elf_symbols.c: every function with all its aliases, unordered. The first call adds them. */
 int ptap_binary_read_symbols(struct binary *binary);
 /* plt.c: `functions` names the stubs that lead to the binary's own indirect functions. */
-int ptap_binary_read_stubs(struct binary *binary, const struct symbols *functions,
-                           struct arena *store);
+int ptap_binary_read_stubs(struct binary *binary, const struct symbols *functions);
 
 /* build_id.c */
 struct build_id ptap_build_id_from(const void *bytes, size_t size);

@@ -23,8 +23,6 @@ static bool has_checksum(struct binary *binary, uint32_t expected)
 
 static bool is_debug_file(const struct search *search, struct binary *candidate)
 {
-    if (candidate == search->stripped)
-        return false;
     if (search->id->size == 0)
         return has_checksum(candidate, search->stripped->debug_link_crc);
     return ptap_build_id_matches(search->id, &candidate->build_id) &&
@@ -79,7 +77,7 @@ int ptap_locate_debug_file(struct ptap_stacks *stacks, struct binary *binary)
         ptap_search_path(&search, "%s%s", folder.text, binary->debug_link);
         ptap_search_path(&search, "%s.debug/%s", folder.text, binary->debug_link);
     }
-    const struct binary *stale = search.misfit;
+    const char *stale = search.misfit.path;
     try_debug_dirs(&search, folder.text + MIN(binary->root_length, strlen(folder.text)));
     binary->debug = search.found;
     if (search.trouble == ENOMEM)
@@ -88,18 +86,18 @@ int ptap_locate_debug_file(struct ptap_stacks *stacks, struct binary *binary)
         return add_note(stacks, search.trouble, PTAP_REASON_NO_SYMBOLS,
                         "cannot look for the debug file of %s: %s", binary->path,
                         ptap_file_problem(search.trouble));
-    if (search.found || !stale || stale == binary)
+    if (search.found || !stale)
         return 0;
     return add_note(stacks, ESTALE, PTAP_REASON_WRONG_BINARY,
-                    "%s is ignored: it is from another build of %s", stale->path, binary->path);
+                    "%s is ignored: it is from another build of %s", stale, binary->path);
 }
 
 static bool has_build_id(const struct search *search, struct binary *candidate)
 {
-    return candidate != search->stripped && ptap_build_id_matches(search->id, &candidate->build_id);
+    return ptap_build_id_matches(search->id, &candidate->build_id);
 }
 
-int ptap_locate_shared_debug_file(struct ptap_stacks *stacks, const struct binary *binary,
+int ptap_locate_shared_debug_file(struct ptap_stacks *stacks, struct binary *binary,
                                   const char *name, const struct build_id *id,
                                   struct binary **shared)
 {

@@ -19,7 +19,7 @@ static int open_own_vdso(struct binary **binary)
         return as_failure(errno);
     struct stat status;
     if (write(fd, image, size) == (ssize_t)size && fstat(fd, &status) == 0)
-        return ptap_binary_open(binary, VDSO_PATH, fd, &status, true);
+        return ptap_binary_open(binary, VDSO_PATH, fd, &status, false);
     close(fd);
     return -EIO;
 }
@@ -29,8 +29,9 @@ static void try_own_vdso(struct search *search)
     struct ptap_stacks *stacks = search->stacks;
     if (search->id->size == 0 && !stacks->is_live && !stacks->has_own_release)
         return;
-    const int result = stacks->own_vdso ? 0 : open_own_vdso(&stacks->own_vdso);
-    ptap_search_consider(search, result, stacks->own_vdso);
+    struct binary *vdso = NULL;
+    const int result = open_own_vdso(&vdso);
+    ptap_search_consider(search, result, vdso);
 }
 
 /* Without a build id, only the inode can tell that a file was replaced. */
@@ -68,7 +69,7 @@ static void try_mapped_path(struct search *search, const char *path, uint32_t pi
         ptap_search_path(search, "%s%s", root, path);
         search->root_length = 0;
         /* This still leads to a program that was deleted or replaced. */
-        struct binary *misfit = search->misfit;
+        const struct misfit misfit = search->misfit;
         ptap_search_path(search, "/proc/%u/exe", pid);
         search->misfit = misfit;
     }
@@ -100,27 +101,28 @@ static int report_search(const struct search *search)
     if (search->found && search->id->size == 0 && stacks->has_other_release && !stacks->sysroot[0])
         return add_note(stacks, ESTALE, PTAP_REASON_WRONG_BINARY,
                         "the recording is from another system and lacks build ids, so this "
-                        "machine's binaries may give wrong names; give its own with --sysroot");
-    if (search->found || (path[0] != '/' && !search->misfit && search->code == ENOENT))
+                        "machine's binaries may give wrong names; give its own as a sysroot");
+    if (search->found || (path[0] != '/' && !search->misfit.path && search->code == ENOENT))
         return 0;
-    if (!search->misfit)
+    if (!search->misfit.path)
         return add_note(stacks, search->code, PTAP_REASON_NO_SYMBOLS,
-                        "cannot read %s%s: %s; its frames are offsets until --sysroot or "
-                        "--debug-dir leads to it",
+                        "cannot read %s%s: %s; its frames are offsets until a sysroot or a "
+                        "debug folder leads to it",
                         stacks->sysroot, path, ptap_file_problem(search->code));
     if (search->id->size == 0)
         return add_note(stacks, ESTALE, PTAP_REASON_WRONG_BINARY,
                         "%s was replaced after it was mapped, so its frames are offsets; record "
-                        "again, or give the old file with --sysroot",
+                        "again, or give the old file in a sysroot",
                         path);
     return add_note(stacks, ESTALE, PTAP_REASON_WRONG_BINARY,
                     "%s has changed: its build id is %s, and the recording has %s; its frames are "
-                    "offsets until --debug-dir leads to the old file",
-                    path, ptap_build_id_text(&search->misfit->build_id).text,
+                    "offsets until a debug folder leads to the old file",
+                    path, ptap_build_id_text(&search->misfit.build_id).text,
                     ptap_build_id_text(search->id).text);
 }
 
-int ptap_locate_binary(struct ptap_stacks *stacks, struct module *module, uint32_t pid)
+int ptap_locate_binary(struct ptap_stacks *stacks, const struct module *module,
+                       struct binary **binary)
 {
     const char *path = module->view.path;
     struct search search = {stacks, is_recorded_binary, module, .id = &module->build_id,
@@ -128,9 +130,9 @@ int ptap_locate_binary(struct ptap_stacks *stacks, struct module *module, uint32
     if (strcmp(path, VDSO_PATH) == 0)
         try_own_vdso(&search);
     else if (path[0] == '/')
-        try_mapped_path(&search, path, pid);
+        try_mapped_path(&search, path, module->pid);
     if (search.id->size > 0)
         try_copies(&search, path);
-    module->binary = search.found;
+    *binary = search.found;
     return search.trouble == ENOMEM ? -ENOMEM : report_search(&search);
 }

@@ -1,34 +1,36 @@
 #include "stacks/binary/search.h"
 
 #include <stdarg.h>
-#include <unistd.h>
 
-/* Later binaries are opened anew for each part, which leaves the host its descriptors. */
-enum { KEPT_DESCRIPTORS = 64 };
-
-static int open_once(struct search *search, const char *path, struct binary **binary)
+static int open_candidate(struct search *search, const char *path, struct binary **binary)
 {
-    struct map *binaries = &search->stacks->binaries;
     struct stat status;
-    const int fd = ptap_file_open(path, 0, &status);
-    if (fd < 0)
-        return fd;
-    uint64_t key = hash_mix(hash_mix(status.st_dev) ^ status.st_ino);
-    for (; (*binary = map_get_pointer(binaries, key)); key++) {
-        if (ptap_binary_is_file(*binary, &status)) {
-            close(fd);
-            return 0;
-        }
-    }
-    const int result =
-        ptap_binary_open(binary, path, fd, &status, binaries->count < KEPT_DESCRIPTORS);
-    if (result < 0)
+    int result = ptap_file_open(path, 0, &status);
+    if (result < 0 || (result = ptap_binary_open(binary, path, result, &status, true)) < 0)
         return result;
     (*binary)->root_length = search->root_length;
-    if (ptap_map_put(binaries, key, (uintptr_t)*binary))
-        return 0;
-    ptap_binary_close(*binary);
-    return -ENOMEM;
+    return 0;
+}
+
+/* Only the binary that fits joins the cache. */
+static void keep_found(struct search *search, struct binary *candidate)
+{
+    if (ptap_cache_add(&search->stacks->binaries, &candidate) < 0 ||
+        (search->stripped && !ptap_cache_hold(search->stripped, candidate)))
+        search->trouble = ENOMEM;
+    else
+        search->found = candidate;
+}
+
+/* A debug file is sought under names that may lead back to the stripped binary, or to a copy. */
+static bool is_stripped_again(const struct search *search, const struct binary *candidate)
+{
+    const struct binary *stripped = search->stripped;
+    if (!stripped || stripped->status.st_size != candidate->status.st_size)
+        return false;
+    return stripped->build_id.size > 0
+               ? ptap_build_id_matches(&stripped->build_id, &candidate->build_id)
+               : ptap_binary_is_file(stripped, &candidate->status);
 }
 
 void ptap_search_consider(struct search *search, int result, struct binary *candidate)
@@ -37,12 +39,21 @@ void ptap_search_consider(struct search *search, int result, struct binary *cand
         result == -ENOENT || result == -ENOTDIR || result == -ENAMETOOLONG || result == -ENOEXEC;
     if (result < 0 && !is_absent && search->trouble != ENOMEM)
         search->trouble = -result;
-    if (result < 0)
+    if (result < 0) {
         search->code = -result;
-    else if (search->fits(search, candidate))
-        search->found = candidate;
-    else if (!search->misfit)
-        search->misfit = candidate;
+        return;
+    }
+    const bool is_other = !is_stripped_again(search, candidate);
+    if (is_other && search->fits(search, candidate)) {
+        keep_found(search, candidate);
+        return;
+    }
+    if (is_other && !search->misfit.path) {
+        search->misfit.build_id = candidate->build_id;
+        if (!(search->misfit.path = ptap_arena_string(&search->stacks->store, candidate->path)))
+            search->trouble = ENOMEM;
+    }
+    ptap_binary_close(candidate);
 }
 
 void ptap_search_path(struct search *search, const char *format, ...)
@@ -55,7 +66,7 @@ void ptap_search_path(struct search *search, const char *format, ...)
     const bool fits = (size_t)vsnprintf(path, sizeof path, format, arguments) < sizeof path;
     va_end(arguments);
     struct binary *candidate = NULL;
-    const int result = fits ? open_once(search, path, &candidate) : -ENAMETOOLONG;
+    const int result = fits ? open_candidate(search, path, &candidate) : -ENAMETOOLONG;
     ptap_search_consider(search, result, candidate);
 }
 

@@ -1,30 +1,35 @@
-/* Trying local files in turn. A file is opened as a binary once, whatever paths lead to it. */
+/* Trying local files in turn. */
 #ifndef STACKS_BINARY_SEARCH_H
 #define STACKS_BINARY_SEARCH_H
 
 #include "stacks/files.h"
 #include "stacks/stacks.h"
 
+struct misfit {
+    const char *path; /* NULL if there is none. */
+    struct build_id build_id;
+};
+
 /* A series of candidates, which ends at the first that fits. */
 struct search {
     struct ptap_stacks *stacks;
     bool (*fits)(const struct search *search, struct binary *candidate);
     const struct module *module;
-    const struct binary *stripped;
+    struct binary *stripped; /* If not NULL, what is found lasts as long as this does. */
     const struct build_id *id;
     size_t root_length; /* Of the next candidates. */
 
     struct binary *found;
-    struct binary *misfit; /* The first that did not fit. */
-    int code;              /* The errno of the last that could not be opened. */
-    int trouble;           /* The errno of one that may be there, but could not be read. */
+    struct misfit misfit; /* The first that did not fit. */
+    int code;             /* The errno of the last that could not be opened. */
+    int trouble;          /* The errno of one that may be there, but could not be read. */
 };
 
 /* These do nothing once a candidate has fitted. The second tries FOLDER/.build-id/xx/rest. */
 void ptap_search_path(struct search *search, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void ptap_search_build_id(struct search *search, const char *folder, const char *suffix);
-/* For a candidate that has no path. `result` is that of opening it. */
+/* Takes over a candidate that has no path. `result` is that of opening it. */
 void ptap_search_consider(struct search *search, int result, struct binary *candidate);
 
 #endif

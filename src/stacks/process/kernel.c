@@ -86,7 +86,7 @@ static int open_kallsyms(struct ptap_stacks *stacks)
         if (problem)
             return add_note(stacks, ENOENT, PTAP_REASON_WRONG_BINARY,
                             "kernel frames have no names: the recorded kernel %s; give a copy of "
-                            "its /proc/kallsyms with --kallsyms",
+                            "its /proc/kallsyms",
                             problem);
     }
     kernel->file =

@@ -28,7 +28,7 @@ static struct module *find_or_add(struct ptap_stacks *stacks, const char *path,
 {
     if (!(path = ptap_arena_string(&stacks->store, path)))
         return NULL;
-    const struct build_id *in_header = map_get_pointer(&stacks->build_ids, (uintptr_t)path);
+    const struct build_id *in_header = map_get_pointer(&stacks->modules.build_ids, (uintptr_t)path);
     if (id.size == 0 && in_header)
         id = *in_header;
     identity.path = (uintptr_t)path;
@@ -36,11 +36,11 @@ static struct module *find_or_add(struct ptap_stacks *stacks, const char *path,
 
     uint64_t key = ptap_hash_bytes(0, &identity, sizeof identity);
     struct module *module;
-    for (; (module = map_get_pointer(&stacks->modules, key)); key++)
+    for (; (module = map_get_pointer(&stacks->modules.by_identity, key)); key++)
         if (memcmp(&module->identity, &identity, sizeof identity) == 0)
             return module;
     module = ptap_arena_allocate(&stacks->store, sizeof *module);
-    if (!module || !ptap_map_put(&stacks->modules, key, (uintptr_t)module))
+    if (!module || !ptap_map_put(&stacks->modules.by_identity, key, (uintptr_t)module))
         return NULL;
     module->view = (struct ptap_module){.path = path, .kind = (uint32_t)identity.kind};
     module->identity = identity;
@@ -74,30 +74,59 @@ struct module *ptap_module_of_mapping(struct ptap_stacks *stacks, const struct p
     }
     struct module *module = find_or_add(stacks, mmap->filename, identity, id);
     /* A file in a container is reached through a living process, and here is another to try. */
-    if (module && !module->binary && stacks->is_live)
+    if (module && !module->binary_key && stacks->is_live)
         module->is_ready = false;
+    if (module)
+        module->pid = mmap->pid;
     return module;
 }
 
 int ptap_module_make_ready(struct ptap_stacks *stacks, struct module *module, uint32_t pid)
 {
     if (!module->is_listed) {
-        module->view.index = (uint32_t)stacks->listed_modules.count;
-        if (!array_push(&stacks->listed_modules, module))
+        module->view.index = (uint32_t)stacks->modules.listed.count;
+        if (!array_push(&stacks->modules.listed, module))
             return -ENOMEM;
         module->is_listed = true;
     }
     if (module == stacks->kernel.module && stacks->is_live)
         ptap_module_set_build_id(module, ptap_kernel_own_build_id());
     if (module->view.kind == PTAP_MODULE_USER) {
-        const int result = ptap_locate_binary(stacks, module, pid);
+        struct binary *binary;
+        module->pid = pid;
+        const int result = ptap_locate_binary(stacks, module, &binary);
         if (result < 0)
             return result;
-        if (module->binary && module->build_id.size == 0)
-            ptap_module_set_build_id(module, module->binary->build_id);
+        module->binary_key = binary ? binary->cached.key : 0;
+        if (binary && module->build_id.size == 0)
+            ptap_module_set_build_id(module, binary->build_id);
     }
     module->is_ready = true;
     return 0;
+}
+
+static struct binary *open_again(struct ptap_stacks *stacks, struct module *module)
+{
+    struct binary *binary;
+    stacks->ran_out_of_memory |= ptap_locate_binary(stacks, module, &binary) < 0;
+    /* Without a build id, only the key tells that the file is still the same. */
+    if (binary && module->build_id.size == 0 && binary->cached.key != module->binary_key) {
+        binary->read_error = ESTALE;
+        stacks->ran_out_of_memory |= ptap_binary_report(stacks, binary) < 0;
+        binary = NULL;
+    }
+    module->binary_key = binary ? binary->cached.key : 0;
+    if (binary)
+        binary->cached.was_closed_before = true;
+    return binary;
+}
+
+struct binary *ptap_module_binary(struct ptap_stacks *stacks, struct module *module)
+{
+    if (!module->binary_key)
+        return NULL;
+    struct binary *binary = ptap_cache_find(&stacks->binaries, module->binary_key);
+    return binary ? binary : open_again(stacks, module);
 }
 
 int ptap_stacks_add_build_id(struct ptap_stacks *stacks, const char *path, const uint8_t *build_id,
@@ -106,11 +135,11 @@ int ptap_stacks_add_build_id(struct ptap_stacks *stacks, const char *path, const
     if (!path || (!build_id && size > 0) || size > MAX_BUILD_ID_SIZE)
         return fail_invalid(error, "a build id takes a path and at most %d bytes",
                             MAX_BUILD_ID_SIZE);
-    if (stacks->build_ids.count >= LIMIT_MODULES)
+    if (stacks->modules.build_ids.count >= LIMIT_MODULES)
         return fail_limit(error, "there are more than %d build ids", LIMIT_MODULES);
     struct build_id *id = ptap_arena_allocate(&stacks->store, sizeof *id);
     if (!id || !(path = ptap_arena_string(&stacks->store, path)) ||
-        !ptap_map_put(&stacks->build_ids, (uintptr_t)path, (uintptr_t)id))
+        !ptap_map_put(&stacks->modules.build_ids, (uintptr_t)path, (uintptr_t)id))
         return fail_memory(error);
     *id = ptap_build_id_from(build_id, size);
     if (path == stacks->kernel.module->view.path)
@@ -120,18 +149,14 @@ int ptap_stacks_add_build_id(struct ptap_stacks *stacks, const char *path, const
 
 const struct ptap_module *ptap_stacks_module(const struct ptap_stacks *stacks, size_t index)
 {
-    return index < stacks->listed_modules.count ? &stacks->listed_modules.items[index]->view : NULL;
+    return index < stacks->modules.listed.count ? &stacks->modules.listed.items[index]->view : NULL;
 }
 
 void ptap_modules_free(struct ptap_stacks *stacks)
 {
-    for (size_t i = 0; i < stacks->listed_modules.count; i++)
-        ptap_map_free(&stacks->listed_modules.items[i]->sites);
-    free(stacks->listed_modules.items);
-    for (size_t i = 0; i < stacks->binaries.capacity; i++)
-        ptap_binary_close((void *)(uintptr_t)stacks->binaries.slots[i].value);
-    ptap_binary_close(stacks->own_vdso);
-    ptap_map_free(&stacks->binaries);
-    ptap_map_free(&stacks->modules);
-    ptap_map_free(&stacks->build_ids);
+    for (size_t i = 0; i < stacks->modules.listed.count; i++)
+        ptap_map_free(&stacks->modules.listed.items[i]->sites);
+    free(stacks->modules.listed.items);
+    ptap_map_free(&stacks->modules.by_identity);
+    ptap_map_free(&stacks->modules.build_ids);
 }

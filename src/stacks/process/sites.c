@@ -16,7 +16,7 @@ static struct site *add_site(struct ptap_stacks *stacks, struct module *module, 
     if (!array_reserve(&stacks->sites, stacks->sites.count + 1) ||
         !ptap_map_put(&module->sites, offset, stacks->sites.count + 1))
         return fail_trace(&stacks->trace, -ENOMEM);
-    stacks->site_maps_memory += map_memory(&module->sites) - memory;
+    stacks->sites.map_memory += map_memory(&module->sites) - memory;
     stacks->sites.items[stacks->sites.count] = site;
     return &stacks->sites.items[stacks->sites.count++];
 }
@@ -120,8 +120,19 @@ struct site *ptap_trace_add(struct ptap_stacks *stacks, enum context context, ui
 
 const struct rule *ptap_site_rule(struct ptap_stacks *stacks, struct site *site)
 {
-    if (unlikely(site->rule.kind == RULE_UNKNOWN) && site->module->binary &&
-        ptap_rule_find(stacks, site->module->binary, site->offset, &site->rule) < 0)
+    struct binary *binary =
+        unlikely(site->rule.kind == RULE_UNKNOWN) ? ptap_module_binary(stacks, site->module) : NULL;
+    if (binary && ptap_rule_find(stacks, binary, site->offset, &site->rule) < 0)
         fail_trace(&stacks->trace, -ENOMEM);
     return &site->rule;
+}
+
+void ptap_sites_forget(struct ptap_stacks *stacks)
+{
+    for (size_t i = 0; i < stacks->modules.listed.count; i++)
+        ptap_map_free(&stacks->modules.listed.items[i]->sites);
+    stacks->sites.count = stacks->sites.map_memory = 0;
+    stacks->sites.are_known_outside = false;
+    stacks->sites.epoch++;
+    memset(stacks->shortcuts, 0, sizeof stacks->shortcuts);
 }

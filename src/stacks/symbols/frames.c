@@ -3,8 +3,13 @@
 
 int ptap_frame_demangle(struct ptap_stacks *stacks, struct ptap_frame *frame)
 {
+    if (!frame->symbol)
+        return 0;
+    /* A frame outlives the tables of its binary. */
+    if (!(frame->symbol = ptap_arena_string(&stacks->store, frame->symbol)))
+        return -ENOMEM;
     const uint64_t key = (uintptr_t)frame->symbol;
-    if (!frame->symbol || (frame->function = map_get_pointer(&stacks->functions, key)))
+    if ((frame->function = map_get_pointer(&stacks->functions, key)))
         return 0;
     frame->function = ptap_demangle(&stacks->store, frame->symbol);
     return frame->function && ptap_map_put(&stacks->functions, key, (uintptr_t)frame->function)
@@ -36,7 +41,7 @@ static int find_symbol(struct ptap_stacks *stacks, struct binary *binary, uint64
     if (result < 0)
         return result;
     if (ranges_find(&binary->stubs, address)) {
-        if ((result = ptap_binary_read_stubs(binary, symbols, &stacks->store)) < 0 ||
+        if ((result = ptap_binary_read_stubs(binary, symbols)) < 0 ||
             (result = ptap_binary_report(stacks, binary)) < 0)
             return result;
         *symbol = ptap_symbols_find(&binary->stub_symbols, address);
@@ -48,7 +53,7 @@ static int find_symbol(struct ptap_stacks *stacks, struct binary *binary, uint64
 
 static int name_in_binary(struct ptap_stacks *stacks, struct site *site, struct ptap_frame *frame)
 {
-    struct binary *binary = site->module->binary;
+    struct binary *binary = ptap_module_binary(stacks, site->module);
     uint64_t address;
     if (!binary || !binary_address(binary, site->offset, &address))
         return 0;
@@ -84,6 +89,7 @@ static int name_site(struct ptap_stacks *stacks, struct site *site)
         result = name_in_binary(stacks, site, frame);
     else if ((result = ptap_kernel_name(stacks, frame)) == 0)
         result = ptap_frame_demangle(stacks, frame);
+    cache_leave(&stacks->binaries);
     if (result == 0)
         site->frame = frame;
     return result;

@@ -12,7 +12,6 @@
 struct stub_reader {
     struct binary *binary;
     const struct symbols *functions;
-    struct arena *store;
     struct map stub_by_slot; /* To its index, plus 1. */
 };
 
@@ -73,7 +72,7 @@ static bool name_stubs(struct stub_reader *reader, const struct section *section
         char name[LIMIT_SYMBOL_NAME];
         snprintf(name, sizeof name, "%.*s@plt", (int)strcspn(target, "@"), target);
         if (!(reader->binary->stub_symbols.list.items[stub - 1].name =
-                  ptap_arena_string(reader->store, name)))
+                  ptap_arena_string(&reader->binary->store, name)))
             return false;
     }
     return true;
@@ -92,14 +91,13 @@ static bool read_stubs(struct stub_reader *reader, const struct arch *arch, Elf 
     return true;
 }
 
-int ptap_binary_read_stubs(struct binary *binary, const struct symbols *functions,
-                           struct arena *store)
+int ptap_binary_read_stubs(struct binary *binary, const struct symbols *functions)
 {
     const struct arch *arch = ptap_arch_by_machine(binary->machine);
     Elf *elf = arch ? ptap_binary_begin(binary, PART_STUBS) : NULL;
     if (!elf)
         return 0;
-    struct stub_reader reader = {binary, functions, store};
+    struct stub_reader reader = {binary, functions};
     const bool enough_memory = !ptap_binary_part_fits(binary, PART_STUBS, is_stub_section) ||
                                read_stubs(&reader, arch, elf);
     ptap_map_free(&reader.stub_by_slot);

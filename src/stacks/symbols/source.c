@@ -89,7 +89,7 @@ static int attach_shared_file(struct ptap_stacks *stacks, struct binary *binary,
     if (!shared || !shared->dwarf ||
         dwelf_dwarf_gnu_debugaltlink(shared->dwarf, &its_own_name, &bytes) > 0)
         return add_note(stacks, ENOENT, PTAP_REASON_NO_SYMBOLS,
-                        "%s gives no source lines without %s; put that in a --debug-dir",
+                        "%s gives no source lines without %s; put that in a debug folder",
                         binary->path, name);
     dwarf_setalt(binary->dwarf, shared->dwarf);
     *is_complete = true;
@@ -123,7 +123,7 @@ static int index_units(struct ptap_stacks *stacks, struct binary *binary)
          dwarf_get_units(binary->dwarf, at, &at, NULL, &type, &entry, NULL) == 0;) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        struct unit *unit = ptap_arena_allocate(&stacks->store, sizeof *unit);
+        struct unit *unit = ptap_arena_allocate(&binary->store, sizeof *unit);
         if (!unit)
             return -ENOMEM;
         unit->entry = entry;
@@ -141,7 +141,7 @@ static bool may_hold_code(int tag)
 }
 
 /* An entry comes before its children, so each address ends up with its innermost scope. */
-static bool walk_unit(struct ptap_stacks *stacks, struct binary *binary, struct unit *unit)
+static bool walk_unit(struct binary *binary, struct unit *unit)
 {
     struct scope path[LIMIT_SCOPE_DEPTH];
     path[0].outer = NULL;
@@ -153,7 +153,7 @@ static bool walk_unit(struct ptap_stacks *stacks, struct binary *binary, struct 
         const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
         if (is_function &&
             (dwarf_hasattr(entry, DW_AT_low_pc) || dwarf_hasattr(entry, DW_AT_ranges))) {
-            struct scope *inner = ptap_arena_allocate(&stacks->store, sizeof *inner);
+            struct scope *inner = ptap_arena_allocate(&binary->store, sizeof *inner);
             if (!inner || !cover(&binary->scopes, entry, inner))
                 return false;
             *inner = (struct scope){*entry, tag == DW_TAG_inlined_subroutine ? scope : NULL};
@@ -245,8 +245,7 @@ static int describe_address(const struct request *request)
     if (result < 0 || !range)
         return result;
     struct unit *unit = range->value;
-    if (stacks->wants_inlines && !unit->is_walked &&
-        !(unit->is_walked = walk_unit(stacks, binary, unit)))
+    if (stacks->wants_inlines && !unit->is_walked && !(unit->is_walked = walk_unit(binary, unit)))
         return -ENOMEM;
     range = ranges_find(&binary->scopes, request->address);
     return describe(stacks, unit, range ? range->value : NULL, request->address, request->frame)

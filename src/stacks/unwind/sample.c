@@ -88,6 +88,7 @@ static int trace_record(struct ptap_stacks *stacks, const struct ptap_record *re
     const int result = ptap_stacks_find_thread(stacks, record, &thread, error);
     if (result < 0)
         return result;
+    sites_prepare(stacks, wants_frames);
     struct trace *trace = &stacks->trace;
     trace->view = (struct ptap_stack){.frames = trace->frames, .addresses = trace->addresses};
     trace->record = record;
@@ -95,6 +96,7 @@ static int trace_record(struct ptap_stacks *stacks, const struct ptap_record *re
     trace->wants_frames = wants_frames;
     trace->failure = 0;
     trace->view.end = is_sample ? trace_sample(stacks) : trace_deferred(stacks);
+    cache_leave(&stacks->binaries);
     if (trace->failure == -E2BIG)
         return fail_limit(error,
                           "the stacks have more than %d distinct addresses; take a shorter time or "

@@ -105,10 +105,10 @@ static bool step_over_signal(struct walk *walk)
 
 static enum ptap_stack_end step_by_row(struct walk *walk, const struct site *site)
 {
-    struct binary *binary = site->module->binary;
+    struct binary *binary = ptap_module_binary(walk->stacks, site->module);
     Dwarf_Frame *row = NULL;
     uint64_t address;
-    if (binary_address(binary, site->offset, &address) &&
+    if (binary && binary_address(binary, site->offset, &address) &&
         ptap_row_find(walk->stacks, binary, address, &row) < 0)
         walk->stacks->trace.failure = -ENOMEM;
     if (!row)

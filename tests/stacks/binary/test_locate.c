@@ -120,7 +120,7 @@ TEST(another_architectures_binaries_are_not_sought_here)
     reopen((struct ptap_stacks_options){.arch = "s390x"});
     assert_int_equal(ptap_stacks_register_mask(scene.stacks), 0);
     assert_contains(name_of_leaf(program("plain")), "plain+0x");
-    assert_only_note(PTAP_REASON_NO_SYMBOLS, "--sysroot");
+    assert_only_note(PTAP_REASON_NO_SYMBOLS, "a sysroot");
 }
 
 TEST(a_binary_in_another_mount_namespace_is_read_through_its_process)
@@ -178,9 +178,9 @@ TEST(a_binary_that_is_deleted_in_use_keeps_its_names)
 
 TEST(many_binaries_take_few_descriptors)
 {
-    const uint64_t leaf = BASE + address_of(program("plain"), "leaf");
+    const uint64_t leaf = BASE + address_of(program("no-build-id"), "leaf");
     const size_t descriptors = count_open_descriptors();
-    shell(format("tee $(seq 200) <%s >/dev/null", program("plain")));
+    shell(format("tee $(seq 200) <%s >/dev/null", program("no-build-id")));
     for (int i = 1; i <= 200; i++) {
         feed_mapping(PID, BASE, MAPPING_SIZE, 0, format("%s/%d", scene.folder, i));
         assert_string_equal(name_at(PID, leaf), "leaf");

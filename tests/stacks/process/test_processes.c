@@ -141,7 +141,7 @@ TEST(short_processes_are_freed_and_share_one_reading_of_their_binary)
     }
     assert_int_equal(scene.stacks->processes.by_pid.count, LINGERING_THREADS);
     assert_int_equal(scene.stacks->processes.mapping_count, LINGERING_THREADS);
-    assert_int_equal(scene.stacks->binaries.count, 1);
+    assert_int_equal(scene.stacks->binaries.cache->by_key.count, 1);
     assert_int_equal(scene.stacks->sites.count, 1);
     assert_int_equal(count_open_descriptors(), descriptors + 1);
 }

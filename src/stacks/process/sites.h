@@ -1,0 +1,44 @@
+/* The addresses that stacks have gone through, each with what is known of it. */
+#ifndef STACKS_PROCESS_SITES_H
+#define STACKS_PROCESS_SITES_H
+
+#include "stacks/process/modules.h"
+#include "stacks/unwind/rules.h"
+
+/* One address of one module. Its index is the frame number. */
+struct site {
+    struct rule rule;
+    uint64_t offset;
+    struct module *module;
+    struct ptap_frame *frame; /* NULL until it is named. */
+};
+
+#define NO_SITE UINT32_MAX
+
+struct sites {
+    struct site *items;
+    size_t count, capacity;
+    size_t map_memory;      /* Of every module's `sites`. */
+    bool are_known_outside; /* The handle has given out frame numbers, which must stay. */
+    uint64_t epoch;         /* It changes when the numbers lose their meaning. */
+};
+
+enum context { CONTEXT_USER, CONTEXT_KERNEL, CONTEXT_GUEST };
+
+static inline enum context context_of_record(const struct ptap_record *record)
+{
+    const unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN)
+        return CONTEXT_USER;
+    return mode == PERF_RECORD_MISC_KERNEL ? CONTEXT_KERNEL : CONTEXT_GUEST;
+}
+
+/* Adds a frame to the trace, and returns its site until the next one, or NULL if it has none. */
+struct site *ptap_trace_add(struct ptap_stacks *stacks, enum context context, uint64_t address,
+                            bool is_exact);
+/* Looks up the rule if need be. It stays RULE_UNKNOWN while there is no binary. */
+const struct rule *ptap_site_rule(struct ptap_stacks *stacks, struct site *site);
+/* Ends the life of every frame number. */
+void ptap_sites_forget(struct ptap_stacks *stacks);
+
+#endif
