@@ -8,8 +8,8 @@ target_link_options(test_support PUBLIC
   LINKER:--wrap=ptap_kernel_open_event LINKER:--wrap=ptap_kernel_open_path
   LINKER:--undefined=__wrap_ptap_kernel_open_event)
 
-# In tests/live, NAME sampler/ring stands for the file sampler/test_ring.c, the test
-# live.sampler.ring and the target test_live_sampler_ring.
+# In tests/live, NAME ring/ring stands for the file sampler/test_ring.c, the test
+# live.ring.ring and the target test_live_sampler_ring.
 macro(perftap_name_test name)
   get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
   string(REPLACE / . test ${folder}/${name})

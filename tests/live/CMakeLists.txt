@@ -9,7 +9,7 @@ perftap_test(counters/control_page)
 perftap_test(counters/sums)
 
 perftap_test(sampler/loss)
-perftap_test(sampler/ring)
+perftap_test(ring/ring)
 perftap_test(sampler/sampler)
 perftap_test(sampler/stream)
 perftap_test_uses_threads(sampler/stream)

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_SIMULATED_RING_H
 #define SUPPORT_SIMULATED_RING_H
 
-#include "live/sampler/ring.h"
+#include "live/ring/ring.h"
 
 #include <stdlib.h>
 

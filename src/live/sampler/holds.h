@@ -2,7 +2,7 @@
 #ifndef LIVE_SAMPLER_HOLDS_H
 #define LIVE_SAMPLER_HOLDS_H
 
-#include "live/sampler/ring.h"
+#include "live/ring/ring.h"
 
 struct held;
 

@@ -9,7 +9,7 @@
 #define LIVE_SAMPLER_MERGE_H
 
 #include "base/heap.h"
-#include "live/sampler/ring.h"
+#include "live/ring/ring.h"
 
 struct merge_lane {
     struct ptap_ring *ring;

@@ -1,5 +1,5 @@
 /* Backward rings, whose head counts down so that the newest record is the first after it. */
-#include "live/sampler/ring.h"
+#include "live/ring/ring.h"
 
 static uint64_t load_head(const struct ptap_ring *ring)
 {

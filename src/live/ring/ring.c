@@ -1,4 +1,4 @@
-#include "live/sampler/ring.h"
+#include "live/ring/ring.h"
 #include "base/array.h"
 #include "base/limits.h"
 #include "base/options.h"

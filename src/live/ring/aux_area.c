@@ -1,6 +1,6 @@
 /* The AUX area, where tracing hardware writes bytes that are not records. */
 #include "base/array.h"
-#include "live/sampler/ring.h"
+#include "live/ring/ring.h"
 
 static int check_mode(const struct aux_area *aux, bool overwrite, struct ptap_error *error)
 {

@@ -1,6 +1,6 @@
 /* The reader's side of a ring. Only ring_load_head() and ring_publish() touch what is shared. */
-#ifndef LIVE_SAMPLER_RING_H
-#define LIVE_SAMPLER_RING_H
+#ifndef LIVE_RING_RING_H
+#define LIVE_RING_RING_H
 
 #include "base/bytes.h"
 #include "base/error.h"
