@@ -167,7 +167,7 @@ TEST(the_rings_are_emptied_while_writing_is_stuck)
     fcntl(ends[1], F_SETPIPE_SZ, 4096);
     writer.fd = ends[1];
     options.call_graph = PTAP_CALL_GRAPH_NONE;
-    ring.ring_size = 128 << 10;
+    sampler.ring_size = 128 << 10;
     start();
     /* The first rest outlasts a flush, which fills the pipe. A ring holds half of the rounds. */
     for (size_t round = 1; round <= ROUNDS; round++) {
