@@ -172,24 +172,9 @@ const struct ptap_error *ptap_catalog_note(const struct ptap_catalog *catalog, s
     return ptap_notes_at(&catalog->notes, index);
 }
 
-struct suggester {
-    struct visitor visitor;
-    struct nearest *nearest;
-};
-
-static int consider(struct visitor *visitor, const struct ptap_catalog_entry *entry)
-{
-    struct nearest *nearest = ((struct suggester *)visitor)->nearest;
-    if (!strchr(entry->name, '/'))
-        ptap_nearest_consider(nearest, entry->name);
-    ptap_nearest_consider(nearest, entry->alias);
-    return 0;
-}
-
 void ptap_catalog_consider(struct nearest *nearest)
 {
-    struct suggester suggester = {{consider}, nearest};
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         if (sources[i].list != list_forms)
-            sources[i].list(&suggester.visitor);
+            ptap_nearest_consider_listed(nearest, sources[i].list);
 }

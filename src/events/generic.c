@@ -158,7 +158,7 @@ int ptap_resolve_generic(struct parser *parser, const struct word *head)
         .has_code = true,
     };
     const struct names *cores = NULL;
-    int result = generic.type == PERF_TYPE_SOFTWARE ? 0 : ptap_parser_hybrid_cores(parser, &cores);
+    int result = generic.type == PERF_TYPE_SOFTWARE ? 0 : parser_hybrid_cores(parser, &cores);
     if (result < 0)
         return result;
     if (!cores || cores->list.count == 0)

@@ -139,6 +139,26 @@ void ptap_nearest_consider_all(struct nearest *nearest, const struct names *name
         ptap_nearest_consider(nearest, names->list.items[i]);
 }
 
+struct suggester {
+    struct visitor visitor;
+    struct nearest *nearest;
+};
+
+static int consider_entry(struct visitor *visitor, const struct ptap_catalog_entry *entry)
+{
+    struct nearest *nearest = ((struct suggester *)visitor)->nearest;
+    if (!strchr(entry->name, '/'))
+        ptap_nearest_consider(nearest, entry->name);
+    ptap_nearest_consider(nearest, entry->alias);
+    return 0;
+}
+
+void ptap_nearest_consider_listed(struct nearest *nearest, list_function *list)
+{
+    struct suggester suggester = {{consider_entry}, nearest};
+    list(&suggester.visitor);
+}
+
 const char *ptap_nearest_advice(const struct nearest *nearest, const char *otherwise)
 {
     return nearest->advice[0] ? nearest->advice : otherwise;

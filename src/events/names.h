@@ -5,6 +5,8 @@
 #include "base/array.h"
 #include "base/limits.h"
 
+#include <perftap/catalog.h>
+
 /* A zeroed one is empty. */
 struct names {
     ARRAY(char *) list;
@@ -22,6 +24,14 @@ bool ptap_name_is_glob(const char *name);
 /* Matches a glob in any letter case. */
 bool ptap_name_matches(const char *name, const char *glob);
 
+/* Is shown the events of a kind, one by one. A negative result ends the listing. */
+struct visitor {
+    int (*visit)(struct visitor *visitor, const struct ptap_catalog_entry *entry);
+    struct ptap_error *error;
+};
+
+typedef int list_function(struct visitor *visitor);
+
 /* Start one with just `wanted`, and show it each real name. */
 struct nearest {
     const char *wanted;
@@ -31,6 +41,8 @@ struct nearest {
 
 void ptap_nearest_consider(struct nearest *nearest, const char *name);
 void ptap_nearest_consider_all(struct nearest *nearest, const struct names *names);
+/* Shows it each plain name that `list` gives. */
+void ptap_nearest_consider_listed(struct nearest *nearest, list_function *list);
 
 /* Returns "did you mean 'NAME'?", or `otherwise` if no name was near. */
 const char *ptap_nearest_advice(const struct nearest *nearest, const char *otherwise);

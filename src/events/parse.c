@@ -19,14 +19,6 @@ static resolve_function *const kinds[] = {
     ptap_resolve_tracepoint, ptap_resolve_alias,      ptap_resolve_vendor,
 };
 
-int ptap_parser_hybrid_cores(struct parser *parser, const struct names **cores)
-{
-    const bool known = parser->knows_cores;
-    parser->knows_cores = true;
-    *cores = &parser->hybrid_cores;
-    return known ? 0 : ptap_pmu_hybrid_cores(&parser->hybrid_cores, parser->scanner.error);
-}
-
 static int fail_unknown_name(struct parser *parser, const struct word *head)
 {
     struct scanner *scanner = &parser->scanner;

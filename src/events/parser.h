@@ -2,11 +2,8 @@
 #ifndef EVENTS_PARSER_H
 #define EVENTS_PARSER_H
 
-#include "events/entry.h"
-#include "events/names.h"
+#include "events/pmu.h"
 #include "events/scanner.h"
-
-#include <perftap/catalog.h>
 
 struct term {
     struct word name;
@@ -28,7 +25,13 @@ struct parser {
 };
 
 /* Reads sysfs at the first call, so that text without hardware events never does. */
-int ptap_parser_hybrid_cores(struct parser *parser, const struct names **cores);
+static inline int parser_hybrid_cores(struct parser *parser, const struct names **cores)
+{
+    const bool known = parser->knows_cores;
+    parser->knows_cores = true;
+    *cores = &parser->hybrid_cores;
+    return known ? 0 : ptap_pmu_hybrid_cores(&parser->hybrid_cores, parser->scanner.error);
+}
 
 /*
  * A kind of event. `head` is the first word of an event, and the scanner is after it. If the event
@@ -39,14 +42,6 @@ typedef int resolve_function(struct parser *parser, const struct word *head);
 
 resolve_function ptap_resolve_generic, ptap_resolve_breakpoint, ptap_resolve_probe,
     ptap_resolve_pmu, ptap_resolve_tracepoint, ptap_resolve_alias, ptap_resolve_vendor;
-
-/* Is shown the events of a kind, one by one. A negative result ends the listing. */
-struct visitor {
-    int (*visit)(struct visitor *visitor, const struct ptap_catalog_entry *entry);
-    struct ptap_error *error;
-};
-
-typedef int list_function(struct visitor *visitor);
 
 list_function ptap_list_generic, ptap_list_aliases, ptap_list_vendor, ptap_list_tracepoints;
 

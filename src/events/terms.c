@@ -117,7 +117,7 @@ static int apply_alias(const struct term_subject *subject, const char *alias)
 static int apply_generic(const struct term_subject *subject, const struct generic *generic)
 {
     const struct names *cores;
-    const int result = ptap_parser_hybrid_cores(subject->parser, &cores);
+    const int result = parser_hybrid_cores(subject->parser, &cores);
     if (result >= 0)
         ptap_pmu_make_generic(subject->entry, generic->type, generic->config,
                               cores->list.count > 0);

@@ -86,7 +86,7 @@ static int encode(struct parser *parser, const struct libpfm *pfm, const struct 
         return fail_memory(parser->scanner.error);
     if (result < 0) {
         struct nearest nearest = {.wanted = name};
-        ptap_catalog_consider(&nearest);
+        ptap_nearest_consider_listed(&nearest, ptap_list_vendor);
         return fail_unknown(&parser->scanner, head->start, "libpfm4 cannot encode '%s': %s; %s",
                             name, pfm->strerror(result),
                             ptap_nearest_advice(&nearest, "`perftap list vendor` shows the names"));
