@@ -1,11 +1,17 @@
 #include "options/target.h"
-#include "options/probe_text.h"
 #include "print/message.h"
 
 #include <limits.h>
 #include <perftap/text.h>
 #include <stdlib.h>
 #include <string.h>
+
+#if PERFTAP_PROFILE
+#include <perftap/stacks.h>
+#define FUNCTION_FINDER ptap_function_offset
+#else
+#define FUNCTION_FINDER NULL
+#endif
 
 static int *extend(struct number_list *list, size_t count)
 {
@@ -50,9 +56,8 @@ static const char *parse_events(const char *text, void *value)
     if (!choice->list && ptap_events_open(&choice->list, NULL, &error) < 0)
         exit(report_error(&error));
     choice->latest = ptap_events_count(choice->list);
-    char *located = locate_probed_functions(text);
-    const int result = ptap_events_parse(choice->list, located, &error);
-    free(located);
+    ptap_events_set_finder(choice->list, FUNCTION_FINDER);
+    const int result = ptap_events_parse(choice->list, text, &error);
     if (result >= 0)
         return ptap_events_count(choice->list) > choice->latest ? NULL : "the name of an event";
     if (error.reason == PTAP_REASON_SYNTAX || error.reason == PTAP_REASON_UNKNOWN_EVENT ||

@@ -46,6 +46,16 @@ void ptap_events_close(struct ptap_events *events);
 /** Appends the events of `text`, or none of them if it fails. */
 int ptap_events_parse(struct ptap_events *events, const char *text, struct ptap_error *error);
 
+/** Stores where `function` starts in the file at `path`, or fails. */
+typedef int ptap_function_finder(const char *path, const char *function, uint64_t *offset,
+                                 struct ptap_error *error);
+
+/**
+ * Lets ptap_events_parse() take "uprobe:FILE:FUNCTION". libperftap reads no binaries, so give it
+ * ptap_function_offset() from libperftap-profile, or a finder of your own.
+ */
+void ptap_events_set_finder(struct ptap_events *events, ptap_function_finder *finder);
+
 /** Flags for ptap_events_add(). */
 enum ptap_add_flag {
     PTAP_ADD_TO_GROUP = 1 << 0, /**< It joins the group of the event before it. */

@@ -29,6 +29,7 @@ struct event_entry {
 struct ptap_events {
     ARRAY(struct event_entry *) entries;
     size_t counter_count;
+    ptap_function_finder *finder; /* Or NULL. */
 };
 
 /* Appends a copy of `model` that leads its own group and has its own counter. */

@@ -128,6 +128,11 @@ void ptap_events_close(struct ptap_events *events)
     free(events);
 }
 
+void ptap_events_set_finder(struct ptap_events *events, ptap_function_finder *finder)
+{
+    events->finder = finder;
+}
+
 static int copy_list(struct ptap_events *copy, const struct ptap_events *given,
                      struct ptap_error *error)
 {

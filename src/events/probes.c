@@ -14,9 +14,25 @@ struct probe_site {
     char name[LIMIT_EVENT_VALUE + 2 * LIMIT_EVENT_WORD];
 };
 
-/* PATH:OFFSET, or PATH:FUNCTION@OFFSET, which is called by its function. */
-static int read_user_site(struct scanner *scanner, struct probe_site *site)
+static int find_function(const struct parser *parser, struct text_span function,
+                         struct probe_site *site)
 {
+    const struct scanner *scanner = &parser->scanner;
+    if (function.length == 0 || !parser->events->finder)
+        return fail_syntax(scanner, function.start,
+                           "expected the function's offset in the file, such as 0x4a10");
+    char name[LIMIT_EVENT_VALUE + 1];
+    snprintf(name, sizeof name, "%.*s", SPAN_ARGUMENTS(function));
+    const int result = parser->events->finder(site->name, name, &site->offset, scanner->error);
+    if (result < 0 && scanner->error)
+        scanner->error->offset = (uint64_t)(function.start - scanner->text);
+    return result;
+}
+
+/* PATH:OFFSET, or PATH:FUNCTION[@OFFSET], which is called by its function. */
+static int read_user_site(struct parser *parser, struct probe_site *site)
+{
+    struct scanner *scanner = &parser->scanner;
     struct text_span path, function = {0};
     int result = ptap_scanner_value(scanner, ":,}", &path);
     if (result < 0)
@@ -25,19 +41,17 @@ static int read_user_site(struct scanner *scanner, struct probe_site *site)
         return fail_syntax(scanner, scanner->at,
                            "expected a file and an offset, as in uprobe:/bin/ls:0x4a10");
     snprintf(site->name, sizeof site->name, "%.*s", SPAN_ARGUMENTS(path));
+    const bool is_named = !isdigit((unsigned char)ptap_scanner_peek(scanner));
+    if (is_named && (result = ptap_scanner_value(scanner, "@:,/}", &function)) < 0)
+        return result;
+    const bool has_offset = !is_named || (function.length > 0 && ptap_scanner_accept(scanner, '@'));
+    result = has_offset ? ptap_scanner_number(scanner, &site->offset)
+                        : find_function(parser, function, site);
+    if (result < 0)
+        return result;
     if (!realpath(site->name, site->target))
         return ptap_scanner_locate(scanner, path.start,
                                    fail_errno(scanner->error, "cannot probe %s", site->name));
-
-    if (!isdigit((unsigned char)ptap_scanner_peek(scanner))) {
-        if ((result = ptap_scanner_value(scanner, "@:,/}", &function)) < 0)
-            return result;
-        if (function.length == 0 || !ptap_scanner_accept(scanner, '@'))
-            return fail_syntax(scanner, function.start,
-                               "expected the function's offset in the file, such as 0x4a10");
-    }
-    if ((result = ptap_scanner_number(scanner, &site->offset)) < 0)
-        return result;
     char *end = site->name + path.length;
     const size_t room = sizeof site->name - path.length;
     if (function.length > 0)
@@ -48,8 +62,9 @@ static int read_user_site(struct scanner *scanner, struct probe_site *site)
 }
 
 /* FUNCTION[+OFFSET], or ADDRESS. */
-static int read_kernel_site(struct scanner *scanner, struct probe_site *site)
+static int read_kernel_site(struct parser *parser, struct probe_site *site)
 {
+    struct scanner *scanner = &parser->scanner;
     int result;
     if (isdigit((unsigned char)ptap_scanner_peek(scanner))) {
         result = ptap_scanner_number(scanner, &site->offset);
@@ -72,7 +87,7 @@ static int read_kernel_site(struct scanner *scanner, struct probe_site *site)
 static const struct probe_kind {
     const char *prefix, *pmu;
     bool on_return;
-    int (*read_site)(struct scanner *scanner, struct probe_site *site);
+    int (*read_site)(struct parser *parser, struct probe_site *site);
     const char *option;
 } probe_kinds[] = {
     {"uprobe", "uprobe", false, read_user_site, "CONFIG_UPROBE_EVENTS"},
@@ -114,7 +129,7 @@ int ptap_resolve_probe(struct parser *parser, const struct word *head)
     if (!ptap_scanner_accept(scanner, ':'))
         return 0;
     struct probe_site site = {0};
-    int result = kind->read_site(scanner, &site);
+    int result = kind->read_site(parser, &site);
     if (result < 0)
         return result;
     result = append_probe(parser->events, kind, &site, scanner->error);

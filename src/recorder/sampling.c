@@ -140,7 +140,10 @@ int ptap_recorder_open_sampler(struct ptap_sampler **sampler,
 
     struct ptap_events *parsed = NULL;
     if (!wanted.events) {
-        result = ptap_events_open(&parsed, options->events ? options->events : "cycles", error);
+        if ((result = ptap_events_open(&parsed, NULL, error)) == 0) {
+            ptap_events_set_finder(parsed, ptap_function_offset);
+            result = ptap_events_parse(parsed, options->events ? options->events : "cycles", error);
+        }
         wanted.events = parsed;
     }
     if (result >= 0)

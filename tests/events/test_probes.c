@@ -36,11 +36,36 @@ TEST(a_kprobe_takes_a_function_or_an_address)
     assert_true(attr->config == 1 && attr->config1 == 0 && attr->config2 == 0xffffffff81000000);
 }
 
+static int find_in_made_up_file(const char *path, const char *function, uint64_t *offset,
+                                struct ptap_error *failure)
+{
+    *offset = 0x1230;
+    if (strcmp(path, "/proc/version") == 0 && strcmp(function, "ns::f(int, int)") == 0)
+        return 0;
+    *failure = (struct ptap_error){-ENOENT, PTAP_REASON_UNKNOWN_FUNCTION, 0, "no such function"};
+    return -ENOENT;
+}
+
+TEST(a_finder_gives_the_offset_of_a_function)
+{
+    fake_file(DEVICES "/uprobe/type", "8\n");
+    assert_ok(try_parse(NULL));
+    ptap_events_set_finder(events, find_in_made_up_file);
+    assert_ok(ptap_events_parse(
+        events, "{uprobe:/proc/version:'ns::f(int, int)',cs/name='a,uprobe:b:c'/}", &error));
+    assert_int_equal(spec_at(0)->attr->config2, 0x1230);
+    assert_layout("uprobe:/proc/version:ns::f(int, int)@0/0 a,uprobe:b:c@1/0");
+    assert_fails(ptap_events_parse(events, "uprobe:/proc/version:g", &error), ENOENT,
+                 PTAP_REASON_UNKNOWN_FUNCTION, "no such function");
+    assert_int_equal(error.offset, strlen("uprobe:/proc/version:"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         EVENTS_TEST(a_uprobe_takes_a_file_and_an_offset),
         EVENTS_TEST(a_kprobe_takes_a_function_or_an_address),
+        EVENTS_TEST(a_finder_gives_the_offset_of_a_function),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
