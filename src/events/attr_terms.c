@@ -38,10 +38,12 @@ static int set_filter(const struct scanner *scanner, struct text_span value,
     return ptap_entry_set_text(&entry->spec.filter, value.start, value.length, scanner->error);
 }
 
-/* Takes filters joined by '+', as in "any_call+u". */
+/* Takes "no", or filters joined by '+', as in "any_call+u". Levels alone mean any branch. */
 static int set_branch_type(const struct scanner *scanner, struct text_span value,
                            struct event_entry *entry)
 {
+    if ((entry->forbids_branches = ptap_span_is(value, "no")))
+        return 0;
     struct scanner filters = {scanner->text, value.start, scanner->error};
     do {
         struct word word;
@@ -60,8 +62,28 @@ static int set_branch_type(const struct scanner *scanner, struct text_span value
     } while (ptap_scanner_accept(&filters, '+'));
     if (filters.at < value.start + value.length)
         return fail_syntax(scanner, filters.at, "expected a '+' between branch filters");
+    if (!(entry->attr.attr.branch_sample_type & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL))
+        entry->attr.attr.branch_sample_type |= PERF_SAMPLE_BRANCH_ANY;
     return 0;
 }
+
+/* perf's metrics know an event by this, and it changes nothing about the event. */
+static int accept_metric_id(const struct scanner *scanner, struct text_span value,
+                            struct event_entry *entry)
+{
+    (void)scanner, (void)value, (void)entry;
+    return 0;
+}
+
+/* perf's terms that steer perf itself, and have no place in an attr. */
+static const struct foreign_term {
+    const char *name, *remedy;
+} foreign_terms[] = {
+    {"call-graph", "choose the kind of call graph for all events"},
+    {"time", "choose the sample's fields for all events"},
+    {"nr", "limit the number of samples of all events"},
+    {"percore", "count by CPU, and add up those of a core"},
+};
 
 static const struct text_term {
     const char *name;
@@ -70,6 +92,7 @@ static const struct text_term {
     {"name", set_label},
     {"filter", set_filter},
     {"branch_type", set_branch_type},
+    {"metric-id", accept_metric_id},
 };
 
 static bool is_in_bytes(enum ptap_attr_field field)
@@ -129,6 +152,10 @@ int ptap_attr_term_apply(const struct scanner *scanner, const struct term *term,
                                text_terms[i].name, text_terms[i].name);
         return (result = text_terms[i].set(scanner, term->value, entry)) < 0 ? result : 1;
     }
+    for (size_t i = 0; i < COUNT_OF(foreign_terms); i++)
+        if (ptap_span_is(name, foreign_terms[i].name))
+            return fail_unknown(scanner, term->name.start, "perf's term '%s' is not supported; %s",
+                                foreign_terms[i].name, foreign_terms[i].remedy);
     struct shorthand member;
     if (!find_member(name, &member))
         return 0;

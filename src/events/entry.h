@@ -20,10 +20,11 @@ struct event_entry {
     union attr attr;
     const char *probe_target; /* The path or function that config1 points to. */
     enum placement placement;
-    bool has_code;        /* Its name chose the event, so that a term cannot choose another. */
-    bool has_side;        /* :G or :H was given. */
-    bool forbids_inherit; /* `inherit` was set to 0, which a zeroed attr cannot tell. */
-    bool has_label;       /* It is called what name= said. */
+    bool has_code;         /* Its name chose the event, so that a term cannot choose another. */
+    bool has_side;         /* :G or :H was given. */
+    bool forbids_inherit;  /* `inherit` was set to 0, which a zeroed attr cannot tell. */
+    bool forbids_branches; /* `branch_type=no` was given. */
+    bool has_label;        /* It is called what name= said. */
 };
 
 struct ptap_events {

@@ -174,6 +174,24 @@ int ptap_resolve_generic(struct parser *parser, const struct word *head)
     return 1;
 }
 
+/* TYPE:CONFIG, the two members of the attr by number. */
+int ptap_resolve_numbers(struct parser *parser, const struct word *head)
+{
+    struct scanner ahead = {parser->scanner.text, head->start, NULL};
+    uint64_t type, config;
+    if (ptap_scanner_number(&ahead, &type) < 0 || type > UINT32_MAX ||
+        !ptap_scanner_accept(&ahead, ':') || ptap_scanner_number(&ahead, &config) < 0)
+        return 0;
+    parser->scanner.at = ahead.at;
+    char name[sizeof "4294967295:0xffffffffffffffff"];
+    snprintf(name, sizeof name, "%" PRIu64 ":%#" PRIx64, type, config);
+    const struct event_entry model = {.spec.name = name,
+                                      .attr.attr = {.type = (uint32_t)type, .config = config},
+                                      .has_code = true};
+    const int result = ptap_events_append(parser->events, &model, parser->scanner.error);
+    return result < 0 ? result : 1;
+}
+
 static int list_cache(struct visitor *visitor, const struct part *cache, size_t operation,
                       bool misses)
 {

@@ -209,6 +209,11 @@ bool ptap_events_forbids_inherit(const struct ptap_events *events, size_t index)
     return events->entries.items[index]->forbids_inherit;
 }
 
+bool ptap_events_forbids_branches(const struct ptap_events *events, size_t index)
+{
+    return events->entries.items[index]->forbids_branches;
+}
+
 bool ptap_events_borrows_cpus(const struct ptap_events *events, size_t index)
 {
     const struct event_entry *entry = events->entries.items[index];

@@ -15,6 +15,9 @@ struct perf_event_attr *ptap_events_attr(struct ptap_events *events, size_t inde
 /* Whether the caller has turned `inherit` off, which then holds whatever the target's scope. */
 bool ptap_events_forbids_inherit(const struct ptap_events *events, size_t index);
 
+/* Whether it is to sample no branches, whatever the options of a sampler say. */
+bool ptap_events_forbids_branches(const struct ptap_events *events, size_t index);
+
 /* Whether its CPUs are those of its group's PMU, and not its own. */
 bool ptap_events_borrows_cpus(const struct ptap_events *events, size_t index);
 

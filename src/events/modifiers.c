@@ -92,6 +92,9 @@ int ptap_modifiers_apply(struct parser *parser, struct text_span letters, size_t
     char seen[sizeof known_letters] = "";
     for (const char *at = letters.start; letters.length-- > 0; at++) {
         const char letter = ptap_modifier_spelling(*at);
+        if (*at == 'b' || *at == 'R')
+            return fail_syntax(&parser->scanner, at, "perf's modifier '%c' (%s) is not supported",
+                               *at, *at == 'b' ? "counting through BPF" : "retirement latency");
         if (!letter)
             return fail_syntax(
                 &parser->scanner, at,

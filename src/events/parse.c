@@ -13,10 +13,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Those that read no file come first, and the one that loads a library last. */
+/* Those that read no file for a usual name come first, and the one that loads a library last. */
 static resolve_function *const kinds[] = {
-    ptap_resolve_generic,    ptap_resolve_breakpoint, ptap_resolve_probe,  ptap_resolve_pmu,
-    ptap_resolve_tracepoint, ptap_resolve_alias,      ptap_resolve_vendor,
+    ptap_resolve_vendor_cache, ptap_resolve_generic, ptap_resolve_numbers,
+    ptap_resolve_breakpoint,   ptap_resolve_probe,   ptap_resolve_pmu,
+    ptap_resolve_tracepoint,   ptap_resolve_alias,   ptap_resolve_vendor,
 };
 
 static int fail_unknown_name(struct parser *parser, const struct word *head)

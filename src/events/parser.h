@@ -40,8 +40,9 @@ static inline int parser_hybrid_cores(struct parser *parser, const struct names 
  */
 typedef int resolve_function(struct parser *parser, const struct word *head);
 
-resolve_function ptap_resolve_generic, ptap_resolve_breakpoint, ptap_resolve_probe,
-    ptap_resolve_pmu, ptap_resolve_tracepoint, ptap_resolve_alias, ptap_resolve_vendor;
+resolve_function ptap_resolve_generic, ptap_resolve_numbers, ptap_resolve_breakpoint,
+    ptap_resolve_probe, ptap_resolve_pmu, ptap_resolve_tracepoint, ptap_resolve_alias,
+    ptap_resolve_vendor, ptap_resolve_vendor_cache;
 
 list_function ptap_list_generic, ptap_list_aliases, ptap_list_vendor, ptap_list_tracepoints;
 

@@ -23,6 +23,9 @@ static bool has_term(const struct terms *terms, const char *name)
 static int read_term(struct terms *terms, struct scanner *scanner)
 {
     struct term term = {0};
+    if (ptap_scanner_peek(scanner) == '@')
+        return fail_syntax(scanner, scanner->at,
+                           "perf's @ terms for a driver are not supported; set its bits by number");
     int result = ptap_scanner_word(scanner, &term.name, "a term, such as period=1000");
     if (result >= 0 && ptap_scanner_accept(scanner, '='))
         result = ptap_scanner_value(scanner, ",/", &term.value);

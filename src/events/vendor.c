@@ -91,6 +91,9 @@ static int encode(struct parser *parser, const struct libpfm *pfm, const struct 
                             name, pfm->strerror(result),
                             ptap_nearest_advice(&nearest, "`perftap list vendor` shows the names"));
     }
+    /* libpfm4 leaves guests out unless it is told otherwise, which only :H may do here. */
+    if (!strcasestr(name, ":mg") && !strcasestr(name, ":mh"))
+        attr->exclude_guest = 0;
     if (attr->exclude_user || attr->exclude_kernel)
         model.spec.flags |= PTAP_SPEC_LEVELS_CHOSEN;
     result = append(parser->events, &model, parser->scanner.error);
@@ -126,6 +129,37 @@ int ptap_resolve_vendor(struct parser *parser, const struct word *head)
     extend(&name, "", (struct text_span){event.start + length, event.length - length});
     read_attributes(scanner, pfm, index, &name);
     return encode(parser, pfm, head, name.text);
+}
+
+static bool is_of_vendor(const struct libpfm *pfm, const char *name)
+{
+    struct libpfm_event event = {.size = sizeof event};
+    struct libpfm_pmu pmu = {.size = sizeof pmu};
+    const int index = pfm->find_event(name);
+    return index >= 0 && pfm->get_event_info(index, LIBPFM_FOR_PERF_EVENT, &event) == 0 &&
+           pfm->get_pmu_info(event.pmu, &pmu) == 0 && pmu.kind != LIBPFM_OS_GENERIC;
+}
+
+/*
+ * Cache names are read loosely enough to take in some vendors' names, such as LLC_MISSES and
+ * L1D:REPLACEMENT. Those are the vendor's. Only perf's own spelling is sure to be generic.
+ */
+int ptap_resolve_vendor_cache(struct parser *parser, const struct word *head)
+{
+    struct generic generic;
+    if (!ptap_generic_find(&generic, head->text) || generic.type != PERF_TYPE_HW_CACHE)
+        return 0;
+    struct scanner ahead = parser->scanner;
+    const bool has_mask =
+        ptap_scanner_accept(&ahead, ':') && !ptap_modifiers_are_valid(ptap_scanner_span(&ahead));
+    if (!has_mask && strcmp(head->text, generic.name) == 0)
+        return 0;
+    const struct libpfm *pfm = ptap_libpfm();
+    if (!pfm || !is_of_vendor(pfm, head->text))
+        return 0;
+    const int result = ptap_resolve_vendor(parser, head);
+    /* A vendor's event that needs a mask, and was given none, leaves the name to the cache. */
+    return result == -ENOENT && !has_mask ? 0 : result;
 }
 
 /* An event is shown once for each of its unit masks, or by itself if it has none. */

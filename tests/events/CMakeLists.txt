@@ -3,7 +3,7 @@ foreach(name breakpoints catalog list parse pmu probes tracepoints)
 endforeach()
 
 # libpfm4 has the models of the architecture that it was built for.
-set(models_of_x86_64 skl amd64_fam19h_zen3)
+set(models_of_x86_64 skl core amd64_fam19h_zen3)
 set(models_of_aarch64 arm_n1)
 add_executable(test_events_vendor test_vendor.c $<$<NOT:$<BOOL:${CMAKE_CROSSCOMPILING}>>:pfm_abi.c>)
 target_link_libraries(test_events_vendor PRIVATE test_support)

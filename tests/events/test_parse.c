@@ -168,6 +168,36 @@ TEST(a_name_has_a_limit)
     assert_fails(try_parse(text), E2BIG, PTAP_REASON_LIMIT, "at most 255");
 }
 
+/* The words are those of tools/perf/util/parse-events.l in Linux 6.12. */
+TEST(each_term_and_modifier_of_perf_is_taken_or_called_unsupported)
+{
+    fake_file(DEVICES "/software/type", "1\n");
+    parse("software/config=2,config1=1,config2=1,config3=1,name=a,period=1,branch_type=no,"
+          "stack-size=8,max-stack=1,inherit,overwrite,aux-output,aux-sample-size=1,metric-id=b/");
+    parse("cs/freq=1,no-inherit,no-overwrite/ukhpPGHSDIWe");
+    const char *const others[] = {
+        "cs/time=0/", "cs/call-graph=fp/", "cs/nr=2/", "cs/percore/", "cs/@sink/", "cs:b", "cs:uR"};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        require(try_parse(others[i]) < 0);
+        assert_contains(error.message, "not supported");
+    }
+    assert_int_equal(parse("cycles/branch_type=u/")->branch_sample_type,
+                     PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER);
+    const struct perf_event_attr *attr = parse("4:0x1a8:u");
+    assert_true(attr->type == PERF_TYPE_RAW && attr->config == 0x1a8 && attr->exclude_kernel);
+}
+
+TEST(an_event_can_opt_out_of_the_branches_that_a_sampler_asks_for)
+{
+    const struct ptap_sampler_options options = {.size = sizeof options,
+                                                 .branch_sample_type = PERF_SAMPLE_BRANCH_ANY};
+    struct ptap_sampler *sampler;
+    fake_reset(NULL);
+    require(ptap_sampler_open(&sampler, "faults:u", &options, &error) < 0);
+    assert_ok(ptap_sampler_open(&sampler, "faults/branch_type=no/u", &options, &error));
+    ptap_sampler_close(sampler);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +212,8 @@ int main(void)
         EVENTS_TEST(a_misspelt_name_gets_its_position_and_the_nearest_one),
         EVENTS_TEST(malformed_text_is_refused_where_it_goes_wrong),
         EVENTS_TEST(a_name_has_a_limit),
+        EVENTS_TEST(each_term_and_modifier_of_perf_is_taken_or_called_unsupported),
+        EVENTS_TEST(an_event_can_opt_out_of_the_branches_that_a_sampler_asks_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,6 +13,8 @@ static const struct encoding {
     {"skl", "skl::br_misp_retired.conditional", 0x01c5},
     {"skl", "UOPS_ISSUED:ANY:c=1:i", 0x180010e},
     {"skl", "MEM_TRANS_RETIRED.LOAD_LATENCY:ldlat=32", 0x01cd, 32},
+    {"skl", "L1D:REPLACEMENT", 0x0151},
+    {"core", "LLC_MISSES", 0x412e},
     {"amd64_fam19h_zen3", "RETIRED_INSTRUCTIONS", 0xc0},
     {"amd64_fam19h_zen3", "OP_CACHE_HIT_MISS.OC_MISS", 0x20000048f},
     {"arm_n1", "INST_RETIRED", 0x08},
@@ -41,7 +43,8 @@ TEST(names_give_the_codes_of_the_manuals)
         const struct perf_event_attr *attr = parse(row->text);
         assert_int_equal(attr->config & ~x86_control_bits, row->config);
         assert_int_equal(attr->config1, row->config1);
-        assert_false(attr->exclude_user || attr->exclude_kernel);
+        assert_false(attr->exclude_user || attr->exclude_kernel || attr->exclude_guest);
+        assert_int_not_equal(attr->type, PERF_TYPE_HW_CACHE);
         tried++;
     }
     assert_true(tried > 0);
@@ -57,6 +60,9 @@ TEST(intel_modifiers_terms_and_mistakes_work_as_for_any_event)
     assert_layout("INST_RETIRED:ANY_P:upp@0/0 INST_RETIRED.ANY_P/period=9/k@1/0");
     assert_unknown("cs,INST_RETIRED.ANY_Q", "INST", "did you mean 'INST_RETIRED.ANY_P'?");
     assert_unknown("INST_RETRIED.ANY_P", "INST", "did you mean 'INST_RETIRED.ANY_P'?");
+    assert_true(parse("INST_RETIRED.ANY_P:H")->exclude_guest);
+    assert_int_equal(parse("L1D:u")->type, PERF_TYPE_HW_CACHE);
+    assert_int_equal(parse("llc_loads")->type, PERF_TYPE_HW_CACHE);
     assert_unknown("skl::", "skl", "cannot encode");
 }
 
@@ -66,8 +72,13 @@ TEST(every_listed_name_parses)
     struct ptap_catalog *catalog;
     assert_ok(ptap_catalog_open(&catalog, "vendor", &error));
     size_t count = 0;
-    for (const struct ptap_catalog_entry *entry; (entry = ptap_catalog_at(catalog, count)); count++)
+    for (const struct ptap_catalog_entry *entry; (entry = ptap_catalog_at(catalog, count));
+         count++) {
         parse(entry->alias);
+        if (strncmp(entry->name, "L", 1) == 0)
+            assert_int_not_equal(parse(entry->name)->type, PERF_TYPE_HW_CACHE);
+    }
+    assert_int_equal(parse("LLC-misses")->type, PERF_TYPE_HW_CACHE);
     assert_true(count > 50);
     ptap_catalog_close(catalog);
 }

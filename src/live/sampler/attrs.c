@@ -108,6 +108,10 @@ static int configure_event(struct ptap_events *events, size_t index,
     const int result = set_fields(attr, options, error);
     if (result < 0)
         return result;
+    if (ptap_events_forbids_branches(events, index)) {
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+        attr->branch_sample_type = 0;
+    }
     /* A tracing PMU has no samples to pace, and arm_spe_pmu_event_init() refuses a frequency. */
     if (options->aux_size && ptap_events_at(events, index)->counter == 0 && !attr->sample_period &&
         !attr->freq)
