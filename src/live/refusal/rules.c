@@ -1,6 +1,6 @@
 /* The combinations of options that cannot work, whatever the kernel and the hardware. */
 #include "base/array.h"
-#include "events/breakpoints.h"
+#include "events/kinds/breakpoints.h"
 #include "live/refusal/refusal.h"
 #include "record/decoded.h"
 

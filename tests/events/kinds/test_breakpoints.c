@@ -1,4 +1,4 @@
-#include "events_test.h"
+#include "events/events_test.h"
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>

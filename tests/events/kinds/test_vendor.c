@@ -1,6 +1,6 @@
 /* libpfm4 picks its CPU model once, so each model is a run, and its argument. */
-#include "events/pfm.h"
-#include "events_test.h"
+#include "events/events_test.h"
+#include "events/kinds/pfm.h"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-#include "events_test.h"
+#include "events/events_test.h"
 
 static const char *target_of(const struct perf_event_attr *attr)
 {

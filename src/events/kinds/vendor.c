@@ -1,7 +1,7 @@
 /* The names in Intel's, AMD's and Arm's manuals: [MODEL::]EVENT[.MASK][:ATTRIBUTE]..., by libpfm4.
  */
+#include "events/kinds/pfm.h"
 #include "events/parser.h"
-#include "events/pfm.h"
 #include "events/pmu.h"
 
 #include <stdio.h>
@@ -131,13 +131,20 @@ int ptap_resolve_vendor(struct parser *parser, const struct word *head)
     return encode(parser, pfm, head, name.text);
 }
 
-static bool is_of_vendor(const struct libpfm *pfm, const char *name)
+/* An event that has masks is not named by `name` alone. */
+static bool is_of_vendor(const struct libpfm *pfm, const char *name, bool has_mask)
 {
     struct libpfm_event event = {.size = sizeof event};
     struct libpfm_pmu pmu = {.size = sizeof pmu};
     const int index = pfm->find_event(name);
-    return index >= 0 && pfm->get_event_info(index, LIBPFM_FOR_PERF_EVENT, &event) == 0 &&
-           pfm->get_pmu_info(event.pmu, &pmu) == 0 && pmu.kind != LIBPFM_OS_GENERIC;
+    if (index < 0 || pfm->get_event_info(index, LIBPFM_FOR_PERF_EVENT, &event) != 0 ||
+        pfm->get_pmu_info(event.pmu, &pmu) != 0 || pmu.kind == LIBPFM_OS_GENERIC)
+        return false;
+    struct libpfm_attribute attribute;
+    for (int i = 0; !has_mask && get_attribute(pfm, index, i, &attribute); i++)
+        if (attribute.kind == LIBPFM_UNIT_MASK)
+            return false;
+    return true;
 }
 
 /*
@@ -155,11 +162,7 @@ int ptap_resolve_vendor_cache(struct parser *parser, const struct word *head)
     if (!has_mask && strcmp(head->text, generic.name) == 0)
         return 0;
     const struct libpfm *pfm = ptap_libpfm();
-    if (!pfm || !is_of_vendor(pfm, head->text))
-        return 0;
-    const int result = ptap_resolve_vendor(parser, head);
-    /* A vendor's event that needs a mask, and was given none, leaves the name to the cache. */
-    return result == -ENOENT && !has_mask ? 0 : result;
+    return pfm && is_of_vendor(pfm, head->text, has_mask) ? ptap_resolve_vendor(parser, head) : 0;
 }
 
 /* An event is shown once for each of its unit masks, or by itself if it has none. */

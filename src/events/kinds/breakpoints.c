@@ -1,5 +1,5 @@
 /* Hardware breakpoints and watchpoints: mem:ADDRESS[/LENGTH][:rwx]. */
-#include "events/breakpoints.h"
+#include "events/kinds/breakpoints.h"
 #include "events/parser.h"
 
 #include <ctype.h>

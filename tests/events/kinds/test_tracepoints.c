@@ -1,4 +1,4 @@
-#include "events_test.h"
+#include "events/events_test.h"
 
 #define TRACING "/sys/kernel/tracing"
 

@@ -1,4 +1,4 @@
-#include "events/pfm.h"
+#include "events/kinds/pfm.h"
 #include "base/array.h"
 
 #include <dlfcn.h>

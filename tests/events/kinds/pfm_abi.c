@@ -1,7 +1,7 @@
 /* Compiles only if what we declare of libpfm4 agrees with its own headers. */
 #include <perfmon/pfmlib.h>
 
-#include "events/pfm.h"
+#include "events/kinds/pfm.h"
 
 #define SAME_PLACE(ours, our_member, theirs, their_member) \
     _Static_assert(offsetof(struct ours, our_member) == offsetof(theirs, their_member), #our_member)

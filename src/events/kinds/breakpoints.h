@@ -1,6 +1,6 @@
 /* What the CPU's debug registers can watch. */
-#ifndef EVENTS_BREAKPOINTS_H
-#define EVENTS_BREAKPOINTS_H
+#ifndef EVENTS_KINDS_BREAKPOINTS_H
+#define EVENTS_KINDS_BREAKPOINTS_H
 
 #include <linux/perf_event.h>
 #include <perftap/error.h>

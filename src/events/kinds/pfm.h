@@ -2,8 +2,8 @@
  * The part of libpfm4's binary interface that is used here, so that building takes no header of
  * its. Each struct carries its size, by which libpfm4 keeps old callers working.
  */
-#ifndef EVENTS_PFM_H
-#define EVENTS_PFM_H
+#ifndef EVENTS_KINDS_PFM_H
+#define EVENTS_KINDS_PFM_H
 
 #include <linux/perf_event.h>
 #include <stddef.h>
