@@ -150,6 +150,10 @@ static int read_sections(struct binary *binary, Elf *elf)
         if (header->sh_type == SHT_NOBITS)
             continue;
         binary->has_symtab |= header->sh_type == SHT_SYMTAB;
+        if (strcmp(section.name, ".strtab") == 0) {
+            binary->strtab_offset = header->sh_offset;
+            binary->strtab_size = header->sh_size;
+        }
         const char *name =
             section.name + (starts_with(section.name, ".z") ? 2 : section.name[0] == '.');
         binary->has_debug_frame |= strcmp(name, "debug_frame") == 0;

@@ -63,6 +63,7 @@ struct binary {
     uint32_t debug_link_crc;
     const char *debug_link;
     uint64_t entry;
+    uint64_t strtab_offset, strtab_size;
     struct ranges code;  /* File offsets, to addresses as their `offset`. */
     struct ranges stubs; /* The addresses of PLT sections. */
 

@@ -9,6 +9,7 @@ enum {
     KEPT_DESCRIPTORS = 64,
     /* Most programs that a long recording meets never run again, so its cache starts small. */
     FIRST_LIVE_ALLOWANCE = 8 << 20,
+    MOST_HASHED_NAMES = 4 << 20,
 };
 
 bool ptap_cache_open(struct cache_user *user, bool is_live)
@@ -83,19 +84,34 @@ struct binary *ptap_cache_find(struct cache_user *user, uint64_t key)
     return binary;
 }
 
+/* GNU ld leaves .strtab out of a build id, so renaming a static function does not change it. */
+static uint64_t hash_names(uint64_t hash, struct binary *binary)
+{
+    uint8_t block[4096];
+    const uint64_t size = MIN(binary->strtab_size, MOST_HASHED_NAMES);
+    for (uint64_t at = 0; at < size; at += sizeof block) {
+        const size_t length = (size_t)MIN(sizeof block, size - at);
+        if (!ptap_binary_read(binary, binary->strtab_offset + at, block, length))
+            break;
+        hash = ptap_hash_bytes(hash, block, length);
+    }
+    return hash + binary->strtab_size;
+}
+
 /*
  * Stripping a file leaves its build id, so the size tells the forms of one build apart. The cache's
  * address seeds the hash, so that files cannot be made to collide.
  */
-static uint64_t key_of(const struct binary_cache *cache, const struct binary *binary)
+static uint64_t key_of(const struct binary_cache *cache, struct binary *binary)
 {
     const struct stat *status = &binary->status;
     const uint64_t seed = hash_mix((uintptr_t)cache) + (uint64_t)status->st_size;
     const uint64_t file[] = {status->st_dev, status->st_ino, (uint64_t)status->st_mtim.tv_sec,
                              (uint64_t)status->st_mtim.tv_nsec};
     const struct build_id *id = &binary->build_id;
-    const uint64_t hash = id->size > 0 ? ptap_hash_bytes(seed, id->bytes, id->size)
-                                       : ptap_hash_bytes(seed, file, sizeof file);
+    const uint64_t hash = id->size > 0
+                              ? hash_names(ptap_hash_bytes(seed, id->bytes, id->size), binary)
+                              : ptap_hash_bytes(seed, file, sizeof file);
     return hash | 1;
 }
 

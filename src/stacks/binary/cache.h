@@ -1,9 +1,9 @@
 /*
  * The binaries that have been read, which several handles and their threads may share.
  *
- * Files with the same build id and size are one binary, whatever their paths. The cache closes the
- * least recently used binaries when their tables take too much memory, so its users keep a binary's
- * key, and open the file again if the key finds nothing.
+ * Files with the same build id, size and names are one binary, whatever their paths. The cache
+ * closes the least recently used binaries when their tables take too much memory, so its users keep
+ * a binary's key, and open the file again if the key finds nothing.
  *
  * libelf and libdw fill their tables as they are read, so a thread visits the cache alone. A binary
  * that it gets is its own until it leaves.
