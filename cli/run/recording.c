@@ -79,6 +79,29 @@ static struct ptap_sampler_options choose_sampling(const struct recording_settin
     return sampler;
 }
 
+/* The library names a remedy, and these are the flags that apply it. */
+static const char *flags_for(const struct ptap_error *note,
+                             const struct recording_settings *settings)
+{
+    const bool copies_stacks = settings->call_graph == PTAP_CALL_GRAPH_DWARF;
+    switch (note->reason) {
+    case PTAP_REASON_MISSED_SAMPLES:
+        return copies_stacks ? "-F, -c, --stack-size and --ring-size" : "-F, -c and --ring-size";
+    case PTAP_REASON_CUT_STACKS:
+        return !copies_stacks ? "--call-graph dwarf" : settings->stack_size ? "--stack-size" : NULL;
+    case PTAP_REASON_NO_UNWINDER:
+        return "--call-graph fp";
+    default:
+        return NULL;
+    }
+}
+
+static void say_note(const struct ptap_error *note, const struct recording_settings *settings)
+{
+    const char *flags = flags_for(note, settings);
+    say(flags ? "%s (see %s)" : "%s", note->message, flags);
+}
+
 static int open_recorder(struct ptap_recorder **recorder, const struct recording_settings *settings,
                          const struct ptap_events *events, const struct ptap_target *target)
 {
@@ -108,7 +131,10 @@ static int open_recorder(struct ptap_recorder **recorder, const struct recording
     const char *path = is_piped         ? "standard output"
                        : settings->path ? settings->path
                                         : "the temporary recording";
-    return ptap_recorder_open(recorder, path, &options, &error) < 0 ? report_error(&error) : 0;
+    if (ptap_recorder_open(recorder, path, &options, &error) >= 0)
+        return 0;
+    say_note(&error, settings);
+    return failure_status();
 }
 
 static volatile sig_atomic_t pause_signal;
@@ -126,10 +152,11 @@ static void catch_pause_signals(void)
 }
 
 /* Says the notes from `first` on, and returns where they end. */
-static size_t say_notes(const struct ptap_recorder *recorder, size_t first)
+static size_t say_notes(const struct ptap_recorder *recorder, size_t first,
+                        const struct recording_settings *settings)
 {
     for (const struct ptap_error *note; (note = ptap_recorder_note(recorder, first)); first++)
-        say("%s", note->message);
+        say_note(note, settings);
     return first;
 }
 
@@ -165,13 +192,13 @@ int run_recording(const struct recording_settings *settings, const struct target
     catch_pause_signals();
     if (status == 0 &&
         (status = open_recorder(&recorder, settings, target->events.list, &run.target)) == 0) {
-        const size_t said = say_notes(recorder, 0);
+        const size_t said = say_notes(recorder, 0, settings);
         if ((status = run_start(&run)) == 0) {
             status = follow(recorder, &run);
             struct ptap_error error;
             if ((*is_written = ptap_recorder_finish(recorder, &error) >= 0)) {
                 say_summary(recorder, settings->call_graph != PTAP_CALL_GRAPH_NONE, settings->path);
-                say_notes(recorder, said);
+                say_notes(recorder, said, settings);
             } else {
                 status = report_error(&error);
             }

@@ -22,8 +22,8 @@ static bool on_loss(struct ptap_error *note, const struct ptap_recorder *recorde
                                recorder->store.call_graph == PTAP_CALL_GRAPH_OFFLINE;
     ptap_error_set(note, 0, PTAP_REASON_MISSED_SAMPLES, 0,
                    "samples came faster than they could be read, so the shares may be off; take "
-                   "fewer (-F, -c)%s or make the rings larger (--ring-size)",
-                   copies_stacks ? ", copy less of each stack (--stack-size)," : "");
+                   "fewer%s or make the rings larger",
+                   copies_stacks ? ", copy less of each stack," : "");
     return recorder->totals.lost > 0;
 }
 
@@ -45,8 +45,8 @@ static bool on_side_band(struct ptap_error *note, const struct ptap_recorder *re
 static bool on_throttling(struct ptap_error *note, const struct ptap_recorder *recorder)
 {
     ptap_error_set(note, 0, PTAP_REASON_MISSED_SAMPLES, 0,
-                   "the kernel throttled sampling, so the shares may be off; take fewer samples "
-                   "(-F, -c), or raise kernel.perf_event_max_sample_rate");
+                   "the kernel throttled sampling, so the shares may be off; take fewer samples, "
+                   "or raise kernel.perf_event_max_sample_rate");
     return recorder->totals.throttles > 0;
 }
 
@@ -56,12 +56,12 @@ static const char *remedy_for(enum ptap_stack_end end, const struct ptap_recorde
         ptap_events_at(ptap_sampler_events(recorder->sampler), 0)->attr;
     if (recorder->store.call_graph == PTAP_CALL_GRAPH_FP)
         return end == PTAP_STACK_CUT_DEPTH
-                   ? "raise kernel.perf_event_max_stack, or use --call-graph dwarf"
-                   : "build with -fno-omit-frame-pointer, or use --call-graph dwarf";
+                   ? "raise kernel.perf_event_max_stack, or unwind by DWARF"
+                   : "build with -fno-omit-frame-pointer, or unwind by DWARF";
     switch (end) {
     case PTAP_STACK_CUT_WINDOW:
         return attr->sample_stack_user < DEFAULT_STACK_WINDOW
-                   ? "copy more of it (--stack-size 63K)"
+                   ? "copy more of it, up to 63 KiB"
                    : "the kernel copies no more, so build with -fno-omit-frame-pointer";
     case PTAP_STACK_CUT_NO_BINARY:
         return "keep the binaries in place and readable while they run";

@@ -33,9 +33,8 @@ static int ask_for_callers(struct ptap_sampler_options *wanted, uint32_t call_gr
     if (call_graph != PTAP_CALL_GRAPH_DWARF && call_graph != PTAP_CALL_GRAPH_OFFLINE)
         return 0;
     if (register_mask == 0)
-        return fail(error, EOPNOTSUPP, PTAP_REASON_UNSUPPORTED,
-                    "stacks cannot be unwound on this architecture; follow frame pointers instead "
-                    "(--call-graph fp)");
+        return fail(error, EOPNOTSUPP, PTAP_REASON_NO_UNWINDER,
+                    "stacks cannot be unwound on this architecture; follow frame pointers instead");
     wanted->sample_regs_user |= register_mask;
     /* perf reads a binary's unwind tables through the mappings that hold them. */
     if (call_graph == PTAP_CALL_GRAPH_OFFLINE)
