@@ -57,6 +57,7 @@ lint: all
 format:
 	@$(SETUP) lint
 	scripts/sources c | xargs clang-format -i
+	scripts/sources javascript | xargs node_modules/.bin/prettier --log-level warn --write viewer/styles
 
 install: all
 	@$(SETUP) install

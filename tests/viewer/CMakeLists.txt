@@ -1,0 +1,7 @@
+function(perftap_viewer_test name)
+  add_test(NAME viewer.${name}
+    COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.js ${PROJECT_BINARY_DIR})
+  set_tests_properties(viewer.${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+perftap_viewer_test(model)

@@ -1,0 +1,94 @@
+// The types that the modules share. src/profile/formats/viewer/data.c writes `Data`.
+
+/**
+ * @typedef {object} Data Its strings of numbers are columns: see columns.js.
+ * @property {string} title
+ * @property {string} summary
+ * @property {string[]} notes
+ * @property {boolean} inverted Whether it opens inverted.
+ * @property {Kind[]} kinds
+ * @property {string[]} modules
+ * @property {{names: string[], modules: string, kinds: string, shades: string}} functions
+ * @property {{count: number, rises: string, functions: string}} stacks
+ * @property {Rows} rows
+ * @property {Weight[]} weights
+ * @property {number} weight The weight that it opens with.
+ * @property {Comparison} [comparison]
+ * @property {Thread[]} [threads]
+ * @property {number} [duration] In microseconds.
+ * @property {Listing[]} [listings]
+ */
+
+/**
+ * @typedef {object} Rows
+ * @property {number} count
+ * @property {string} stacks
+ * @property {string} [threads]
+ * @property {number} [timed] How many rows have the following columns.
+ * @property {string} [times]
+ * @property {string} [durations]
+ * @property {string} [stretches]
+ * @property {string} [places] Where the innermost frame was, among the listings' places, or 0.
+ */
+
+/**
+ * @typedef {object} Weight
+ * @property {string} name In the address.
+ * @property {string} title
+ * @property {"sample" | "event" | "ns" | "us"} unit
+ * @property {boolean} clock Whether its rows stand for stretches of time.
+ * @property {string} column
+ */
+
+/**
+ * @typedef {object} Comparison Weights 0 and 1 are those before and after.
+ * @property {[number, number]} sampleWeights What a sample weighs in each.
+ * @property {number} errors How many standard errors a change must exceed.
+ */
+
+/**
+ * @typedef {object} Listing A function's code.
+ * @property {number} function
+ * @property {string} [problem] Why a part is missing.
+ * @property {string[]} files
+ * @property {[file: number, line: number, text: string][]} lines
+ * @property {[address: string, text: string, line: number][]} instructions
+ * @property {[place: number, line: number, instruction: number][]} places A line or an instruction
+ *   is an index of the lists above, or -1.
+ */
+
+/** @typedef {{name: string, shades: string[]}} Kind */
+/** @typedef {{name: string, process: string, pid: number, tid: number}} Thread */
+
+/**
+ * @typedef {object} Func
+ * @property {number} id
+ * @property {string} key
+ * @property {string} name
+ * @property {string} module
+ * @property {string} kind
+ * @property {string} colour
+ */
+
+/** @typedef {[start: number, end: number]} Range In microseconds from the start. */
+
+/** @typedef {{verb: "focus" | "hide" | "drop", func: Func}} Step A change to every stack. */
+
+/**
+ * @typedef {object} State All that decides what is shown. It lives in the address.
+ * @property {string} tab
+ * @property {number} weight
+ * @property {Range | null} range The samples that count.
+ * @property {Range | null} span What the timeline shows.
+ * @property {number[]} threads The threads that count, or none for all.
+ * @property {Step[]} steps
+ * @property {boolean} folded
+ * @property {boolean} inverted
+ * @property {Func[]} zoom The way from the root to the box that fills the flame graph.
+ * @property {Func[]} path The way to the selected box or row.
+ * @property {Func | null} selected
+ * @property {string} search
+ * @property {string} sort A table's column, after "-" if the order is reversed.
+ */
+
+export {};

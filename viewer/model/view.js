@@ -1,0 +1,159 @@
+// The figures for a state. Each is worked out when it is first asked for, and kept until the parts
+// of the state that it depends on change.
+/** @import { Profile } from "./profile.js" */
+/** @import { Shape } from "./stacks.js" */
+/** @import { Call, Tree } from "./trees.js" */
+/** @import { State } from "./types.js" */
+import { changeOf } from "./change.js";
+import { Measure, filteredWeights } from "./measure.js";
+import { findMatches } from "./search.js";
+import { applyStep, foldRecursion } from "./stacks.js";
+import { markedWeight, totalsBy } from "./totals.js";
+import { InvertedTree, UprightTree, follow } from "./trees.js";
+
+/** Keeps results by name, each for as long as its inputs stay the same. */
+export class Memo {
+  /** @type {Map<string, {inputs: unknown[], result: unknown}>} */
+  #kept = new Map();
+
+  /**
+   * @template Result
+   * @param {string} name
+   * @param {unknown[]} inputs
+   * @param {() => Result} work
+   */
+  get(name, inputs, work) {
+    let kept = this.#kept.get(name);
+    if (!kept?.inputs.every((input, i) => input === inputs[i])) {
+      this.#kept.set(name, (kept = { inputs, result: work() }));
+    }
+    return /** @type {Result} */ (kept.result);
+  }
+}
+
+export class View {
+  #memo = new Memo();
+
+  /**
+   * @param {Profile} profile
+   * @param {State} state
+   */
+  constructor(profile, state) {
+    this.profile = profile;
+    this.state = state;
+    this.comparison = profile.data.comparison;
+  }
+
+  get unit() {
+    return this.profile.data.weights[this.state.weight].unit;
+  }
+
+  /**
+   * The stacks after each focus, hide and drop.
+   * @returns {Shape}
+   */
+  get shape() {
+    return this.state.steps.reduce(
+      (shape, step, i) =>
+        this.#memo.get(`step ${i}`, [shape.stacks, step.verb, step.func], () =>
+          applyStep(shape, step),
+        ),
+      /** @type {Shape} */ (this.profile),
+    );
+  }
+
+  rowWeights(weight = this.state.weight) {
+    const { range, threads } = this.state;
+    return this.#memo.get(`rows ${weight}`, [`${range}`, `${threads}`], () =>
+      filteredWeights(this.profile, { weight, range, threads }),
+    );
+  }
+
+  /** Folding changes only the trees, so that a function's figures stay true. */
+  measure(weight = this.state.weight, folded = false) {
+    const { shape } = this;
+    const used = folded ? this.#memo.get("folded", [shape], () => foldRecursion(shape)) : shape;
+    const rows = this.rowWeights(weight);
+    return this.#memo.get(
+      `measure ${weight} ${folded}`,
+      [used, rows],
+      () => new Measure(used, rows),
+    );
+  }
+
+  /** The weight of which every share is a part. */
+  get whole() {
+    return this.measure().whole;
+  }
+
+  /** The weight of the profile without any filter. */
+  get unfiltered() {
+    const rows = this.profile.rowWeights(this.state.weight);
+    return this.#memo.get("unfiltered", [rows], () => rows.reduce((sum, row) => sum + row, 0));
+  }
+
+  /** @returns {Tree} */
+  get tree() {
+    const { weight, folded, inverted } = this.state;
+    const { functions } = this.profile;
+    const measure = this.measure(weight, folded);
+    return this.#memo.get("tree", [measure, inverted], () => {
+      const others = this.comparison ? [this.measure(1 - weight, folded)] : [];
+      return inverted
+        ? new InvertedTree(functions, measure, others)
+        : new UprightTree(functions, measure);
+    });
+  }
+
+  get zoomed() {
+    return follow(this.tree, this.state.zoom);
+  }
+
+  /** The selected node, if the tree has it. */
+  get cursor() {
+    const { path } = this.state;
+    const call = follow(this.tree, path);
+    return path.length > 0 && call.depth === path.length ? call : null;
+  }
+
+  functionTotals(weight = this.state.weight) {
+    const measure = this.measure(weight);
+    return this.#memo.get(`functions ${weight}`, [measure], () =>
+      totalsBy(measure, null, this.profile.functions.length),
+    );
+  }
+
+  get matches() {
+    const { search } = this.state;
+    return this.#memo.get("matches", [search], () => findMatches(this.profile.functions, search));
+  }
+
+  get matchedWeight() {
+    const { matches } = this;
+    const measure = this.measure();
+    return this.#memo.get("matched", [matches, measure], () =>
+      matches ? markedWeight(measure, matches.marked) : 0,
+    );
+  }
+
+  /** Tests whether a node has a match among its descendants. */
+  get leadsToMatch() {
+    const { matches, tree } = this;
+    return this.#memo.get("leads", [matches, tree], () =>
+      matches ? tree.leadsTo(matches.marked) : () => false,
+    );
+  }
+
+  /**
+   * In a comparison, how much a thing has changed.
+   * @param {(weight: number) => number} weigh
+   */
+  change(weigh) {
+    return this.comparison ? changeOf(this.comparison, weigh(0), weigh(1)) : null;
+  }
+
+  /** @param {Call} call */
+  callChange(call) {
+    return this.change((weight) => this.tree.weigh(call, this.measure(weight, this.state.folded)));
+  }
+}

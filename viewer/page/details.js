@@ -1,0 +1,204 @@
+// The panel at the side: the selected function with its callers and callees, or else an overview.
+/** @import { Change } from "../model/change.js" */
+/** @import { Func, Step } from "../model/types.js" */
+/** @import { Child } from "../parts/dom.js" */
+/** @import { Session } from "../parts/session.js" */
+/** @import { Tooltip } from "../parts/tooltip.js" */
+import { neighbours } from "../model/totals.js";
+import { Memo } from "../model/view.js";
+import { placeOf } from "../parts/describe.js";
+import { button, html, onKeys, setChildren, swatch } from "../parts/dom.js";
+import { counted, formatAmount, formatChange, formatShare } from "../parts/figures.js";
+import { functionLabel, growthLabel, shareBar } from "./cells.js";
+
+const SHORT_LIST = 8;
+
+/** @type {[verb: Step["verb"], label: string, help: string][]} */
+const STEP_BUTTONS = [
+  ["focus", "Focus", "Keep only the stacks with this function, and start them at it"],
+  ["hide", "Hide", "Take this function out of the stacks, and give its weight to its callers"],
+  ["drop", "Drop", "Leave out the stacks with this function"],
+];
+
+/**
+ * @param {string} title
+ * @param {Child[]} children
+ */
+const section = (title, ...children) =>
+  html("section", { "aria-label": title }, html("h2", {}, title), ...children);
+
+export class Details {
+  #memo = new Memo();
+  element = html("aside", { id: "details", tabindex: -1, "aria-label": "Details" });
+
+  /**
+   * @param {Session} session
+   * @param {Tooltip} tooltip
+   */
+  constructor(session, tooltip) {
+    this.session = session;
+    this.view = session.view;
+    this.tooltip = tooltip;
+    for (const [verb] of STEP_BUTTONS) onKeys(window, { [verb[0]]: () => this.#step(verb) });
+  }
+
+  render() {
+    const { view, element } = this;
+    const { selected } = view.state;
+    this.#memo.get("shown", [selected, view.measure()], () => {
+      const hadFocus = element.contains(document.activeElement);
+      setChildren(element, selected ? this.#describe(selected) : this.#overview());
+      if (hadFocus) element.focus();
+    });
+    this.#memo.get("scrolled", [selected], () => (element.scrollTop = 0));
+  }
+
+  /** @param {Step["verb"]} verb */
+  #step(verb) {
+    const { selected: func, steps } = this.session.state;
+    if (!func || steps.some((step) => step.verb === verb && step.func === func)) return;
+    const selected = verb === "focus" ? func : null;
+    this.session.go({ steps: [...steps, { verb, func }], zoom: [], path: [], selected });
+  }
+
+  #overview() {
+    const { view } = this;
+    const { functions, data } = view.profile;
+    const { self } = view.functionTotals();
+    /** @type {(id: number) => Change | null} */
+    const change = (id) => view.change((weight) => view.functionTotals(weight).self[id]);
+    const notes = data.notes.map((note) => html("p", { class: "note" }, note));
+    const lists = view.comparison
+      ? [1, -1].map((sign) => {
+          const changed = functions
+            .filter(({ id }) => change(id)?.real && sign * (change(id)?.growth ?? 0) > 0)
+            .sort((a, b) => sign * ((change(b.id)?.growth ?? 0) - (change(a.id)?.growth ?? 0)));
+          const rows = this.#list(changed, ({ id }) => this.#figure(0, change(id)));
+          const none = html("p", { class: "hint" }, "None beyond the sampling error");
+          return section(sign > 0 ? "Grew most" : "Shrank most", changed.length > 0 ? rows : none);
+        })
+      : [
+          this.#kinds(self),
+          section(
+            "Hottest functions, by self",
+            this.#list(
+              functions.filter(({ id }) => self[id] > 0).sort((a, b) => self[b.id] - self[a.id]),
+              ({ id }) => this.#figure(self[id], null),
+            ),
+          ),
+        ];
+    const whole = view.change((weight) => view.measure(weight).whole);
+    return [
+      whole && section("In all", html("p", {}, formatChange(whole, view.unit))),
+      ...(view.whole > 0 || whole ? lists : []),
+      notes.length > 0 && section("Notes", ...notes),
+    ];
+  }
+
+  /**
+   * How the whole divides by the kind of the innermost frame.
+   * @param {Float64Array} self
+   */
+  #kinds(self) {
+    const { profile, whole, unit } = this.view;
+    /** @type {Map<string, number>} */
+    const weights = new Map();
+    for (const { id, kind } of profile.functions) {
+      weights.set(kind, (weights.get(kind) ?? 0) + self[id]);
+    }
+    const parts = profile.data.kinds
+      .map(({ name, shades }) => ({ name, colour: shades[0], weight: weights.get(name) ?? 0 }))
+      .filter(({ weight }) => weight > 0);
+    const bar = parts.map(({ colour, weight }) =>
+      html("i", { style: `flex-grow: ${weight / whole}; background: ${colour}` }),
+    );
+    const rows = parts.map(({ name, colour, weight }) =>
+      this.#fact([swatch(colour), name], formatAmount(weight, unit), formatShare(weight, whole)),
+    );
+    return section("Where it goes", html("div", { class: "division" }, ...bar), ...rows);
+  }
+
+  /** @param {Func} func */
+  #describe(func) {
+    const { view, session } = this;
+    const close = () => session.adjust({ selected: null, path: [] });
+    const steps = STEP_BUTTONS.map(([verb, label, help]) =>
+      button({ id: verb, title: `${help} (${verb[0]})` }, () => this.#step(verb), label),
+    );
+    const copy = () => this.tooltip.copy(func.name);
+    const facts = /** @type {const} */ (["self", "total"]).map((part) => {
+      const weight = view.functionTotals()[part][func.id];
+      const change = view.change((side) => view.functionTotals(side)[part][func.id]);
+      const title = part === "self" ? "Self" : "Total";
+      return change
+        ? html("p", { class: "change" }, html("b", {}, title), formatChange(change, view.unit))
+        : this.#fact([title], formatAmount(weight, view.unit), formatShare(weight, view.whole));
+    });
+    const heading = html(
+      "section",
+      { class: "selected" },
+      button({ class: "close", "aria-label": "Close", title: "Back to the overview" }, close, "×"),
+      html("div", { class: "name" }, func.name),
+      html("p", { class: "hint", title: func.module }, swatch(func.colour), placeOf(func)),
+      html("div", { class: "actions" }, ...steps, button({ title: "(c)" }, copy, "Copy name")),
+    );
+    return [heading, section("In all its calls", ...facts), ...this.#neighbours(func)];
+  }
+
+  /** @param {Func} func */
+  #neighbours(func) {
+    const { view } = this;
+    const sides = view.comparison ? [0, 1] : [view.state.weight];
+    const found = sides.map((weight) => neighbours(view.measure(weight), func.id));
+    return /** @type {const} */ (["callers", "callees"]).map((part) => {
+      const weights = found.map((one) => new Map(one[part]));
+      const ids = new Set(found.flatMap((one) => one[part].map(([id]) => id)));
+      const rows = this.#list(
+        [...ids].map((id) => view.profile.functions[id]),
+        ({ id }) =>
+          this.#figure(
+            weights[0].get(id) ?? 0,
+            view.change((side) => weights[side].get(id) ?? 0),
+          ),
+      );
+      return ids.size > 0 && section(part === "callers" ? "Callers" : "Callees", rows);
+    });
+  }
+
+  /** @type {(name: Child[], amount: string, share: string) => HTMLElement} */
+  #fact = (name, amount, share) =>
+    html(
+      "div",
+      { class: "fact" },
+      html("span", {}, ...name),
+      html("span", { class: "amount" }, amount),
+      html("b", {}, share),
+    );
+
+  /** @type {(weight: number, change: Change | null) => Child} */
+  #figure = (weight, change) =>
+    change ? growthLabel(this.view, change) : shareBar(weight, this.view.whole);
+
+  /**
+   * The first few functions, and a button for more.
+   * @param {Func[]} functions
+   * @param {(func: Func) => Child} figure
+   */
+  #list(functions, figure) {
+    const element = html("div", { class: "list" });
+    /** @param {number} count */
+    const fill = (count) => {
+      const rows = functions.slice(0, count).map((selected) => {
+        const select = () => this.session.go({ selected, path: [] });
+        return button({}, select, figure(selected), ...functionLabel(selected));
+      });
+      const showMore = () => fill(count * SHORT_LIST)[count].focus();
+      const rest = functions.length - count;
+      const more = rest > 0 && button({ class: "hint" }, showMore, counted(rest, "other"));
+      setChildren(element, [...rows, more]);
+      return rows;
+    };
+    fill(SHORT_LIST);
+    return element;
+  }
+}
