@@ -73,6 +73,8 @@ int ptap_decode_body(const struct layout *layout, struct decoded *decoded, const
     if (record->type >= FIRST_FILE_TYPE)
         return 0;
 
+    if (record->type == PERF_RECORD_MMAP2)
+        record->misc = ptap_mmap2_misc(&layout->attr.attr, record->misc, bytes, record->size);
     const struct body_field *field = ptap_body_fields(record->type, record->misc);
     const size_t trailer_size = (size_t)layout->trailer_words * WORD;
     if (record->size < HEADER_SIZE + trailer_size)

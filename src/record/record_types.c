@@ -1,5 +1,6 @@
 #include "record/record_types.h"
 #include "base/array.h"
+#include "base/attr.h"
 
 #define SIZE(body, member) sizeof(((struct ptap_##body *)0)->member)
 #define AT(body, member) offsetof(struct ptap_##body, member)
@@ -99,6 +100,27 @@ const struct body_field *ptap_body_fields(uint32_t type, uint16_t misc)
     if (type == PERF_RECORD_MMAP2 && (misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
         return mmap2_with_build_id;
     return type < COUNT_OF(kernel_types) ? kernel_types[type].fields : NULL;
+}
+
+/*
+ * Where perf_event_mmap_output() has set the flag for one event, older kernels leave it set for the
+ * events after it, whose records hold a device and an inode. Yet perf and perftap also store true
+ * build ids under an attr that lacks `build_id`, so there the bytes decide. In place of the id's
+ * size a device has the low byte of its major number, which for no disk is from 16 to 20, and in
+ * place of the id's first bytes it has a minor number of 20 bits.
+ */
+uint16_t ptap_mmap2_misc(const struct perf_event_attr *attr, uint16_t misc, const uint8_t *bytes,
+                         size_t size)
+{
+    enum { ID_SIZE_AT = 40, ID_AT = ID_SIZE_AT + 4, SHORTEST_USUAL_ID = 16 };
+    if (!(misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || size < ID_AT + BUILD_ID_ROOM ||
+        ptap_attr_get(attr, PTAP_ATTR_BUILD_ID))
+        return misc;
+    const uint8_t id_size = bytes[ID_SIZE_AT], *id = bytes + ID_AT;
+    const bool is_minor = id[3] == 0 && id[2] < 0x10;
+    const bool is_id = id_size > 0 && id_size <= BUILD_ID_ROOM && bytes[ID_SIZE_AT + 1] == 0 &&
+                       (id_size >= SHORTEST_USUAL_ID || !is_minor);
+    return is_id ? misc : (uint16_t)(misc & ~PERF_RECORD_MISC_MMAP_BUILD_ID);
 }
 
 const char *ptap_record_type_name(uint32_t type)

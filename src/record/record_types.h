@@ -34,6 +34,10 @@ struct body_field {
 /* Returns a body's fields up to a BODY_END, or NULL for a sample or a type with no known body. */
 const struct body_field *ptap_body_fields(uint32_t type, uint16_t misc);
 
+/* Returns an MMAP2 record's `misc`, less the flag for a build id if the record has none. */
+uint16_t ptap_mmap2_misc(const struct perf_event_attr *attr, uint16_t misc, const uint8_t *bytes,
+                         size_t size);
+
 static inline uint64_t body_number(const void *body, const struct body_field *field)
 {
     return load_unsigned((const uint8_t *)body + field->offset, field->size);

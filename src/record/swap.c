@@ -167,9 +167,11 @@ void ptap_swap_record(const struct layout *layout, const uint8_t *foreign, uint8
     struct swapper swapper = {cursor_over(foreign, size, true), foreign, native};
     memcpy(native, foreign, size);
     const uint32_t type = (uint32_t)turn(&swapper, sizeof(uint32_t));
-    const uint16_t misc = (uint16_t)turn(&swapper, sizeof(uint16_t));
+    uint16_t misc = (uint16_t)turn(&swapper, sizeof(uint16_t));
     turn(&swapper, sizeof(uint16_t));
 
+    if (type == PERF_RECORD_MMAP2)
+        misc = ptap_mmap2_misc(attr, misc, foreign, size);
     const size_t trailer_size = (size_t)layout->trailer_words * WORD;
     if (type == PERF_RECORD_SAMPLE) {
         turn_sample(&swapper, attr);

@@ -43,7 +43,9 @@ static int keep(struct drain *drain, const struct ptap_record *record, void *roo
         if (result < 0)
             return result;
     } else {
+        /* The header as decoded lacks a false flag for a build id, on which perf would abort. */
         memcpy(room, record->bytes, record->size);
+        memcpy(room, record, sizeof(struct perf_event_header));
     }
     ptap_backlog_add(&recorder->backlog, record->time);
     drain->latest_time = MAX(drain->latest_time, record->time);

@@ -1,7 +1,10 @@
 /* What a recorder asks of its sampler. */
 #include "base/options.h"
+#include "base/sysfs.h"
 #include "recorder/recorder.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -72,6 +75,21 @@ static int check_events(const struct ptap_events *events, struct ptap_error *err
     return 0;
 }
 
+/*
+ * In older kernels perf_event_mmap_output() leaves the flag for a build id in a header that all the
+ * events of a task or CPU share, and another tool then misreads its own records. Any release before
+ * the first that is known to be free of this may have it.
+ */
+static bool build_ids_harm_nobody(void)
+{
+    char *release;
+    if (ptap_sysfs_read(&release, "/proc/sys/kernel/osrelease") < 0)
+        return false;
+    const bool is_known_free = strverscmp(release, "7.3") >= 0;
+    free(release);
+    return is_known_free;
+}
+
 static int open_for_events(struct ptap_sampler **sampler, struct ptap_sampler_options wanted,
                            struct ptap_error *error)
 {
@@ -84,18 +102,10 @@ static int open_for_events(struct ptap_sampler **sampler, struct ptap_sampler_op
     wanted.target = wanted.target ? wanted.target : &target;
     wanted.sample_type |= fields_for(wanted.events, &target);
 
-    /* With a build id in each mapping, even an unfinished file knows its binaries. Linux 5.12. */
-    const uint32_t side_band = wanted.side_band;
-    wanted.side_band |= PTAP_SIDE_BAND_BUILD_ID;
-    struct ptap_error refusal;
-    result = ptap_sampler_open(sampler, NULL, &wanted, &refusal);
-    if (result < 0 && (refusal.reason == PTAP_REASON_OLD_KERNEL || result == -EINVAL)) {
-        wanted.side_band = side_band;
-        return ptap_sampler_open(sampler, NULL, &wanted, error);
-    }
-    if (result < 0 && error)
-        *error = refusal;
-    return result;
+    /* With a build id in each mapping, even an unfinished file knows its binaries. */
+    if (build_ids_harm_nobody())
+        wanted.side_band |= PTAP_SIDE_BAND_BUILD_ID;
+    return ptap_sampler_open(sampler, NULL, &wanted, error);
 }
 
 static void choose_defaults(struct ptap_sampler_options *wanted,

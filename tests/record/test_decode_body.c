@@ -90,6 +90,26 @@ TEST(every_kernel_type_gives_its_fields_in_either_byte_order)
     }
 }
 
+TEST(a_flag_for_a_build_id_that_another_event_asked_for_is_dropped)
+{
+    static const uint32_t majors[] = {0, 3, 8, 9, 179, 254, 259, 272};
+    for (size_t i = 0; i < 2 * sizeof majors / sizeof *majors; i++) {
+        wire.swapped = i % 2;
+        open_decoder(plain);
+        wire_begin(&wire, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | 1 << 14);
+        WIRE_WORDS(&wire, 0, 3, 4, 5);
+        wire_pair(&wire, majors[i / 2], 0xfffff);
+        WIRE_WORDS(&wire, 123456789, 0xfedcba98);
+        wire_pair(&wire, 5, 2);
+        wire_string(&wire, "text");
+        assert_ok(decode());
+        assert_int_equal(record->misc, PERF_RECORD_MISC_USER);
+        assert_int_equal(record->as.mmap->build_id_size, 0);
+        assert_int_equal(record->as.mmap->maj, majors[i / 2]);
+        assert_int_equal(record->as.mmap->ino, 123456789);
+    }
+}
+
 TEST(the_trailer_is_found_from_the_end_past_any_extra_bytes)
 {
     for (int swapped = 0; swapped < 2; swapped++) {
@@ -189,7 +209,9 @@ TEST(a_name_is_bytes_and_must_end_before_the_trailer)
 
 TEST(a_build_id_longer_than_its_room_is_an_error)
 {
-    open_decoder(plain);
+    struct perf_event_attr attr = plain;
+    assert_ok(ptap_attr_set(&attr, PTAP_ATTR_BUILD_ID, 1, &error));
+    open_decoder(attr);
     write_body(&examples[10]);
     wire.bytes[40] = 21;
     assert_malformed("build_id");
@@ -259,6 +281,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DECODING_TEST(every_kernel_type_gives_its_fields_in_either_byte_order),
+        DECODING_TEST(a_flag_for_a_build_id_that_another_event_asked_for_is_dropped),
         DECODING_TEST(the_trailer_is_found_from_the_end_past_any_extra_bytes),
         DECODING_TEST(a_field_that_body_and_trailer_share_is_visited_once),
         DECODING_TEST(encoding_and_copying_give_the_same_record_back),

@@ -212,18 +212,34 @@ TEST(a_forked_child_leaves_the_recording_alone)
     assert_int_equal(finish(pages).in_pages, 50);
 }
 
-static int open_without_build_ids(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
-                                  unsigned long flags)
+static bool asked_for_build_ids;
+
+static int note_build_ids(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
+                          unsigned long flags)
 {
-    errno = EINVAL;
-    return ptap_attr_get(attr, PTAP_ATTR_BUILD_ID)
-               ? -1
-               : real_open_event(attr, pid, cpu, group_fd, flags);
+    asked_for_build_ids |= ptap_attr_get(attr, PTAP_ATTR_BUILD_ID) != 0;
+    return real_open_event(attr, pid, cpu, group_fd, flags);
+}
+
+TEST(build_ids_are_not_asked_of_a_kernel_that_may_flag_them_in_other_tools_records)
+{
+    need_linux(5, 12);
+    static const char *const releases[] = {
+        "5.15.0-91-generic", "6.1.0-50-amd64", "6.19.2", "7.2.9", "7.3.0", "7.10.1", "10.0.0"};
+    fake_open_event(note_build_ids);
+    for (size_t i = 0; i < sizeof releases / sizeof *releases; i++) {
+        fake_file("/proc/sys/kernel/osrelease", releases[i]);
+        asked_for_build_ids = false;
+        assert_ok(ptap_recorder_open(&recorder, "memory", &options, &error));
+        assert_int_equal(asked_for_build_ids, i >= 4);
+        ptap_recorder_close(recorder);
+        recorder = NULL;
+    }
 }
 
 TEST(the_defaults_work_on_a_kernel_without_build_ids)
 {
-    fake_open_event(open_without_build_ids);
+    fake_file("/proc/sys/kernel/osrelease", "5.10.0");
     options = (struct ptap_recorder_options){.size = sizeof options, .writer = &writer};
     start();
     const struct perf_event_attr *attr = ptap_recorder_event(recorder, 0)->attr;
@@ -263,6 +279,8 @@ int main(void)
         RECORDER_TEST(the_rings_are_emptied_while_writing_is_stuck),
         RECORDER_TEST(a_failed_write_ends_the_recording_and_comes_back_from_the_finish),
         RECORDER_TEST(a_forked_child_leaves_the_recording_alone),
+        RECORDER_TEST(
+            build_ids_are_not_asked_of_a_kernel_that_may_flag_them_in_other_tools_records),
         RECORDER_TEST(the_defaults_work_on_a_kernel_without_build_ids),
         RECORDER_TEST(misuse_is_refused),
     };
