@@ -15,7 +15,7 @@ set(core_sources
   options/units.c
   print/json.c print/message.c print/output.c print/record.c print/stat_metrics.c
   print/stat_print.c print/stat_report.c
-  run/run.c)
+  print/output_file.c run/family.c run/run.c run/signals.c)
 
 if(PERFTAP_PROFILE)
   file(GLOB all_sources CONFIGURE_DEPENDS */*.c)

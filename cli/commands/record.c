@@ -3,9 +3,11 @@
 #include "print/output.h"
 #include "run/recording.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const struct syntax syntax = {
@@ -23,7 +25,7 @@ static const struct syntax syntax = {
 
 static const struct option_row file_rows[] = {
     {"output", 'o', "FILE", parse_text, offsetof(struct recording_settings, path),
-     "Where to write (default perf.data); - is standard output"},
+     "Where to write (default perf.data); - is standard output. An earlier file becomes FILE.old"},
     {"compress", 'z', NULL, parse_flag, offsetof(struct recording_settings, compress),
      "Compress with zstd"},
     {NULL},
@@ -37,6 +39,19 @@ static int claim_standard_output(void)
     const int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         exit(failure("cannot write to standard output: it is not open"));
+    watch_output(fd);
+    return fd;
+}
+
+/* The wait for its reader comes before the run, where a signal still ends perftap at once. */
+static int open_named_pipe(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISFIFO(status.st_mode))
+        return 0;
+    const int fd = open_for_writing(path, 0);
+    if (fd < 0)
+        exit(failure("cannot open %s: %s", path, strerror(errno)));
     return fd;
 }
 
@@ -54,8 +69,8 @@ int record_command(int argc, char **argv)
     };
     char **command = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv).command;
     spare_program(settings.path, command);
-    if (strcmp(settings.path, "-") == 0)
-        settings.fd = claim_standard_output();
+    settings.fd =
+        strcmp(settings.path, "-") == 0 ? claim_standard_output() : open_named_pipe(settings.path);
     bool is_written;
     const int status = run_recording(&settings, &target, command, &is_written);
     free_target_settings(&target);

@@ -6,7 +6,6 @@
 #include "run/run.h"
 
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -89,6 +88,7 @@ static int count_until_end(struct counting *counting, struct target_run *run,
     const int result = run->target.command ? 0 : ptap_counters_start(counters);
     int status =
         result < 0 ? failure("cannot start counting: %s", strerror(-result)) : run_start(run);
+    run_limit(counting->settings.duration);
     for (uint64_t next_lap = interval ? interval : never; status == 0;) {
         const uint64_t time = now_ns() - start, due = MIN(next_lap, duration);
         if (time >= duration || ferror(counting->stream))
@@ -123,14 +123,6 @@ static int open_counters(const struct counting *counting, const struct target_ru
                : 0;
 }
 
-/* A signal often comes twice, as from timeout(1), and the second must not cut the result off. */
-static void block_signals(void)
-{
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, NULL);
-}
-
 /* Returns false if nothing was counted. It keeps the counters of a single run for the splits. */
 static bool measure(struct counting *counting, struct ptap_counters **counters, int *exit_status)
 {
@@ -149,8 +141,6 @@ static bool measure(struct counting *counting, struct ptap_counters **counters, 
         ptap_counters_close(*counters);
         *counters = NULL;
     }
-    if (was_interrupted())
-        block_signals();
     if ((status = run_finish(&run, status)) != 0)
         *exit_status = status;
     return has_counted;

@@ -181,6 +181,7 @@ static void follow(struct tracing *trace)
 {
     const uint64_t start = now_ns();
     const int fd = trace->overwrite ? -1 : ptap_sampler_fd(trace->sampler);
+    run_limit(trace->duration);
     for (bool going = true; going && can_go_on(trace);) {
         if (snapshot_wanted) {
             snapshot_wanted = false;

@@ -9,7 +9,7 @@
 enum { LONGEST_MESSAGE = 2048 };
 
 static const char *command_name;
-static bool launches_command;
+static bool launches_command, failure_was_told;
 
 void set_invocation(const char *name, bool launches)
 {
@@ -44,7 +44,13 @@ int failure(const char *format, ...)
     va_start(arguments, format);
     say_list(format, arguments);
     va_end(arguments);
+    failure_was_told = true;
     return failure_status();
+}
+
+bool has_failed(void)
+{
+    return failure_was_told;
 }
 
 int report_error(const struct ptap_error *error)

@@ -24,6 +24,9 @@ int failure_status(void);
 int failure(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int report_error(const struct ptap_error *error);
 
+/* Whether either of those has been called. */
+bool has_failed(void);
+
 /* Exits, so it is for use before anything is launched or opened. */
 _Noreturn void die_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -1,46 +1,9 @@
 #include "print/output.h"
 #include "print/message.h"
 
-#include <errno.h>
 #include <perftap/text.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-void spare_program(const char *path, char *const *command)
-{
-    struct stat output, program;
-    if (path && command && strchr(command[0], '/') && stat(path, &output) == 0 &&
-        stat(command[0], &program) == 0 && output.st_dev == program.st_dev &&
-        output.st_ino == program.st_ino)
-        die_usage("writing to %s would overwrite the program; choose another name", path);
-}
-
-FILE *open_output(const char *path, FILE *fallback)
-{
-    if (!path || strcmp(path, "-") == 0)
-        return path ? stdout : fallback;
-    FILE *stream = fopen(path, "we");
-    if (!stream)
-        say("cannot write %s: %s", path, strerror(errno));
-    return stream;
-}
-
-int close_output(FILE *stream, const char *path)
-{
-    /* stdio forgets why an earlier write failed, so write again to learn it. */
-    const bool failed_earlier = ferror(stream);
-    errno = EIO;
-    if (failed_earlier)
-        fputc('\n', stream);
-    bool failed = fflush(stream) != 0 || failed_earlier;
-    const bool standard = stream == stdout || stream == stderr;
-    if (!standard)
-        failed |= fclose(stream) != 0;
-    if (!failed || errno == EPIPE)
-        return 0;
-    return failure("cannot write %s: %s", standard ? "the output" : path, strerror(errno));
-}
 
 char *escape_text(const char *text, size_t size, uint32_t flags)
 {

@@ -2,13 +2,17 @@
 #ifndef CLI_PRINT_OUTPUT_H
 #define CLI_PRINT_OUTPUT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
-/* Exits for wrong usage if `path` is the COMMAND's program. Either may be NULL. */
+/* Exits for wrong usage if `path` is the COMMAND's program or argument. Either may be NULL. */
 void spare_program(const char *path, char *const *command);
 
-/* Opens `path`, where "-" is standard output and NULL is `fallback`. Says why if it returns NULL.
+/*
+ * Opens `path`, where "-" is standard output and NULL is `fallback`. Says why if it returns NULL.
+ * What was at the path stays until the first write, and for good if perftap fails before that.
+ * The stream has no fileno().
  */
 FILE *open_output(const char *path, FILE *fallback);
 
@@ -17,6 +21,14 @@ FILE *open_output(const char *path, FILE *fallback);
  * so a long loop need only stop once ferror() is set.
  */
 int close_output(FILE *stream, const char *path);
+
+/* For a result that is not written through a stream: open(2), and then watch_output(). */
+int open_for_writing(const char *path, int flags);
+/* Makes `fd` the output that output_is_held_up() asks about. open_output() does it too. */
+void watch_output(int fd);
+/* Whether a write would wait for a reader now. A signal handler may call these. */
+bool is_held_up(int fd);
+bool output_is_held_up(void);
 
 /* Text that may hold any bytes, as one printable line. Returns the bytes written. */
 size_t print_text(FILE *stream, const char *text, size_t size);

@@ -4,6 +4,7 @@
 #include "print/recording_status.h"
 #include "run/run.h"
 
+#include <errno.h>
 #include <perftap/recorder.h>
 #include <poll.h>
 #include <signal.h>
@@ -113,7 +114,7 @@ static int open_recorder(struct ptap_recorder **recorder, const struct recording
         .size = sizeof writer,
         .flags = (settings->compress ? PTAP_WRITER_COMPRESS : 0U) |
                  (is_piped ? PTAP_WRITER_PIPE : 0U) |
-                 (is_piped || !settings->path ? PTAP_WRITER_USE_FD : 0U),
+                 (settings->fd > 0 || !settings->path ? PTAP_WRITER_USE_FD : PTAP_WRITER_KEEP_OLD),
         .fd = settings->fd,
     };
     const struct ptap_recorder_options options = {
@@ -160,17 +161,33 @@ static size_t say_notes(const struct ptap_recorder *recorder, size_t first,
     return first;
 }
 
-/* Runs until the target, the recording or the user's patience ends. */
-static int follow(struct ptap_recorder *recorder, struct target_run *run)
+/* When a recording that begins after `delay` will reach its duration, by now_ns(). */
+static uint64_t find_end(const struct recording_settings *settings, uint64_t delay)
+{
+    uint64_t left, end;
+    if (!settings->duration || __builtin_add_overflow(delay, settings->duration, &left) ||
+        __builtin_add_overflow(now_ns(), left, &end))
+        return UINT64_MAX;
+    run_limit(left);
+    return end;
+}
+
+/* Runs until the target, the recording or the user's patience ends. Stores the time limit. */
+static int follow(struct ptap_recorder *recorder, struct target_run *run,
+                  const struct recording_settings *settings, uint64_t *end)
 {
     struct pollfd ended = {.fd = ptap_recorder_fd(recorder), .events = POLLIN};
     struct progress progress = start_progress();
     struct ptap_error error;
+    *end = find_end(settings, settings->delay);
     int result = ptap_recorder_start(recorder, &error);
     for (int obeyed = 0;
          result >= 0 && run_wait(run, ended.fd, PROGRESS_MS) && poll(&ended, 1, 0) <= 0;) {
         if (pause_signal != obeyed) {
             obeyed = pause_signal;
+            /* Resuming ends a delay, and the duration then counts from now. */
+            if (obeyed == SIGUSR2 && now_ns() + settings->duration < *end)
+                *end = find_end(settings, 0);
             result = ptap_recorder_pause(recorder, obeyed == SIGUSR1, &error);
             clear_progress(&progress);
             say("%s", obeyed == SIGUSR1 ? "paused" : "resumed");
@@ -179,6 +196,37 @@ static int follow(struct ptap_recorder *recorder, struct target_run *run)
     }
     clear_progress(&progress);
     return result < 0 ? report_error(&error) : 0;
+}
+
+/* The events can end long before the COMMAND, as at a setuid exec. It then runs on to its end. */
+static void outlast_events(struct ptap_recorder *recorder, struct target_run *run,
+                           const struct recording_settings *settings, uint64_t end)
+{
+    const uint64_t limit = settings->sample_limit;
+    if (!run->target.command || (limit && ptap_recorder_totals(recorder)->samples >= limit))
+        return;
+    while (now_ns() < end && run_wait(run, -1, PROGRESS_MS))
+        continue;
+}
+
+/* Returns the status, which is 0 too if the recording's reader has left. */
+static int record_to_end(struct ptap_recorder *recorder, struct target_run *run,
+                         const struct recording_settings *settings, bool *is_written)
+{
+    const size_t said = say_notes(recorder, 0, settings);
+    int status = run_start(run);
+    if (status != 0)
+        return status;
+    uint64_t end;
+    status = follow(recorder, run, settings, &end);
+    struct ptap_error error;
+    if (!(*is_written = ptap_recorder_finish(recorder, &error) >= 0))
+        return error.code == -EPIPE ? status : report_error(&error);
+    if (status == 0)
+        outlast_events(recorder, run, settings, end);
+    say_summary(recorder, settings->call_graph != PTAP_CALL_GRAPH_NONE, settings->path);
+    say_notes(recorder, said, settings);
+    return status;
 }
 
 int run_recording(const struct recording_settings *settings, const struct target_settings *target,
@@ -191,19 +239,8 @@ int run_recording(const struct recording_settings *settings, const struct target
     int status = run_prepare(&run, target, command);
     catch_pause_signals();
     if (status == 0 &&
-        (status = open_recorder(&recorder, settings, target->events.list, &run.target)) == 0) {
-        const size_t said = say_notes(recorder, 0, settings);
-        if ((status = run_start(&run)) == 0) {
-            status = follow(recorder, &run);
-            struct ptap_error error;
-            if ((*is_written = ptap_recorder_finish(recorder, &error) >= 0)) {
-                say_summary(recorder, settings->call_graph != PTAP_CALL_GRAPH_NONE, settings->path);
-                say_notes(recorder, said, settings);
-            } else {
-                status = report_error(&error);
-            }
-        }
-    }
+        (status = open_recorder(&recorder, settings, target->events.list, &run.target)) == 0)
+        status = record_to_end(recorder, &run, settings, is_written);
     ptap_recorder_close(recorder);
     return run_finish(&run, status);
 }

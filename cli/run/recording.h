@@ -14,7 +14,7 @@ struct recording_settings {
     /* No row sets these: the command does. */
     bool compress;
     const char *path; /* "-" for a pipe at `fd`, or NULL for a temporary file at `fd`. */
-    int fd;
+    int fd;           /* Beside another path, 0 or where that is open already. */
     const char *const *command_line; /* To store in the recording, or NULL. */
 };
 

@@ -40,6 +40,12 @@ int run_prepare(struct target_run *run, const struct target_settings *settings, 
 int run_start(struct target_run *run);
 
 /*
+ * Says that the run is to last so many nanoseconds from now, or with 0 that it has no limit. The
+ * caller still keeps the time, but the COMMAND is ended even if a write holds the caller up.
+ */
+void run_limit(uint64_t duration);
+
+/*
  * Sleeps until `fd` is readable, a signal comes or `timeout` milliseconds pass, and may return
  * sooner. Either may be negative, for none. Returns false once the run is over: the COMMAND or the
  * watched processes have ended, or the user has interrupted it.
@@ -53,8 +59,8 @@ bool run_goes_on(struct target_run *run);
 bool was_interrupted(void);
 
 /*
- * Ends a COMMAND that still runs, and gives signals their usual meaning again. Returns `status` if
- * it is not 0, or else the COMMAND's. One that we had to end, as at a time limit, gives 0.
+ * Ends a COMMAND that still runs, with its descendants, and releases the signals. Returns `status`
+ * if it is not 0, or else the COMMAND's. One that we had to end, as at a time limit, gives 0.
  */
 int run_finish(struct target_run *run, int status);
 

@@ -44,7 +44,8 @@ void ptap_reader_close(struct ptap_reader *reader);
  * Gives the next record. Returns 1 for a record and 0 at the end, also of a damaged recording.
  *
  * Compressed records are given as the records inside them. perf's other types, from 64 up, come as
- * bytes. On a pipe it may give `-EINTR` or `-EAGAIN` as read(2) does, and can be called again.
+ * bytes. On a pipe it may give `-EINTR` as read(2) does, or `-EAGAIN` with PTAP_READER_USE_FD,
+ * and can be called again.
  */
 int ptap_reader_next(struct ptap_reader *reader, const struct ptap_record **record,
                      struct ptap_error *error);

@@ -27,6 +27,8 @@ enum ptap_writer_flag {
      * lets perf and perftap read them by time without holding them all back.
      */
     PTAP_WRITER_SORTED = 1 << 3,
+    /** A file at the path, unless it is empty, is kept with ".old" added to its name. */
+    PTAP_WRITER_KEEP_OLD = 1 << 4,
 };
 
 /** How to write. */

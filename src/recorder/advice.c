@@ -13,7 +13,8 @@ static bool on_emptiness(struct ptap_error *note, const struct ptap_recorder *re
                            (recorder->schedule.delay || recorder->schedule.is_paused)
                        ? "the recording ended within its delay or pause"
                        : "the target was idle, or too brief for the rate, or never met the event");
-    return recorder->totals.samples == 0 && recorder->totals.lost == 0;
+    return recorder->totals.samples == 0 && recorder->totals.lost == 0 &&
+           !ptap_detachments_count(&recorder->store.detachments);
 }
 
 static bool on_loss(struct ptap_error *note, const struct ptap_recorder *recorder)
@@ -91,7 +92,7 @@ int ptap_recorder_advise(struct ptap_recorder *recorder, struct ptap_error *erro
 {
     static advice *const all_advice[] = {on_emptiness, on_loss, on_side_band, on_throttling,
                                          on_cut_stacks};
-    int result = 0;
+    int result = ptap_detachments_tell(&recorder->store.detachments, &recorder->notes, error);
     for (size_t i = 0; result >= 0 && i < COUNT_OF(all_advice); i++) {
         struct ptap_error note;
         if (all_advice[i](&note, recorder))

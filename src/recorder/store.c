@@ -154,6 +154,7 @@ int ptap_store_record(struct store *store, const void *bytes, struct ptap_error 
         store->lost_in_rings += record->as.lost->lost;
     if (record->type == PERF_RECORD_THROTTLE)
         store->throttles++;
+    ptap_detachments_feed(&store->detachments, record);
     result = ptap_stacks_feed(store->stacks, record, error);
     return result < 0 ? result : pass_on(store, bytes, error);
 }

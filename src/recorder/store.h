@@ -4,6 +4,7 @@
 
 #include "file/sink.h"
 #include "recorder/backlog.h"
+#include "stacks/process/detachments.h"
 
 #include <perftap/decoder.h>
 #include <perftap/recorder.h>
@@ -17,6 +18,7 @@ struct store {
     struct header header;                /* The events, with their attrs as they are stored, */
     struct ptap_decoder *stored_decoder; /* and a decoder of the records in that form. */
     struct sink *sink;
+    struct detachments detachments;
     uint32_t call_graph;
     uint64_t sample_limit;
     bool samples_kernel;

@@ -49,7 +49,7 @@ root id: ""'
 test_an_ordinary_user_draws_a_command_and_gets_its_status() {
     need_paranoid_2
     # shellcheck disable=SC2016 # The inner shell expands it.
-    expect 3 as_user "$perftap" flamegraph -e page-faults:u -c 10 -- sh -c '"$0" 1000; exit 3' "$faults"
+    expect 3 as_user "$perftap" flamegraph -e page-faults:u -c 10 --stack-size 2k -- sh -c '"$0" 1000; exit 3' "$faults"
     contains err "wrote flamegraph.svg"
     # Each CPU counts to ten by itself, so a hundred samples are give or take a few.
     grep -qE '<title>main \((9|10|11)[0-9] samples' flamegraph.svg || fail "$(grep '>main' flamegraph.svg)"

@@ -2,6 +2,7 @@
 #include "base/array.h"
 #include "base/error.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -58,6 +59,10 @@ int ptap_input_need(struct input *input, size_t size, struct ptap_error *error)
         const ssize_t got = input->seekable
                                 ? pread(input->fd, input->end, wanted, (off_t)input->end_offset)
                                 : read(input->fd, input->end, wanted);
+        if (got < 0 && errno == EAGAIN && input->waits) {
+            poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, -1);
+            continue;
+        }
         if (got < 0)
             return fail_errno(error, "cannot read %s", input->name);
         if (got == 0)

@@ -34,6 +34,7 @@ struct input {
     uint64_t limit;      /* It reads no further than this offset. */
     int fd;
     bool seekable;
+    bool waits; /* Even if the descriptor does not block. */
 };
 
 static inline void block_release(struct input_block *block)

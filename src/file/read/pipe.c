@@ -104,9 +104,13 @@ static int absorb_tracing_data(struct ptap_reader *reader, const struct raw_reco
     const void *piece;
     size_t piece_size;
     int result;
+    /* What has been read of the data cannot be put back. */
+    const bool waited = reader->stream.file.waits;
+    reader->stream.file.waits = true;
     while ((result = ptap_file_stream_payload(&reader->stream, &piece, &piece_size, error)) > 0 ||
            result == -EINTR)
         put_bytes(&data, piece, result > 0 ? piece_size : 0);
+    reader->stream.file.waits = waited;
     if (result == 0 && data.failed)
         result = fail_memory(error);
     if (result == 0 && data.count == size) {

@@ -101,6 +101,7 @@ static int start(struct ptap_reader *reader, const char *path,
     reader->order.swapped = reader->stream.swapped;
     reader->order.block_budget = memory / BLOCK_SIZE + BLOCKS_IN_TRANSIT;
     reader->opened = true;
+    reader->stream.file.waits = !(options->flags & PTAP_READER_USE_FD);
     return ptap_reader_teach_events(reader, error);
 }
 

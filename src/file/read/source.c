@@ -98,6 +98,7 @@ int ptap_source_open(struct ptap_reader *reader, const char *path, int fd, struc
     reader->findings.name = source->path;
     ptap_file_stream_init(&reader->stream, &reader->pool, &reader->findings);
     reader->stream.file.fd = source->fd;
+    reader->stream.file.waits = true;
     source->size = PTAP_UNKNOWN;
     if (S_ISREG(status.st_mode) && lseek(source->fd, 0, SEEK_CUR) == 0) {
         source->size = (uint64_t)status.st_size;

@@ -8,12 +8,32 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* What would keep the earlier file from moving is told now, and not once there is a recording. */
+static int name_old(struct destination *destination, struct ptap_error *error)
+{
+    char *old;
+    if (asprintf(&old, "%s.old", destination->path) < 0)
+        return fail_memory(error);
+    destination->old = old;
+    struct stat status;
+    if (access(destination->path, F_OK) < 0)
+        return 0;
+    const bool exists = lstat(old, &status) == 0;
+    if (exists ? !S_ISDIR(status.st_mode) : errno == ENOENT)
+        return 0;
+    errno = exists ? EISDIR : errno;
+    return fail_errno(error, "cannot keep the earlier %s as %s", destination->name, old);
+}
+
 static int create_draft(struct destination *destination, const char *path, bool exists,
                         struct ptap_error *error)
 {
+    int result;
     /* A link stays a link, and its target is what gets replaced. */
     if (!(destination->path = exists ? realpath(path, NULL) : strdup(path)))
         return fail_errno(error, "cannot create %s", path);
+    if (destination->keeps_old && (result = name_old(destination, error)) < 0)
+        return result;
     const char *slash = strrchr(destination->path, '/');
     const int folder_length = slash ? (int)(slash + 1 - destination->path) : 0;
     char *draft;
@@ -24,7 +44,7 @@ static int create_draft(struct destination *destination, const char *path, bool 
         destination->draft = draft;
         return fd;
     }
-    const int result = fail_errno(error, "cannot create %s", path);
+    result = fail_errno(error, "cannot create %s", path);
     free(draft);
     return result;
 }
@@ -67,7 +87,14 @@ int ptap_destination_open(struct destination *destination, const char *path, int
 
 int ptap_destination_publish(struct destination *destination, struct ptap_error *error)
 {
-    if (destination->draft && rename(destination->draft, destination->path) < 0)
+    if (!destination->draft)
+        return 0;
+    struct stat earlier;
+    if (destination->old && stat(destination->path, &earlier) == 0 && earlier.st_size > 0 &&
+        rename(destination->path, destination->old) < 0)
+        return fail_errno(error, "cannot keep the earlier %s as %s", destination->name,
+                          destination->old);
+    if (rename(destination->draft, destination->path) < 0)
         return fail_errno(error, "cannot replace %s", destination->name);
     free(destination->draft);
     destination->draft = NULL;
@@ -89,6 +116,7 @@ void ptap_destination_close(struct destination *destination)
     if (destination->draft)
         unlink(destination->draft);
     free(destination->draft);
+    free(destination->old);
     free(destination->path);
     free(destination->name);
 }

@@ -8,6 +8,8 @@
 struct destination {
     char *name;         /* For messages. */
     char *path, *draft; /* `draft` is NULL once the file is at `path`. */
+    char *old;          /* Where an earlier file goes, or NULL. */
+    bool keeps_old;     /* The caller sets it before the open. */
     int fd;
     bool owns_fd;
     bool seekable;

@@ -10,7 +10,8 @@
 #include <zstd_errors.h>
 
 enum {
-    KNOWN_FLAGS = PTAP_WRITER_PIPE | PTAP_WRITER_USE_FD | PTAP_WRITER_COMPRESS | PTAP_WRITER_SORTED,
+    KNOWN_FLAGS = PTAP_WRITER_PIPE | PTAP_WRITER_USE_FD | PTAP_WRITER_COMPRESS |
+                  PTAP_WRITER_SORTED | PTAP_WRITER_KEEP_OLD,
     DEFAULT_LEVEL = 3,
     HIGHEST_LEVEL = 22,
 };
@@ -27,6 +28,7 @@ static int set_up(struct ptap_writer *writer, const char *path,
         return fail_invalid(error, "the compression level is %" PRIu32 "; choose from 1 to %d",
                             options->level, HIGHEST_LEVEL);
     writer->pipe = options->flags & PTAP_WRITER_PIPE;
+    writer->destination.keeps_old = options->flags & PTAP_WRITER_KEEP_OLD;
     writer->sorted = options->flags & PTAP_WRITER_SORTED;
     if (fd < 0 && strcmp(path, "-") == 0) {
         fd = STDOUT_FILENO;
