@@ -5,6 +5,7 @@ perftap_example(hold_records)
 perftap_example(watch_variable)
 perftap_example(flight_recorder)
 perftap_example(count_region)
+perftap_example(benchmark)
 
 perftap_example(tracepoint_fields PROFILE)
 perftap_example(write_file PROFILE ARGUMENTS written.data)

@@ -42,7 +42,8 @@ perftap_library(perftap)
 add_library(perftap::perftap ALIAS perftap)
 add_library(perftap::perftap_static ALIAS perftap_static)
 add_subdirectory(base)
-perftap_sources(perftap_objects record events live)
+perftap_sources(perftap_objects record events live metrics)
+target_link_options(perftap PRIVATE -pthread) # Part of libc since glibc 2.34.
 
 if(PERFTAP_PROFILE)
   find_package(PkgConfig REQUIRED)

@@ -13,9 +13,20 @@ struct ptap_counters;
 /** How far a count can be trusted. */
 enum ptap_count_state {
     PTAP_COUNT_EXACT = 0,   /**< It was counted all the time. */
-    PTAP_COUNT_ESTIMATED,   /**< It shared the hardware, so `scaled` is an estimate. */
+    PTAP_COUNT_ESTIMATED,   /**< It was counted a part of the time, and `flags` says why. */
     PTAP_COUNT_NEVER_RAN,   /**< It opened, but was never given the hardware. */
     PTAP_COUNT_UNSUPPORTED, /**< It cannot be counted here, and a note says why. */
+};
+
+/** Why a count is not exact. With none of these, it shared the hardware. */
+enum ptap_count_flag {
+    /**
+     * Its threads also ran on CPUs that the target leaves out, and `scaled` makes up for that time.
+     * On the target's CPUs it ran throughout, so `value` is the exact count there.
+     */
+    PTAP_COUNT_OTHER_CPUS = 1 << 0,
+    /** It missed an unknown part, which `scaled` cannot make up for. The true count is higher. */
+    PTAP_COUNT_INCOMPLETE = 1 << 1,
 };
 
 /** A count. `value` and `scaled` are PTAP_UNKNOWN unless it is exact or estimated. */
@@ -25,8 +36,14 @@ struct ptap_count {
     uint64_t time_enabled; /**< Nanoseconds. */
     uint64_t time_running;
     uint32_t state; /**< An `enum ptap_count_state`. */
-    uint32_t reserved;
+    union {
+        uint32_t flags;    /**< `enum ptap_count_flag` */
+        uint32_t reserved; /**< Its name in release 1.0. */
+    };
 };
+
+/** Returns a state's name, such as "never_ran", or NULL if this library does not know it. */
+const char *ptap_count_state_name(uint32_t state);
 
 /** Flags for `struct ptap_counters_options`. */
 enum ptap_counters_flag {
@@ -94,6 +111,10 @@ int ptap_counters_was_direct(const struct ptap_counters *counters);
 /** Returns the name of the count at `index`, or NULL past the last. It is the counters' own. */
 const char *ptap_counters_name(const struct ptap_counters *counters, size_t index);
 
+/** Returns the index of the count called `name`, as ptap_events_find() does. */
+int ptap_counters_find(const struct ptap_counters *counters, const char *name,
+                       struct ptap_error *error);
+
 /** Returns the events as they were opened. The list is the counters' own. */
 const struct ptap_events *ptap_counters_events(const struct ptap_counters *counters);
 
@@ -102,6 +123,10 @@ struct ptap_event *ptap_counters_event(struct ptap_counters *counters, size_t in
 
 /** Returns a note on what was left out or downgraded, or NULL past the last. */
 const struct ptap_error *ptap_counters_note(const struct ptap_counters *counters, size_t index);
+
+/** The same notes for people to read: events that were left out for one cause share a note. */
+const struct ptap_error *ptap_counters_brief_note(const struct ptap_counters *counters,
+                                                  size_t index);
 
 PTAP_END_DECLS
 

@@ -6,6 +6,8 @@
 #include <perftap/clock.h>
 #include <perftap/counters.h>
 #include <perftap/decoder.h>
+#include <perftap/metrics.h>
+#include <perftap/regions.h>
 #include <perftap/sampler.h>
 #include <perftap/text.h>
 

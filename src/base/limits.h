@@ -18,6 +18,16 @@ enum {
     LIMIT_EVENT_TERMS = 128,  /* Terms of one event. */
 };
 
+/* Metrics and regions */
+enum {
+    LIMIT_METRICS = 256,      /* In one text. */
+    LIMIT_METRIC_STEPS = 256, /* Numbers, events and operators in one expression. */
+    LIMIT_METRIC_DEPTH = 32,  /* Parentheses and signs within each other. */
+    LIMIT_REGIONS = 65536,    /* Distinct places in the nesting. */
+    LIMIT_REGION_DEPTH = 256,
+    LIMIT_REGION_NAME = 4095, /* Bytes. */
+};
+
 /* The recorder */
 enum {
     /* Bytes of records that wait to be written. Past it the rings fill, and the loss is counted. */

@@ -144,10 +144,17 @@ static int fold(char character)
     return character == '_' ? '-' : tolower((unsigned char)character);
 }
 
+bool ptap_spans_are_alike(struct text_span left, struct text_span right)
+{
+    if (left.length != right.length)
+        return false;
+    size_t same = 0;
+    while (same < left.length && fold(left.start[same]) == fold(right.start[same]))
+        same++;
+    return same == left.length;
+}
+
 bool ptap_span_is(struct text_span span, const char *name)
 {
-    size_t same = 0;
-    while (same < span.length && name[same] && fold(span.start[same]) == fold(name[same]))
-        same++;
-    return same == span.length && !name[same];
+    return ptap_spans_are_alike(span, span_of(name));
 }

@@ -66,7 +66,8 @@ int ptap_scanner_convert(const struct scanner *scanner, struct text_span digits,
 /* Reads such a number. */
 int ptap_scanner_number(struct scanner *scanner, uint64_t *number);
 
-/* Compares without regard to letter case, and takes '-' and '_' for the same. */
+/* These compare without regard to letter case, and take '-' and '_' for the same. */
+bool ptap_spans_are_alike(struct text_span left, struct text_span right);
 bool ptap_span_is(struct text_span span, const char *name);
 
 static inline struct text_span span_of(const char *text)

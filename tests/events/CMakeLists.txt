@@ -1,4 +1,4 @@
-foreach(name catalog list parse pmu kinds/breakpoints kinds/probes kinds/tracepoints)
+foreach(name catalog find list parse pmu kinds/breakpoints kinds/probes kinds/tracepoints)
   perftap_test(${name})
 endforeach()
 

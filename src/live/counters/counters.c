@@ -123,7 +123,9 @@ static int set_up(struct ptap_counters *counters, const char *text,
     if ((result = ptap_event_set_open(&counters->set, &request, error)) < 0 ||
         (result = name_counts(counters, error)) < 0 || (result = plan_reads(counters, error)) < 0)
         return result;
-    return wants_direct ? ptap_direct_open(counters, error) : 0;
+    if (wants_direct && (result = ptap_direct_open(counters, error)) < 0)
+        return result;
+    return ptap_counters_abridge_notes(counters, error);
 }
 
 int ptap_counters_open(struct ptap_counters **counters, const char *text,
@@ -146,6 +148,7 @@ void ptap_counters_close(struct ptap_counters *counters)
     ptap_direct_close(counters);
     ptap_event_set_close(&counters->set);
     ptap_events_close(counters->events);
+    ptap_notes_free(&counters->brief_notes);
     free(counters->pieces);
     free(counters->sources);
     free(counters->groups.items);
@@ -175,6 +178,12 @@ const char *ptap_counters_name(const struct ptap_counters *counters, size_t inde
     return index < counters->count ? counters->names[index] : NULL;
 }
 
+int ptap_counters_find(const struct ptap_counters *counters, const char *name,
+                       struct ptap_error *error)
+{
+    return ptap_events_find(counters->events, name, error);
+}
+
 const struct ptap_events *ptap_counters_events(const struct ptap_counters *counters)
 {
     return counters->events;
@@ -183,9 +192,4 @@ const struct ptap_events *ptap_counters_events(const struct ptap_counters *count
 struct ptap_event *ptap_counters_event(struct ptap_counters *counters, size_t index)
 {
     return index < counters->set.events.count ? counters->set.events.items[index] : NULL;
-}
-
-const struct ptap_error *ptap_counters_note(const struct ptap_counters *counters, size_t index)
-{
-    return ptap_notes_at(&counters->set.notes, index);
 }

@@ -42,7 +42,11 @@ struct ptap_counters {
     struct sum *room;
     struct ptap_events *events;
     const char **names;
+    struct notes brief_notes;
 };
+
+/* Makes the brief notes from those of the set. */
+int ptap_counters_abridge_notes(struct ptap_counters *counters, struct ptap_error *error);
 
 /* Before the events open, asks for what a direct read takes. */
 void ptap_direct_request(struct ptap_events *events, const struct ptap_target *target);

@@ -17,7 +17,7 @@ static inline void store_exact(struct ptap_count *count, struct reading reading)
     count->time_enabled = reading.enabled;
     count->time_running = reading.running;
     count->state = PTAP_COUNT_EXACT;
-    count->reserved = 0;
+    count->flags = 0;
 }
 
 static int sum_range(struct ptap_counters *counters, size_t first, size_t end, int cpu,

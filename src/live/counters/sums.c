@@ -6,20 +6,13 @@
 #include "live/counters/sums.h"
 #include "base/array.h"
 
-#define LARGEST_COUNT (PTAP_UNKNOWN - 1)
-
-static uint64_t add(uint64_t left, uint64_t right)
-{
-    return right > LARGEST_COUNT - MIN(left, LARGEST_COUNT) ? LARGEST_COUNT : left + right;
-}
-
 /* `value * whole / part`, where `part` is not 0. */
 static uint64_t scale(uint64_t value, uint64_t whole, uint64_t part)
 {
     if (whole <= part)
         return value;
     const double more = (double)value * (double)(whole - part) / (double)part + 0.5;
-    return add(value, more < (double)LARGEST_COUNT ? (uint64_t)more : LARGEST_COUNT);
+    return add_counted(value, more < (double)LARGEST_COUNT ? (uint64_t)more : LARGEST_COUNT);
 }
 
 static void add_reading(struct sum *sum, struct reading reading)
@@ -27,14 +20,14 @@ static void add_reading(struct sum *sum, struct reading reading)
     struct ptap_count *count = &sum->count;
     const uint64_t enabled = MAX(reading.enabled, reading.running);
     sum->is_open = true;
-    count->value = add(count->value, reading.value);
-    count->time_enabled = add(count->time_enabled, enabled);
-    count->time_running = add(count->time_running, reading.running);
+    count->value = add_counted(count->value, reading.value);
+    count->time_enabled = add_counted(count->time_enabled, enabled);
+    count->time_running = add_counted(count->time_running, reading.running);
     count->scaled =
-        add(count->scaled,
-            reading.running ? scale(reading.value, enabled, reading.running) : reading.value);
+        add_counted(count->scaled, reading.running ? scale(reading.value, enabled, reading.running)
+                                                   : reading.value);
     if (reading.running > 0)
-        sum->enabled_when_it_ran = add(sum->enabled_when_it_ran, enabled);
+        sum->enabled_when_it_ran = add_counted(sum->enabled_when_it_ran, enabled);
 }
 
 static void add_turn(struct turns *thread, const struct piece *piece, int cpu)
@@ -42,12 +35,12 @@ static void add_turn(struct turns *thread, const struct piece *piece, int cpu)
     const struct reading *reading = &piece->reading;
     thread->all.enabled =
         thread->is_used ? MIN(thread->all.enabled, reading->enabled) : reading->enabled;
-    thread->all.running = add(thread->all.running, reading->running);
+    thread->all.running = add_counted(thread->all.running, reading->running);
     thread->is_used = true;
     if (cpu != ANY_CPU && piece->cpu != cpu)
         return;
-    thread->here.value = add(thread->here.value, reading->value);
-    thread->here.running = add(thread->here.running, reading->running);
+    thread->here.value = add_counted(thread->here.value, reading->value);
+    thread->here.running = add_counted(thread->here.running, reading->running);
     thread->is_here = true;
 }
 
@@ -78,6 +71,24 @@ static struct ptap_count conclude(const struct sum *sum)
     count.state = sum->is_open || sum->lacks_piece ? PTAP_COUNT_NEVER_RAN : PTAP_COUNT_UNSUPPORTED;
     count.value = count.scaled = PTAP_UNKNOWN;
     return count;
+}
+
+struct ptap_count ptap_count_of(struct reading reading)
+{
+    struct sum sum = {0};
+    add_reading(&sum, reading);
+    return conclude(&sum);
+}
+
+const char *ptap_count_state_name(uint32_t state)
+{
+    static const char *const names[] = {
+        [PTAP_COUNT_EXACT] = "exact",
+        [PTAP_COUNT_ESTIMATED] = "estimated",
+        [PTAP_COUNT_NEVER_RAN] = "never_ran",
+        [PTAP_COUNT_UNSUPPORTED] = "unsupported",
+    };
+    return state < COUNT_OF(names) ? names[state] : NULL;
 }
 
 void ptap_sum_pieces(const struct piece *pieces, size_t piece_count, int cpu, struct sum *room,

@@ -4,12 +4,30 @@
 
 #include <perftap/counters.h>
 #include <stdbool.h>
+#include <sys/param.h>
 
 enum { ANY_CPU = -1 };
 
 struct reading {
     uint64_t value, enabled, running;
 };
+
+#define LARGEST_COUNT (PTAP_UNKNOWN - 1)
+
+/* Stops short of PTAP_UNKNOWN. */
+static inline uint64_t add_counted(uint64_t left, uint64_t right)
+{
+    return right > LARGEST_COUNT - MIN(left, LARGEST_COUNT) ? LARGEST_COUNT : left + right;
+}
+
+/* Stops at 0. */
+static inline uint64_t subtract_counted(uint64_t left, uint64_t right)
+{
+    return left - MIN(left, right);
+}
+
+/* Scales one reading, and gives it its state. */
+struct ptap_count ptap_count_of(struct reading reading);
 
 /* What one open event adds to a count. */
 struct piece {

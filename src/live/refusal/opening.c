@@ -28,6 +28,14 @@ int ptap_refuse(const struct opening *opening, struct ptap_error *error, int cod
                 attr->sample_period || attr->freq ? "sample" : "count", opening->name, cause);
 }
 
+const char *ptap_refusal_cause(const struct ptap_error *note, const char *name)
+{
+    struct ptap_error start;
+    ptap_refuse(&(struct opening){.name = name}, &start, EINVAL, PTAP_REASON_NONE, "%s", "");
+    const size_t length = strlen(start.message);
+    return strncmp(note->message, start.message, length) == 0 ? note->message + length : NULL;
+}
+
 long long ptap_kernel_setting(const char *name, long long otherwise)
 {
     long long value;

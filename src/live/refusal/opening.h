@@ -30,6 +30,9 @@ int ptap_refuse(const struct opening *opening, struct ptap_error *error, int cod
                 enum ptap_reason reason, const char *format, ...)
     __attribute__((cold, format(printf, 5, 6)));
 
+/* If `note` is the refusal to count `name`, returns its cause and remedy, and otherwise NULL. */
+const char *ptap_refusal_cause(const struct ptap_error *note, const char *name);
+
 /* Names a member that is set beyond the first `size` bytes, or returns NULL. */
 const char *ptap_attr_member_past(const union attr *attr, uint32_t size);
 

@@ -1,0 +1,5 @@
+perftap_test(arithmetic)
+perftap_test(metrics)
+perftap_test(usual)
+perftap_test(regions/regions $<TARGET_OBJECTS:test_counting>)
+perftap_test_uses_threads(regions/regions)
