@@ -165,7 +165,15 @@ struct ptap_frame {
     uint64_t offset;
     /** The same place from the start of its function, which unwind tables may know; or else 0. */
     uint64_t symbol_offset;
-    uint32_t line; /**< 0 if unknown. */
+    uint32_t line;          /**< 0 if unknown. */
+    uint32_t declared_line; /**< The function's first, with PTAP_STACKS_INLINES; or else 0. */
+    /** The function's source file: with PTAP_STACKS_INLINES, or for a static one. May be NULL. */
+    const char *declared_in;
+    /**
+     * Tells the functions of one module apart where their names do not, as with overloads. The
+     * inlined copies of a function have its id. It is 0 if the function is unknown.
+     */
+    uint64_t function_id;
 };
 
 /** Gets a frame of any earlier stack by its number. The first call for each does the work. */

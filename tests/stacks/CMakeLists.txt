@@ -39,7 +39,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   stacks_program(arm64-signed subject.c aarch64-linux-gnu-gcc -mbranch-protection=standard)
 endif()
 
-add_library(stacks_scene STATIC scene.c replay.c)
+add_library(stacks_scene STATIC scene.c replay.c symbols/places.c)
 target_link_libraries(stacks_scene PUBLIC test_support perftap-profile_static)
 target_compile_definitions(stacks_scene PUBLIC
   PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs" SOURCES="${PROJECT_SOURCE_DIR}")
@@ -48,7 +48,8 @@ add_dependencies(stacks_scene stacks_programs)
 foreach(name ranges
              binary/cache binary/locate
              process/kernel process/processes
-             symbols/frames symbols/function_offset symbols/jit
+             symbols/frames symbols/function_offset symbols/go symbols/jit
+             symbols/mini_debug_info
              unwind/callchain unwind/unwind)
   perftap_profile_test(${name} LIBRARIES stacks_scene)
 endforeach()

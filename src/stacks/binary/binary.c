@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "stacks/files.h"
+#include "stacks/symbols/go/program.h"
 
 #include <elfutils/libdwelf.h>
 #include <linux/fs.h>
@@ -277,6 +278,7 @@ void ptap_binary_close(struct binary *binary)
     free(binary->symbols.list.items);
     free(binary->stub_symbols.list.items);
     dwarf_cfi_end(binary->eh_frame);
+    ptap_go_program_free(binary->go);
     dwarf_end(binary->dwarf);
     for (size_t part = 0; part < PART_COUNT; part++)
         elf_end(binary->parts[part]);

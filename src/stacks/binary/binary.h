@@ -54,7 +54,7 @@ struct binary {
     bool keeps_fd;  /* So that it can still be read once it is deleted. */
     bool has_path;  /* Otherwise it is a copy in memory, and `path` is only its name. */
     bool tried[PART_COUNT];
-    bool debug_sought, units_indexed;
+    bool debug_sought, go_sought, units_indexed;
 
     bool has_symtab, has_debug_frame, has_debug_info;
     struct build_id build_id;
@@ -72,6 +72,7 @@ struct binary {
     Elf_Data *eh_frame_index;
     uint64_t eh_frame_index_address;
     struct symbols symbols, stub_symbols;
+    struct go_program *go; /* Once `go_sought`, if it has Go code. */
     Dwarf *dwarf;
     Dwarf_CFI *debug_frame;
     struct ranges units; /* Addresses to compilation units, once `units_indexed`. */

@@ -50,7 +50,8 @@ static struct site *passing_site(struct ptap_stacks *stacks, struct module *modu
                                  .function = name,
                                  .symbol = name,
                                  .offset = address,
-                                 .symbol_offset = symbol_offset};
+                                 .symbol_offset = symbol_offset,
+                                 .function_id = name ? function_id_of_name(name, 0) : 0};
     /* A runtime's own names may hold an @, which is no version. */
     if (name && name[0] == '_' && ptap_frame_demangle(stacks, frame) < 0)
         return fail_trace(&stacks->trace, -ENOMEM);

@@ -23,7 +23,15 @@ static uint64_t room_in_section(Elf *elf, const GElf_Sym *entry)
     return header.sh_addr + header.sh_size - entry->st_value;
 }
 
-static bool add_symbol(struct binary *binary, const struct section *table, const GElf_Sym *entry)
+/* A linker makes hidden functions local, and may list them after any file. */
+static bool is_static(const GElf_Sym *entry)
+{
+    return GELF_ST_BIND(entry->st_info) == STB_LOCAL &&
+           GELF_ST_VISIBILITY(entry->st_other) == STV_DEFAULT;
+}
+
+static bool add_symbol(struct binary *binary, const struct section *table, const GElf_Sym *entry,
+                       const char *file)
 {
     const unsigned type = GELF_ST_TYPE(entry->st_info);
     if (entry->st_shndx == SHN_UNDEF ||
@@ -40,6 +48,7 @@ static bool add_symbol(struct binary *binary, const struct section *table, const
     const uint64_t thumb_bit = binary->machine == EM_ARM;
     const struct symbol symbol = {.start = entry->st_value & ~thumb_bit,
                                   .name = name,
+                                  .file = file && file[0] && is_static(entry) ? file : NULL,
                                   .size = (uint32_t)MIN(size, UINT32_MAX),
                                   .open_ended = entry->st_size == 0,
                                   .binding = GELF_ST_BIND(entry->st_info)};
@@ -54,9 +63,13 @@ static int read_table(struct binary *binary, const struct section *table)
         return 0;
     }
     GElf_Sym entry;
-    for (int i = 0; gelf_getsym(data, i, &entry); i++)
-        if (!add_symbol(binary, table, &entry))
+    const char *file = NULL;
+    for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+        if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+            file = elf_strptr(table->elf, table->header.sh_link, entry.st_name);
+        else if (!add_symbol(binary, table, &entry, file))
             return -ENOMEM;
+    }
     return 0;
 }
 

@@ -52,10 +52,8 @@ static int find_function(struct ptap_stacks *stacks, struct binary *binary, cons
                          uint64_t *offset, struct ptap_error *error)
 {
     struct matches matches = {0};
-    if (!binary->has_symtab && ptap_locate_debug_file(stacks, binary) < 0)
-        return fail_memory(error);
-    struct binary *holder = binary->debug && binary->debug->has_symtab ? binary->debug : binary;
-    if (ptap_binary_read_symbols(holder) < 0 ||
+    struct binary *holder;
+    if (ptap_symbols_gather(stacks, binary, &holder) < 0 ||
         match(&stacks->store, &holder->symbols, function, &matches) < 0)
         return fail_memory(error);
     if (holder->read_error)

@@ -228,6 +228,8 @@ static bool describe(struct ptap_stacks *stacks, struct unit *unit, struct scope
         if (!outer || !name_from_entry(stacks, &scope->entry, frame))
             return false;
         *outer = whole;
+        frame->declared_in = NULL;
+        frame->function_id = frame->symbol ? function_id_of_name(frame->symbol, 0) : 0;
         frame->inlined_in = outer;
         frame = outer;
         if (stacks->wants_lines && !set_call_line(stacks, unit, &scope->entry, frame))

@@ -58,6 +58,7 @@ void ptap_symbols_finish(struct symbols *symbols)
         }
     }
     symbols->list.count = kept;
+    symbols->is_finished = true;
 }
 
 const struct symbol *ptap_symbols_find(const struct symbols *symbols, uint64_t address)

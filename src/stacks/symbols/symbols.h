@@ -7,6 +7,7 @@
 struct symbol {
     uint64_t start;
     const char *name; /* NULL only marks where the one before it ends. */
+    const char *file; /* The source file of a static function, or NULL. */
     uint32_t size;
     bool open_ended; /* It has no size of its own, and so also ends at the next symbol. */
     uint8_t binding; /* STB_* */
@@ -14,6 +15,7 @@ struct symbol {
 
 struct symbols {
     ARRAY(struct symbol) list;
+    bool is_finished;
 };
 
 /* Orders the table for look-up, and keeps the best of the names for each address. */
@@ -22,5 +24,7 @@ const struct symbol *ptap_symbols_find(const struct symbols *symbols, uint64_t a
 
 /* Returns the name for people: demangled, and without a version. NULL when out of memory. */
 const char *ptap_demangle(struct arena *store, const char *symbol);
+/* Likewise, with the parameters of a C++ function. */
+const char *ptap_demangle_signature(struct arena *store, const char *symbol);
 
 #endif

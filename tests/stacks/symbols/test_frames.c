@@ -1,5 +1,7 @@
 #include "stacks/replay.h"
 
+#include "base/limits.h"
+#include "stacks/symbols/places.h"
 #include "stacks/symbols/symbols.h"
 
 #define SUBJECT SOURCES "/tests/stacks/programs/subject.c"
@@ -103,6 +105,47 @@ TEST(names_are_demangled)
     ptap_arena_free(&store);
 }
 
+TEST(a_signature_has_the_parameters_and_no_return_type)
+{
+    struct arena store = {0};
+    assert_string_equal(ptap_demangle_signature(&store, "_ZNK1a5parseEd"),
+                        "a::parse(double) const");
+    assert_string_equal(ptap_demangle_signature(&store, "_Z3maxIiET_S0_S0_"), "max<int>(int, int)");
+    assert_string_equal(ptap_demangle_signature(&store, "_RNvCs1234_7mycrate3foo"), "mycrate::foo");
+    ptap_arena_free(&store);
+}
+
+TEST(names_up_to_the_limit_are_demangled)
+{
+    static char name[LIMIT_SYMBOL_NAME];
+    struct arena store = {0};
+    for (size_t length = 1263; length < sizeof name; length += sizeof name - 1 - 1263) {
+        memset(name, 'i', length);
+        memcpy(name, "_ZN2ns1fE", strlen("_ZN2ns1fE"));
+        assert_string_equal(ptap_demangle(&store, name), "ns::f");
+    }
+    /* A pointer to a pointer and so on, which takes the most stack. */
+    memset(name + 9, 'P', sizeof name - 11);
+    require(ptap_demangle_signature(&store, name));
+    ptap_arena_free(&store);
+}
+
+TEST(static_functions_of_one_name_differ_in_id_and_file)
+{
+    write_text("a.c", "static int work(void) { return 1; } int a(void) { return work(); }");
+    write_text("b.c", "static int work(void) { return 2; } int main(void) { return work(); }");
+    shell("gcc a.c b.c -o p");
+    load_program("p", 0);
+    const struct ptap_frame *first = frame_of(address_of("p", "a") - 1);
+    const struct ptap_frame *second = frame_of(address_of("p", "main") - 1);
+    assert_string_equal(first->function, second->function);
+    assert_int_not_equal(first->function_id, second->function_id);
+    assert_int_equal(frame_of(address_of("p", "a") - 2)->function_id, first->function_id);
+    assert_string_equal(first->declared_in, "a.c");
+    assert_string_equal(second->declared_in, "b.c");
+    assert_null(frame_of(address_of("p", "main"))->declared_in);
+}
+
 TEST(a_name_that_would_expand_without_end_stays_mangled)
 {
     /* Each argument is a pair of the one before it. */
@@ -125,6 +168,9 @@ int main(void)
         SCENE_TEST(lines_and_inlines_come_only_on_request),
         SCENE_TEST(a_function_without_a_symbol_takes_no_neighbours_name_and_has_its_start),
         SCENE_TEST(names_are_demangled),
+        SCENE_TEST(a_signature_has_the_parameters_and_no_return_type),
+        SCENE_TEST(names_up_to_the_limit_are_demangled),
+        SCENE_TEST(static_functions_of_one_name_differ_in_id_and_file),
         SCENE_TEST(a_name_that_would_expand_without_end_stays_mangled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

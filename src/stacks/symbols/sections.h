@@ -1,0 +1,58 @@
+/* The contents of a binary's sections, inflated and owned by whoever asked for them. */
+#ifndef STACKS_SYMBOLS_SECTIONS_H
+#define STACKS_SYMBOLS_SECTIONS_H
+
+#include "base/cursor.h"
+#include "stacks/binary/binary.h"
+
+/* A zeroed one is empty. Zeros follow the last byte, so a string that starts within it ends. */
+struct contents {
+    uint8_t *bytes; /* For free(). */
+    size_t size;
+};
+
+/* Finds a section that has bytes in the file. ".debug_x" also finds ".zdebug_x". */
+bool ptap_section_find(const struct binary *binary, const char *name, struct section *section);
+
+/*
+ * Reads a section of `binary`, and takes its size from `room`. If that fails, it leaves `contents`
+ * empty, sets the binary's `read_error` and returns false.
+ */
+bool ptap_section_load(struct binary *binary, const struct section *section, uint64_t *room,
+                       struct contents *contents);
+/* Likewise for any bytes of the file, as they are. */
+bool ptap_contents_read(struct binary *binary, uint64_t offset, uint64_t size, uint64_t *room,
+                        struct contents *contents);
+
+static inline bool binary_is_swapped(const struct binary *binary)
+{
+    const char *identity = elf_getident(binary->parts[PART_HEADERS], NULL);
+    return (identity[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
+}
+
+static inline size_t binary_word_size(const struct binary *binary)
+{
+    return gelf_getclass(binary->parts[PART_HEADERS]) == ELFCLASS32 ? 4 : 8;
+}
+
+/* Returns a cursor from `offset` to the end of another, which has failed if that is past its end.
+ */
+static inline struct cursor cursor_from(struct cursor whole, uint64_t offset)
+{
+    cursor_bytes(&whole, offset);
+    return whole;
+}
+
+/* An unsigned LEB128 number, which Go calls a varint. Bits past the 64th are dropped. */
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0;; shift = MIN(shift + 7, 64)) {
+        const uint8_t byte = cursor_u8(cursor);
+        value |= shift < 64 ? (uint64_t)(byte & 0x7f) << shift : 0;
+        if (!(byte & 0x80))
+            return value;
+    }
+}
+
+#endif
