@@ -48,83 +48,118 @@ static uint64_t find_factor(const char *text, const struct unit_suffix *unit, ui
     return 0;
 }
 
-/* A separator counts only before exactly three digits, so that "1,5" is refused, not misread. */
-static bool is_thousands_separator(const char *at)
-{
-    return (*at == ',' || *at == '_') && strspn(at + 1, "0123456789") == 3;
-}
+#define DIGITS "0123456789"
 
-static bool parse_whole(const char **at, uint64_t *whole)
+/* A number as it was typed. */
+struct figure {
+    uint64_t whole;
+    const char *fraction; /* Its digits, and then the unit. */
+    size_t digits, commas;
+};
+
+/* Groups of three follow a first one of up to three, so "1,5" and "0,500" are not misread. */
+static bool parse_whole(const char **at, struct figure *figure)
 {
     const char *text = *at;
     if (text[0] == '0' && tolower((unsigned char)text[1]) == 'x') {
         char *end;
         errno = 0;
-        *whole = strtoull(text, &end, 16);
+        figure->whole = strtoull(text, &end, 16);
         *at = end;
         return errno == 0;
     }
-    for (*whole = 0; isdigit((unsigned char)**at); *at += is_thousands_separator(*at + 1) ? 2 : 1)
-        if (__builtin_mul_overflow(*whole, 10, whole) ||
-            __builtin_add_overflow(*whole, (uint64_t)(**at - '0'), whole))
+    const bool may_group = text[0] != '0' && strspn(text, DIGITS) <= 3;
+    while (isdigit((unsigned char)**at)) {
+        if (__builtin_mul_overflow(figure->whole, 10, &figure->whole) ||
+            __builtin_add_overflow(figure->whole, (uint64_t)(*(*at)++ - '0'), &figure->whole))
             return false;
+        if (may_group && (**at == ',' || **at == '_') && strspn(*at + 1, DIGITS) == 3)
+            figure->commas += *(*at)++ == ',';
+    }
     return *at > text || (text[0] == '.' && isdigit((unsigned char)text[1]));
 }
 
-/* In integers throughout, since a double cannot hold a time in nanoseconds. */
-static bool parse_quantity(const char *text, const struct unit_suffix *units, uint64_t bare_factor,
-                           uint64_t *value)
+/*
+ * Half of the world writes 1,500 for one and a half, and 1.000 for a thousand. Returns what was
+ * expected instead if the other reading makes sense too, or NULL.
+ */
+static const char *find_ambiguity(const struct figure *figure, uint64_t factor)
 {
-    const char *at = text + strspn(text, " \t");
-    uint64_t whole;
-    if (!parse_whole(&at, &whole))
-        return false;
-    const char *fraction = at + (*at == '.');
-    const size_t digits = strspn(fraction, "0123456789");
-    const uint64_t factor = find_factor(fraction + digits, units, bare_factor);
-    uint64_t part = 0;
-    for (size_t i = digits; i-- > 0;)
-        part = (part + (uint64_t)(fraction[i] - '0') * factor) / 10;
-    const bool splits_a_unit = factor == 1 && strspn(fraction, "0") < digits;
-    return factor != 0 && !splits_a_unit && !__builtin_mul_overflow(whole, factor, value) &&
-           !__builtin_add_overflow(*value, part, value);
+    const bool has_decimal_comma =
+        figure->fraction[0] == ',' && isdigit((unsigned char)figure->fraction[1]);
+    const bool may_have_one = figure->commas == 1 && figure->digits == 0 && factor > 1 &&
+                              figure->whole % THOUSAND * factor % THOUSAND == 0;
+    if (has_decimal_comma || may_have_one)
+        return "a number without a comma, which could be a decimal mark; write 0.5 or 1500";
+    if (factor == 1 && figure->digits == 3 && figure->commas == 0 && figure->whole > 0)
+        return "a number without a point, which could separate thousands; write 1000 or 1k";
+    return NULL;
 }
 
-static bool parse_positive(const char *text, const struct unit_suffix *units, uint64_t *value)
+/*
+ * In integers throughout, since a double cannot hold a time in nanoseconds. Returns NULL, or what
+ * was expected.
+ */
+static const char *parse_quantity(const char *text, const struct unit_suffix *units,
+                                  uint64_t bare_factor, uint64_t *value, const char *expected)
 {
-    return parse_quantity(text, units, 1, value) && *value > 0;
+    const char *at = text + strspn(text, " \t");
+    struct figure figure = {0};
+    if (!parse_whole(&at, &figure))
+        return expected;
+    figure.fraction = at + (*at == '.');
+    figure.digits = strspn(figure.fraction, DIGITS);
+    const uint64_t factor = find_factor(figure.fraction + figure.digits, units, bare_factor);
+    const char *ambiguity = find_ambiguity(&figure, factor);
+    if (ambiguity)
+        return ambiguity;
+    uint64_t part = 0;
+    for (size_t i = figure.digits; i-- > 0;)
+        part = (part + (uint64_t)(figure.fraction[i] - '0') * factor) / 10;
+    /* A time that came to 0 would mean no limit. */
+    const bool is_lost = part == 0 && strspn(figure.fraction, "0") < figure.digits &&
+                         (factor == 1 || figure.whole == 0);
+    return factor == 0 || is_lost || __builtin_mul_overflow(figure.whole, factor, value) ||
+                   __builtin_add_overflow(*value, part, value)
+               ? expected
+               : NULL;
+}
+
+static const char *parse_positive(const char *text, const struct unit_suffix *units,
+                                  uint64_t *value, const char *expected)
+{
+    const char *complaint = parse_quantity(text, units, 1, value, expected);
+    return complaint ? complaint : *value == 0 ? expected : NULL;
 }
 
 const char *parse_number(const char *text, void *value)
 {
-    return parse_quantity(text, counts, 1, value) ? NULL : "a whole number, such as 100 or 4k";
+    return parse_quantity(text, counts, 1, value, "a whole number, such as 100 or 4k");
 }
 
 const char *parse_count(const char *text, void *value)
 {
-    return parse_positive(text, counts, value) ? NULL : "a whole number above 0, such as 100 or 4k";
+    return parse_positive(text, counts, value, "a whole number above 0, such as 100 or 4k");
 }
 
 const char *parse_frequency(const char *text, void *value)
 {
-    return parse_positive(text, frequencies, value) ? NULL : "a rate above 0, such as 999 or 4kHz";
+    return parse_positive(text, frequencies, value, "a rate above 0, such as 999 or 4kHz");
 }
 
 const char *parse_size(const char *text, void *value)
 {
-    return parse_positive(text, sizes, value) ? NULL : "a size above 0, such as 64K or 1MiB";
+    return parse_positive(text, sizes, value, "a size above 0, such as 64K or 1MiB");
 }
 
 const char *parse_seconds(const char *text, void *value)
 {
-    return parse_quantity(text, durations, BILLION, value)
-               ? NULL
-               : "seconds, such as 1.5, or a time such as 200ms";
+    return parse_quantity(text, durations, BILLION, value,
+                          "seconds, such as 1.5, or a time such as 200ms");
 }
 
 const char *parse_milliseconds(const char *text, void *value)
 {
-    return parse_quantity(text, durations, MILLION, value)
-               ? NULL
-               : "milliseconds, such as 100, or a time such as 2s";
+    return parse_quantity(text, durations, MILLION, value,
+                          "milliseconds, such as 100, or a time such as 2s");
 }
