@@ -25,7 +25,15 @@ function(perftap_install_library library export_name description requires)
   install(TARGETS ${library} ${library}_static EXPORT perftap
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
-  list(TRANSFORM ARGN PREPEND -l OUTPUT_VARIABLE private_flags)
+  # A program that is static throughout also takes what those libraries' archives need.
+  set(archives)
+  foreach(dependency ${ARGN})
+    if(DEFINED archives_for_${dependency})
+      set(dependency ${archives_for_${dependency}})
+    endif()
+    list(APPEND archives ${dependency})
+  endforeach()
+  list(TRANSFORM archives PREPEND -l OUTPUT_VARIABLE private_flags)
   list(JOIN private_flags " " private_flags)
   configure_file(cmake/perftap.pc.in ${library}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${library}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
@@ -34,6 +42,11 @@ endfunction()
 perftap_install_library(perftap perftap "Counting and sampling through perf_event_open" ""
                         ${CMAKE_DL_LIBS})
 if(PERFTAP_PROFILE)
+  set(archives_for_dw ${libdw_STATIC_LIBRARIES})
+  find_library(YAJL_ARCHIVE yajl_s) # The name under which yajl installs its own.
+  if(YAJL_ARCHIVE)
+    set(archives_for_yajl yajl_s)
+  endif()
   perftap_install_library(perftap-profile profile "perf.data, stacks and profiles" perftap
                           dw elf iberty protobuf-c traceevent yajl z zstd m pthread)
   perftap_find_libraries_in(perftap-profile $ORIGIN)

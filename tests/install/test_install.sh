@@ -28,8 +28,10 @@ cc outside/count.c "${core[@]}" -o count
 c++ outside/count.cpp "${core[@]}" -o count_cxx
 quietly cc -static outside/count.c "${core_static[@]}" -o count_static
 cc outside/summarize.c "${profile[@]}" -o summarize
+quietly cc -static outside/summarize.c "${profile_static[@]}" -o as_documented
 # The whole archive, so that a dependency of any part of it would be missed.
-cc outside/summarize.c -Wl,--whole-archive "$libraries/libperftap-profile.a" -Wl,--no-whole-archive \
+quietly cc -static outside/summarize.c \
+    -Wl,--whole-archive "$libraries/libperftap-profile.a" -Wl,--no-whole-archive \
     "${profile_static[@]/#-lperftap*/$libraries/libperftap.a}" -o summarize_static
 
 echo "find_package"
@@ -39,7 +41,7 @@ quietly cmake --build out
 for program in {.,out}/count{,_cxx,_static}; do
     counts_the_faults "$program"
 done
-for program in {.,out}/summarize{,_static}; do
+for program in {.,out}/summarize{,_static} ./as_documented; do
     [[ $("$program" perf.data) == "$samples samples" ]]
 done
 
