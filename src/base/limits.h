@@ -48,8 +48,10 @@ enum {
     LIMIT_DAMAGE_NOTES = 10,       /* Damaged places that get a note each. The rest are counted. */
     LIMIT_ORDER_MEMORY = 24 << 20, /* Bytes held back for time order by default. More go to disk. */
     LIMIT_ORDER_RUNS = 1 << 17,    /* Ascending runs of records among those bytes. */
-    LIMIT_ZSTD_WINDOW_LOG = 27,    /* 128 MiB, which perf's highest level asks for. */
-    LIMIT_EXPANSION = 4096,        /* Decompressed bytes for each compressed one, */
+    LIMIT_SPILL_GROWTH = 16, /* Bytes on disk for time order, for each byte that has been read, */
+    LIMIT_SPILL_GRACE = 1 << 26,     /* after the first so many. */
+    LIMIT_ZSTD_WINDOW_LOG = 27,      /* 128 MiB, which perf's highest level asks for. */
+    LIMIT_EXPANSION = 4096,          /* Decompressed bytes for each compressed one, */
     LIMIT_EXPANSION_GRACE = 1 << 26, /* after the first so many. */
     LIMIT_TRACING_DATA = 1 << 24,    /* Bytes in one recording. A format takes about 1 KB. */
     LIMIT_TRACEPOINTS = 16384,       /* Formats in one recording. A kernel has about 3000. */

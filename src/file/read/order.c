@@ -80,6 +80,8 @@ static int start_run(struct order *order, struct file_stream *stream, const stru
 {
     struct input_block *block = stream->current->block;
     if (block->pool->used > order->block_budget || order->heap.count == LIMIT_ORDER_RUNS) {
+        order->spill.recording_size = order->earlier_files_size + stream->file.end_offset;
+        order->spill.packs |= stream->inflater.context != NULL;
         const int result = spill_memory(order, error);
         if (result < 0)
             return result;

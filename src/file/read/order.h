@@ -23,6 +23,7 @@ struct order {
     struct ptap_decoder *decoder;
     size_t sample_time_at; /* Where every event's samples have their time, or 0 to decode them. */
     size_t block_budget;
+    uint64_t earlier_files_size; /* Of a directory, before the one that is being read. */
     bool swapped;
 
     ARRAY(struct heap_item) heap; /* A run's next time; its sequence number and its slot. */

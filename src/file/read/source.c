@@ -141,6 +141,7 @@ int ptap_source_next_part(struct ptap_reader *reader, struct ptap_error *error)
         close(source->part_fd);
     source->part_fd = fd;
     source->size_done += input_offset(&reader->stream.file);
+    reader->order.earlier_files_size = source->size_done;
     reader->findings.name = path;
     ptap_file_stream_start(&reader->stream, fd, 0, 0);
     return 1;

@@ -8,15 +8,26 @@
 struct spill_file {
     struct input input; /* Its next entry is in view. */
     uint64_t time;      /* Of that entry. */
-    unsigned merges;    /* How often its records have been merged from file to file. */
+    uint64_t size;
+    bool is_packed;
+    unsigned merges; /* How often its records have been merged from file to file. */
 };
 
 struct spill {
+    /* These are the caller's to set before each batch. */
+    uint64_t recording_size; /* As much as has been read, which is what limits `size`. */
+    bool packs;              /* Records that came compressed are compressed again. */
+
     ARRAY(struct spill_file) files; /* Each is sorted, and they are in the recording's order. */
     struct block_pool pool;
     struct input_block *given; /* Keeps the last record that was taken. */
     ARRAY(uint8_t) unwritten;
-    int fd; /* Of the file being written, while `writing`. */
+    ARRAY(uint8_t) packed; /* A piece of a packed file, on its way in or out. */
+    ZSTD_CCtx *packer;
+    ZSTD_DCtx *unpacker;
+    uint64_t size;    /* Of all the files. */
+    uint64_t written; /* To the file being written, */
+    int fd;           /* which is this, while `writing`. */
     bool writing;
 };
 

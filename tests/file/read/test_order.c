@@ -113,6 +113,56 @@ TEST(random_times_are_merged_over_several_levels)
     }
 }
 
+static void save_compressed(struct made *records)
+{
+    struct plan plan = {0};
+    make_compressed(&plan.data, PTAP_RECORD_COMPRESSED, records, 60000);
+    made_free(records);
+    save_plan("data", &plan);
+}
+
+TEST(compressed_records_stay_compressed_while_they_wait_on_disk)
+{
+    enum { COUNT = 20000, PADDING = 2000 };
+    struct made records = {0}, sample = {0};
+    for (size_t i = 0; i < COUNT; i++) {
+        sample.bytes.count = 0;
+        make_sample(&sample, i, 1 + hash_mix(i) % 5000);
+        make_header(&records, PERF_RECORD_SAMPLE, MADE_SAMPLE_SIZE + PADDING);
+        put_bytes(&records.bytes, sample.bytes.items + 8, MADE_SAMPLE_SIZE - 8);
+        put_bytes(&records.bytes, NULL, PADDING);
+    }
+    made_free(&sample);
+    save_compressed(&records);
+    struct ptap_reader *reader = open_with_memory("data", 1);
+    assert_sorted(reader, COUNT);
+    close_reader(reader);
+
+    reader = open_with_memory("data", 1);
+    require(next_sample(reader));
+    assert_in_range(reader->order.spill.size, COUNT, COUNT * PADDING / 50);
+    close_reader(reader);
+}
+
+/* Noise that repeats too far apart for a piece of a temporary file to gain by it. */
+TEST(a_recording_that_would_swell_on_disk_is_refused)
+{
+    enum { COUNT = 1700, WORDS = 7000, KINDS = 3 };
+    struct made records = {0};
+    for (size_t i = 0; i < COUNT; i++) {
+        make_header(&records, PERF_RECORD_SAMPLE, MADE_SAMPLE_SIZE + WORDS * sizeof(uint64_t));
+        make(&records, "qqqq", (uint64_t)MADE_FIRST_ID, (uint64_t)i, (uint64_t)0, (uint64_t)i + 1);
+        for (size_t word = 0; word < WORDS; word++)
+            put_u64(&records.bytes, hash_mix(i % KINDS * WORDS + word));
+    }
+    save_compressed(&records);
+    struct ptap_reader *reader = open_with_memory("data", 1);
+    const struct ptap_record *record;
+    assert_fails(ptap_reader_next(reader, &record, &error), E2BIG, PTAP_REASON_LIMIT,
+                 "over 16 times its size on disk");
+    close_reader(reader);
+}
+
 TEST(the_files_of_a_directory_are_merged_whatever_their_markers)
 {
     enum { PARTS = 3, EACH = 1000 };
@@ -169,6 +219,8 @@ int main(void)
         cmocka_unit_test(round_markers_keep_little_held_back_in_any_form),
         cmocka_unit_test(without_markers_the_order_is_exact_within_the_memory_given),
         cmocka_unit_test(random_times_are_merged_over_several_levels),
+        cmocka_unit_test(compressed_records_stay_compressed_while_they_wait_on_disk),
+        cmocka_unit_test(a_recording_that_would_swell_on_disk_is_refused),
         cmocka_unit_test(the_files_of_a_directory_are_merged_whatever_their_markers),
         cmocka_unit_test(a_record_that_breaks_the_promise_of_the_markers_is_given_and_noted),
         cmocka_unit_test(having_no_folder_for_temporary_files_is_explained),
