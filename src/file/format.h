@@ -41,6 +41,9 @@ enum {
 enum {
     /* perftap's own, and empty: the header is from a flush, and the writer never finished. */
     FEATURE_UNFINISHED = 250,
+    /* An empty record of this feature ends a pipe's. It is HEADER_LAST_FEATURE of perf 6.1
+       and 6.12. */
+    FEATURE_END_MARK = 32,
 
     EVENT_UPDATE_SCALE = 1,
     EVENT_UPDATE_NAME = 2,

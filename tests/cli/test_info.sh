@@ -82,4 +82,11 @@ test_what_is_no_recording_is_named() {
     contains err "standard input is empty"
 }
 
+test_the_counts_that_perf_stat_stores_are_not_called_compressed() {
+    need perf
+    perf stat record -e page-faults:u -o counts.data -- true 2>/dev/null
+    expect 0 "$perftap" info --json counts.data
+    holds out '.[0] | .compressed == false and .partial == false and .samples == 0'
+}
+
 run_tests

@@ -69,6 +69,18 @@ test_each_form_of_recording_gives_the_same_stacks() {
     contains err noise
 }
 
+test_perf_takes_a_share_of_the_time_and_groups_the_events_of_a_pipe() {
+    need perf
+    local options=(-e "page-faults:u,minor-faults:u" -c 1 --call-graph none)
+    expect 0 "$perftap" record "${options[@]}" -- "$faults" 500
+    perf script -F tid --time 0%-100% >all
+    perf script -F tid --time 10%-50% >part
+    equal "$(wc -l <all)" "$(samples_of)"
+    (($(wc -l <part) < $(wc -l <all)))
+    "$perftap" record "${options[@]}" -o - -- "$faults" 500 2>err | perf report -i - --stdio --group >out
+    grep -q "of events '.*page-faults:u, minor-faults:u" out || fail "$(head -n 20 out)"
+}
+
 test_frame_pointers_and_no_stacks() {
     need perf
     expect 0 "$perftap" record -e faults:u -c 1 --call-graph FP -- "$faults" 500

@@ -250,7 +250,9 @@ static bool parse_plain(uint32_t feature, struct cursor *cursor, struct ptap_met
             metadata->clock_time = cursor_u64(cursor);
         }
     } else if (feature == PTAP_FEATURE_COMPRESSED) {
-        metadata->flags |= PTAP_RECORDING_COMPRESSED;
+        /* After its version comes the method, which perf stat record leaves at none. */
+        cursor_u32(cursor);
+        metadata->flags |= cursor_u32(cursor) != 0 ? PTAP_RECORDING_COMPRESSED : 0;
     } else {
         return false;
     }

@@ -67,8 +67,8 @@ int ptap_tracepoints_parse(struct ptap_tracepoints *tracepoints, struct cursor *
     }
     cursor_string(cursor); /* The version, which only adds to the end. */
     tracepoints->swapped = cursor->swapped = (cursor_u8(cursor) != 0) != HOST_IS_BIG_ENDIAN;
-    cursor_u8(cursor);            /* The size of a long, */
-    cursor_u32(cursor);           /* of a page, */
+    tracepoints->long_size = cursor_u8(cursor);
+    cursor_u32(cursor);           /* The size of a page, */
     for (int i = 0; i < 2; i++) { /* and two files that describe ftrace's own ring. */
         cursor_string(cursor);
         cursor_bytes(cursor, cursor_u64(cursor));

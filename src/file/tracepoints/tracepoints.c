@@ -130,14 +130,42 @@ static bool read_field(const struct ptap_tracepoints *tracepoints,
     return !cursor.failed;
 }
 
+/* Returns 0 if it is unknown. A dynamic array's format has only its type, as in "__data_loc u64[]".
+ */
+static size_t element_size(const struct ptap_tracepoints *tracepoints,
+                           const struct tep_format_field *format)
+{
+    enum { LONG = 0 };
+    static const struct {
+        const char *ending;
+        size_t size;
+    } types[] = {
+        {" u16[]", 2},      {" s16[]", 2},       {"_u16[]", 2},    {"_s16[]", 2},
+        {"int16_t[]", 2},   {" short[]", 2},     {" u32[]", 4},    {" s32[]", 4},
+        {"_u32[]", 4},      {"_s32[]", 4},       {"int32_t[]", 4}, {" int[]", 4},
+        {" unsigned[]", 4}, {" pid_t[]", 4},     {" u64[]", 8},    {" s64[]", 8},
+        {"_u64[]", 8},      {"_s64[]", 8},       {"int64_t[]", 8}, {" long long[]", 8},
+        {" long[]", LONG},  {" size_t[]", LONG},
+    };
+    if (!(format->flags & TEP_FIELD_IS_DYNAMIC))
+        return format->flags & TEP_FIELD_IS_ARRAY ? format->elementsize : 0;
+    const size_t length = strlen(format->type);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const size_t wanted = strlen(types[i].ending);
+        if (length >= wanted && strcmp(format->type + length - wanted, types[i].ending) == 0)
+            return types[i].size != LONG ? types[i].size : tracepoints->long_size;
+    }
+    return 0;
+}
+
 static int visit_array(const struct ptap_tracepoints *tracepoints,
                        const struct tep_format_field *format, const struct ptap_field *array,
-                       ptap_field_visitor *visit, void *context)
+                       size_t size, ptap_field_visitor *visit, void *context)
 {
     struct cursor cursor = cursor_over(array->data, array->size, tracepoints->swapped);
     int result = visit(&(struct ptap_field){.name = array->name, .kind = PTAP_FIELD_LIST}, context);
-    while (result == 0 && cursor_left(&cursor) >= format->elementsize) {
-        const struct ptap_field element = take_integer(&cursor, format, format->elementsize);
+    while (result == 0 && cursor_left(&cursor) >= size) {
+        const struct ptap_field element = take_integer(&cursor, format, size);
         result = visit(&element, context);
     }
     return result ? result : visit(&(struct ptap_field){.kind = PTAP_FIELD_LIST_END}, context);
@@ -162,10 +190,10 @@ int ptap_tracepoints_visit(const struct ptap_tracepoints *tracepoints,
         struct ptap_field field;
         if (!read_field(tracepoints, format, record->as.sample, &field))
             continue;
-        const bool is_list = field.kind == PTAP_FIELD_BYTES && format->flags & TEP_FIELD_IS_ARRAY &&
-                             format->elementsize > 1 && is_integer_size(format->elementsize);
-        result = is_list ? visit_array(tracepoints, format, &field, visit, context)
-                         : visit(&field, context);
+        const size_t size = field.kind == PTAP_FIELD_BYTES ? element_size(tracepoints, format) : 0;
+        result = size > 1 && is_integer_size(size)
+                     ? visit_array(tracepoints, format, &field, size, visit, context)
+                     : visit(&field, context);
     }
     return result;
 }

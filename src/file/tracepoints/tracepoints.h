@@ -15,7 +15,8 @@ struct ptap_tracepoints {
     struct tep_handle *tep;
     struct map formats; /* From a tracepoint's id to its `struct tep_event`. */
     size_t parsed_size; /* Of all the tracing data so far. */
-    bool swapped;       /* The samples' raw data is in the other byte order. */
+    uint8_t long_size;
+    bool swapped; /* The samples' raw data is in the other byte order. */
     struct ptap_field field;
 };
 

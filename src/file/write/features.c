@@ -1,4 +1,5 @@
 /* The features that follow from the events and the records. */
+#include "base/sample_format.h"
 #include "file/write/writer.h"
 
 size_t ptap_writer_attr_size(const struct ptap_writer *writer)
@@ -89,14 +90,56 @@ static bool put_unfinished(struct ptap_writer *writer,
     return writer->stage != FINISHED && !writer->pipe;
 }
 
+size_t ptap_writer_sample_time_at(const struct ptap_writer *writer)
+{
+    size_t common = 0;
+    const struct ptap_recorded_event *event;
+    for (size_t i = 0; (event = header_event(&writer->header, i)); i++) {
+        const struct perf_event_attr *attr = event->attr;
+        if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY)
+            continue;
+        const size_t own = sample_head_offset(attr->sample_type, PERF_SAMPLE_TIME);
+        if (own == 0 || (common && own != common))
+            return 0;
+        common = own;
+    }
+    return common;
+}
+
+/* perf needs it for a range of time that is given in percent. */
+static bool put_sample_times(struct ptap_writer *writer, struct buffer *buffer)
+{
+    put_u64(buffer, writer->first_sample_time);
+    put_u64(buffer, writer->last_sample_time);
+    return writer->last_sample_time > 0 && writer->stage == FINISHED && !writer->events_changed;
+}
+
+/* It is empty, and has perf report show branches. Those that are a call stack do not count. */
+static bool put_branch_stack(struct ptap_writer *writer,
+                             __attribute__((unused)) struct buffer *buffer)
+{
+    const struct ptap_recorded_event *event;
+    for (size_t i = 0; !writer->events_copied && (event = header_event(&writer->header, i)); i++)
+        if (event->attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+            !(event->attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+            return true;
+    return false;
+}
+
 static const struct derived_feature {
     uint32_t feature;
     bool (*put)(struct ptap_writer *writer, struct buffer *buffer);
+    bool may_be_set; /* The caller's bytes, if there are any, take its place. */
 } derived_features[] = {
-    {PTAP_FEATURE_BUILD_ID, put_build_ids}, {PTAP_FEATURE_EVENT_DESC, put_event_descriptions},
-    {PTAP_FEATURE_GROUP_DESC, put_groups},  {PTAP_FEATURE_AUXTRACE, put_aux_index},
-    {PTAP_FEATURE_DIR_FORMAT, NULL},        {PTAP_FEATURE_COMPRESSED, put_compression},
+    {PTAP_FEATURE_BUILD_ID, put_build_ids},
+    {PTAP_FEATURE_EVENT_DESC, put_event_descriptions},
+    {PTAP_FEATURE_GROUP_DESC, put_groups},
+    {PTAP_FEATURE_AUXTRACE, put_aux_index},
+    {PTAP_FEATURE_DIR_FORMAT, NULL},
+    {PTAP_FEATURE_COMPRESSED, put_compression},
     {FEATURE_UNFINISHED, put_unfinished},
+    {PTAP_FEATURE_SAMPLE_TIME, put_sample_times, .may_be_set = true},
+    {PTAP_FEATURE_BRANCH_STACK, put_branch_stack, .may_be_set = true},
 };
 
 static const struct derived_feature *find_derived(uint32_t feature)
@@ -109,14 +152,15 @@ static const struct derived_feature *find_derived(uint32_t feature)
 
 bool ptap_feature_is_derived(uint32_t feature)
 {
-    return find_derived(feature) != NULL;
+    const struct derived_feature *derived = find_derived(feature);
+    return derived && !derived->may_be_set;
 }
 
 bool ptap_writer_put_feature(struct ptap_writer *writer, uint32_t number, struct buffer *buffer)
 {
     const struct derived_feature *derived = find_derived(number);
     const struct header_feature *feature = &writer->header.features[number];
-    if (!derived) {
+    if (!derived || (derived->may_be_set && feature->present)) {
         put_bytes(buffer, feature->bytes, (size_t)feature->place.size);
         return feature->present;
     }

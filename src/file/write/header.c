@@ -159,6 +159,10 @@ int ptap_writer_put_pipe_start(struct ptap_writer *writer, struct ptap_error *er
     for (uint32_t feature = 0; result == 0 && feature < PTAP_FEATURE_LIMIT; feature++)
         if (feature != PTAP_FEATURE_TRACING_DATA)
             result = ptap_writer_put_feature_record(writer, feature, error);
+    /* perf report waits for this to put the events in a group, and to end --header-only. */
+    put_record_header(&writer->unwritten, PTAP_RECORD_HEADER_FEATURE,
+                      RECORD_HEADER_SIZE + sizeof(uint64_t));
+    put_u64(&writer->unwritten, FEATURE_END_MARK);
     /* perf names a pipe's events by these, and so does perftap if EVENT_DESC did not fit. */
     for (size_t i = 0; i < writer->header.events.count; i++)
         if (writer->header.events.items[i]->named)

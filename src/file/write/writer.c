@@ -194,6 +194,7 @@ static int start(struct ptap_writer *writer, struct ptap_error *error)
         return fail_invalid(error, "%s has no events; add them before its records",
                             writer->destination.name);
     writer->stage = WRITING;
+    writer->sample_time_at = ptap_writer_sample_time_at(writer);
     if (ptap_writer_store_tracing_data(writer, &writer->failure) < 0)
         return outcome(writer, error);
     if (writer->pipe) {
@@ -222,6 +223,15 @@ int ptap_writer_prepare(struct ptap_writer *writer, struct ptap_error *error)
     return outcome(writer, error);
 }
 
+static void note_sample_time(struct ptap_writer *writer, const uint8_t *sample, size_t size)
+{
+    const size_t at = writer->sample_time_at;
+    const uint64_t time = at > 0 && at + sizeof time <= size ? load_u64(sample + at) : 0;
+    if (time > 0 && (writer->last_sample_time == 0 || time < writer->first_sample_time))
+        writer->first_sample_time = time;
+    writer->last_sample_time = MAX(writer->last_sample_time, time);
+}
+
 int ptap_writer_write(struct ptap_writer *writer, const void *bytes, struct ptap_error *error)
 {
     const struct perf_event_header header = record_header(bytes, false);
@@ -238,6 +248,8 @@ int ptap_writer_write(struct ptap_writer *writer, const void *bytes, struct ptap
         return result;
     if (writer->unmarked + header.size > PIECE_SIZE && end_batch(writer) < 0)
         return outcome(writer, error);
+    if (header.type == PERF_RECORD_SAMPLE)
+        note_sample_time(writer, bytes, header.size);
     if (header.type == PTAP_RECORD_AUXTRACE && !writer->pipe) {
         const struct file_section *data = &writer->file.data;
         put_u64(&writer->aux_index, data->offset + data->size + writer->unwritten.count);

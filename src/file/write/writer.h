@@ -29,6 +29,8 @@ struct ptap_writer {
     struct buffer unpacked;  /* Records that are yet to be compressed. */
     size_t unmarked;         /* Bytes of records since the last round marker. */
     uint64_t payload_left;
+    size_t sample_time_at; /* Where every event's samples have their time, or 0. */
+    uint64_t first_sample_time, last_sample_time;
     uint64_t size;
     struct file_header file; /* As last written. */
     struct buffer table;     /* The table of features that follows the data meanwhile. */
@@ -49,6 +51,7 @@ int ptap_writer_put_feature_record(struct ptap_writer *writer, uint32_t feature,
                                    struct ptap_error *error);
 
 /* features.c */
+size_t ptap_writer_sample_time_at(const struct ptap_writer *writer);
 bool ptap_feature_is_derived(uint32_t feature);
 /* Appends a feature's bytes, or returns false if the recording has no such feature. */
 bool ptap_writer_put_feature(struct ptap_writer *writer, uint32_t number, struct buffer *buffer);

@@ -68,6 +68,30 @@ TEST(gives_each_kind_of_field_in_either_byte_order)
     }
 }
 
+/* Each is at the place of `path`, whose five bytes start with "/etc". */
+TEST(a_dynamic_array_of_wide_integers_is_a_list)
+{
+    static const char *const cases[][3] = {
+        {"u16[]", " a=[ 25903 25460 ]", " a=[ 12133 29795 ]"},
+        {"__u32[]", " a=[ 1668572463 ]", " a=[ 795178083 ]"},
+        {"unsigned int[]", " a=[ 1668572463 ]", " a=[ 795178083 ]"},
+        {"u64[]", " a=[ ]", " a=[ ]"},
+        {"unsigned long[]", " a=[ ]", " a=[ ]"},
+        {"u8[]", " a=5 bytes", " a=5 bytes"},
+        {"cpumask_t", " a=5 bytes", " a=5 bytes"},
+        {"unknown_t[]", " a=5 bytes", " a=5 bytes"},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        char format[128];
+        snprintf(format, sizeof format,
+                 "\tfield:__data_loc %s a;\toffset:24;\tsize:4;\tsigned:0;\n", cases[i / 2][0]);
+        const bool swapped = i % 2;
+        struct ptap_reader *reader = open_probe(format, swapped);
+        assert_next_fields(reader, cases[i / 2][swapped != HOST_IS_BIG_ENDIAN ? 2 : 1]);
+        close_reader(reader);
+    }
+}
+
 TEST(finds_a_field_by_name_or_says_why_not)
 {
     struct ptap_reader *reader = open_probe(fields, false);
@@ -135,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gives_each_kind_of_field_in_either_byte_order),
+        cmocka_unit_test(a_dynamic_array_of_wide_integers_is_a_list),
         cmocka_unit_test(finds_a_field_by_name_or_says_why_not),
         cmocka_unit_test(a_format_that_makes_no_sense_leaves_the_samples_without_fields),
         cmocka_unit_test(the_writer_finds_a_format_in_tracefs_by_its_id_alone),

@@ -92,6 +92,46 @@ TEST(what_is_written_reads_back_with_this_machine_and_late_build_ids)
     }
 }
 
+TEST(a_file_has_the_times_of_its_first_and_last_samples)
+{
+    static const uint64_t times[] = {500, 0, 300, 900, 700};
+    struct ptap_writer *writer = open_with_event("data", PTAP_WRITER_COMPRESS);
+    struct made records = {0};
+    for (size_t i = 0; i <= COUNT_OF(times); i++) {
+        records.bytes.count = 0;
+        if (i < COUNT_OF(times))
+            make_sample(&records, i, times[i]);
+        else
+            make_comm(&records, "later", 1000);
+        assert_ok(ptap_writer_write(writer, records.bytes.items, &error));
+    }
+    finish(writer);
+    struct ptap_reader *reader = open_reader("data", 0);
+    assert_int_equal(ptap_reader_metadata(reader)->first_sample_time, 300);
+    assert_int_equal(ptap_reader_metadata(reader)->last_sample_time, 900);
+    close_reader(reader);
+    made_free(&records);
+}
+
+TEST(a_file_says_that_it_has_branches_unless_they_are_a_call_stack)
+{
+    static const uint64_t kinds[] = {0, PERF_SAMPLE_BRANCH_ANY, PERF_SAMPLE_BRANCH_CALL_STACK};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        struct ptap_writer *writer = open_with_event("data", 0);
+        const uint64_t fields = MADE_FIELDS | (kinds[i] ? PERF_SAMPLE_BRANCH_STACK : 0);
+        assert_ok(ptap_writer_set_attr(writer, 0, PTAP_ATTR_SAMPLE_TYPE, fields, &error));
+        assert_ok(ptap_writer_set_attr(writer, 0, PTAP_ATTR_BRANCH_SAMPLE_TYPE, kinds[i], &error));
+        finish(writer);
+        struct ptap_reader *reader = open_reader("data", 0);
+        const void *bytes;
+        size_t size;
+        assert_int_equal(
+            ptap_reader_feature(reader, PTAP_FEATURE_BRANCH_STACK, &bytes, &size, NULL) == 0,
+            kinds[i] == PERF_SAMPLE_BRANCH_ANY);
+        close_reader(reader);
+    }
+}
+
 TEST(an_attr_is_stored_in_the_oldest_size_that_holds_it)
 {
     const struct {
@@ -317,6 +357,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_reads_back_with_this_machine_and_late_build_ids),
+        cmocka_unit_test(a_file_has_the_times_of_its_first_and_last_samples),
+        cmocka_unit_test(a_file_says_that_it_has_branches_unless_they_are_a_call_stack),
         cmocka_unit_test(an_attr_is_stored_in_the_oldest_size_that_holds_it),
         cmocka_unit_test(an_earlier_recording_stays_until_the_first_flush_and_a_link_stays_a_link),
         cmocka_unit_test(after_a_kill_the_file_has_all_that_was_flushed_and_says_it_is_unfinished),
