@@ -24,26 +24,23 @@ static void work(void)
 
 int main(void)
 {
-    struct ptap_error error;
-    struct ptap_recorder *recorder;
-    if (ptap_recorder_open(&recorder, "self.data", NULL, &error) < 0 ||
-        ptap_recorder_start(recorder, &error) < 0)
-        errx(1, "%s", error.message);
-    work();
-    if (ptap_recorder_finish(recorder, &error) < 0)
-        errx(1, "%s", error.message);
-    ptap_recorder_close(recorder);
-
     FILE *svg = fopen("self.svg", "w");
     if (!svg)
         err(1, "self.svg");
+    struct ptap_error error;
     struct ptap_profile *profile;
-    const struct ptap_profiled_totals *totals;
-    if (ptap_profile_open(&profile, "self.data", NULL, &error) < 0 ||
-        ptap_profile_write(profile, PTAP_PROFILE_FLAMEGRAPH, svg, NULL, &error) < 0 ||
-        ptap_profile_totals(profile, &totals, &error) < 0)
+    struct ptap_recorder *recorder;
+    if (ptap_profile_open_recorder(&profile, &recorder, NULL, NULL, &error) < 0 ||
+        ptap_recorder_start(recorder, &error) < 0)
+        errx(1, "%s", error.message);
+    work();
+    if (ptap_profile_write(profile, PTAP_PROFILE_FLAMEGRAPH, svg, NULL, &error) < 0)
         errx(1, "%s", error.message);
     fclose(svg);
+
+    const struct ptap_profiled_totals *totals;
+    if (ptap_profile_totals(profile, &totals, &error) < 0)
+        errx(1, "%s", error.message);
     if (totals->samples == 0)
         errx(1, "%s", ptap_profile_note(profile, 0)->message);
     printf("self.svg shows %" PRIu64 " samples of %s\n", totals->samples, totals->event);

@@ -1,6 +1,6 @@
 #include "commands/commands.h"
-#include "options/analysis.h"
 #include "print/message.h"
+#include "run/analysis.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -67,10 +67,11 @@ int export_command(int argc, char **argv)
     const char *path = parse_analysis(&syntax, rows, &analysis, argc, argv);
     if (!analysis.has_format)
         analysis.format = format_by_name(analysis.output);
-    if (analysis.format == PTAP_PROFILE_PPROF && is_standard_output(analysis.output) &&
-        isatty(STDOUT_FILENO))
-        die_usage("pprof is not text, so it cannot go to a terminal; add -o FILE");
-    const int status = run_analysis(&analysis, path, NULL);
+    if (ptap_profile_format_traits(analysis.format) & PTAP_TRAIT_BINARY &&
+        is_standard_output(analysis.output) && isatty(STDOUT_FILENO))
+        die_usage("%s is not text, so it cannot go to a terminal; add -o FILE",
+                  ptap_profile_format_name(analysis.format));
+    const int status = run_analysis(&analysis, path);
     free_analysis(&analysis);
     return status;
 }

@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "options/analysis.h"
+#include "run/analysis.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
@@ -52,7 +52,7 @@ int report_command(int argc, char **argv)
     if (analysis.style.width == 0 && is_standard_output(analysis.output) &&
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0)
         analysis.style.width = window.ws_col;
-    const int status = run_analysis(&analysis, path, NULL);
+    const int status = run_analysis(&analysis, path);
     free_analysis(&analysis);
     return status;
 }

@@ -1,4 +1,4 @@
-/* What report, flamegraph and export share: the options of a profile, and writing one. */
+/* The options of a profile, which the commands that show one share. */
 #ifndef CLI_OPTIONS_ANALYSIS_H
 #define CLI_OPTIONS_ANALYSIS_H
 
@@ -14,16 +14,15 @@ struct text_list {
 
 /* Starts zeroed. */
 struct analysis {
-    const char *input, *output, *event;
+    const char *input, *output, *event, *thread_names, *focus;
     struct number_list pids, tids;
     struct time_range time;
-    uint32_t detail, threads;
+    uint32_t detail, threads, weight;
     bool inlines, no_kernel, periods, verbose;
     const char *sysroot, *kallsyms;
     struct text_list debug_dirs;
 
     /* The command sets these, or has rows for them. */
-    bool live; /* The recording was made here and now. */
     enum ptap_profile_format format;
     bool has_format; /* The user named it. */
     struct ptap_profile_style style;
@@ -45,8 +44,13 @@ bool is_standard_output(const char *output);
 /* Whether the name of `output`, which may be NULL, ends in such as ".svg". */
 bool has_ending(const char *output, const char *ending);
 
-/* Writes the profile of the recording at `path`, or else of `reader`, and returns the status. */
-int run_analysis(const struct analysis *analysis, const char *path, struct ptap_reader *reader);
+/* The library's options. It points into itself, and into the analysis. */
+struct profile_request {
+    struct ptap_profile_options options;
+    struct ptap_stacks_options stacks;
+};
+
+void describe_profile(struct profile_request *request, const struct analysis *analysis);
 
 void free_analysis(struct analysis *analysis);
 

@@ -114,7 +114,7 @@ static int open_recorder(struct ptap_recorder **recorder, const struct recording
         .size = sizeof writer,
         .flags = (settings->compress ? PTAP_WRITER_COMPRESS : 0U) |
                  (is_piped ? PTAP_WRITER_PIPE : 0U) |
-                 (settings->fd > 0 || !settings->path ? PTAP_WRITER_USE_FD : PTAP_WRITER_KEEP_OLD),
+                 (settings->fd > 0 ? PTAP_WRITER_USE_FD : PTAP_WRITER_KEEP_OLD),
         .fd = settings->fd,
     };
     const struct ptap_recorder_options options = {
@@ -129,10 +129,14 @@ static int open_recorder(struct ptap_recorder **recorder, const struct recording
         .command_line = settings->command_line,
     };
     struct ptap_error error;
-    const char *path = is_piped         ? "standard output"
-                       : settings->path ? settings->path
-                                        : "the temporary recording";
-    if (ptap_recorder_open(recorder, path, &options, &error) >= 0)
+    const char *path = is_piped ? "standard output" : settings->path;
+    struct live_profile *live = settings->live;
+    const int result =
+        live ? ptap_profile_open_recorder(&live->profile, recorder, &options, live->options, &error)
+             : ptap_recorder_open(recorder, path, &options, &error);
+    if (live)
+        live->recorder = *recorder;
+    if (result >= 0)
         return 0;
     say_note(&error, settings);
     return failure_status();
@@ -241,6 +245,7 @@ int run_recording(const struct recording_settings *settings, const struct target
     if (status == 0 &&
         (status = open_recorder(&recorder, settings, target->events.list, &run.target)) == 0)
         status = record_to_end(recorder, &run, settings, is_written);
-    ptap_recorder_close(recorder);
+    if (!settings->live)
+        ptap_recorder_close(recorder);
     return run_finish(&run, status);
 }

@@ -5,6 +5,15 @@
 #include "options/sampling.h"
 #include "options/target.h"
 
+#include <perftap/profile.h>
+
+/* A profile that a recording fills. The caller sets `options`, and closes the profile. */
+struct live_profile {
+    const struct ptap_profile_options *options;
+    struct ptap_profile *profile;
+    struct ptap_recorder *recorder; /* The profile's. */
+};
+
 /* Starts zeroed. */
 struct recording_settings {
     struct ptap_sampler_options rate; /* For rate_rows. */
@@ -13,9 +22,10 @@ struct recording_settings {
     bool offline, paused, addresses, switches;
     /* No row sets these: the command does. */
     bool compress;
-    const char *path; /* "-" for a pipe at `fd`, or NULL for a temporary file at `fd`. */
-    int fd;           /* Beside another path, 0 or where that is open already. */
+    const char *path;                /* "-" for a pipe at `fd`, or NULL for a profile. */
+    int fd;                          /* Beside another path, 0 or where that is open already. */
     const char *const *command_line; /* To store in the recording, or NULL. */
+    struct live_profile *live;       /* In place of a path. */
 };
 
 /* --call-graph, --duration and the rest, but neither -o nor -z. They go with rate_rows. */

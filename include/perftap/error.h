@@ -84,6 +84,7 @@ enum ptap_reason {
     PTAP_REASON_OTHER_EVENTS = 701,   /**< A profile leaves out the samples of other events. */
     PTAP_REASON_MISSED_SAMPLES = 702, /**< Samples were lost, or sampling was throttled. */
     PTAP_REASON_CUT_STACKS = 703,     /**< Some stacks lack their outer frames. */
+    PTAP_REASON_NO_WEIGHT = 704,      /**< A recording lacks the weight that was asked for. */
 
     PTAP_REASON_NO_UNWINDER = 720, /**< This architecture's stacks cannot be unwound. */
 };

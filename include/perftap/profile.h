@@ -1,6 +1,6 @@
 /**
- * All of libperftap-profile, and its last step: from a recording to a flame graph, a report,
- * another tool's format, or stacks to walk.
+ * All of libperftap-profile, and its last step: from a recording, a recorder or a sampler to a
+ * flame graph, a report, another tool's format, or stacks to walk.
  *
  * Every name in a profile has been through ptap_text_escape(), so it is printable UTF-8.
  */
@@ -21,13 +21,30 @@ enum ptap_profile_flag {
     PTAP_PROFILE_INLINES = 1 << 0,   /**< Inlined functions get frames of their own. */
     PTAP_PROFILE_NO_KERNEL = 1 << 1, /**< A sample in the kernel counts for its user frames. */
     PTAP_PROFILE_PERIODS = 1 << 2,   /**< A sample weighs its period, and not 1. */
+    /** Keeps each sample's time, for a format with PTAP_TRAIT_TIMELINE. It takes 56 bytes each. */
+    PTAP_PROFILE_TIMELINE = 1 << 3,
 };
 
-/** What makes two frames the same. */
+/** What the width of a frame, or a function's share, stands for. */
+enum ptap_profile_weight {
+    /**
+     * Wall-clock time if the recording was made for it. Otherwise CPU time in a format for people,
+     * where the recording has its threads' true times. Otherwise samples.
+     */
+    PTAP_WEIGHT_DEFAULT = 0,
+    PTAP_WEIGHT_SAMPLES,
+    PTAP_WEIGHT_PERIOD, /**< The same as PTAP_PROFILE_PERIODS. */
+    PTAP_WEIGHT_CPU,    /**< CPU time, with that which no sample stands for. */
+    PTAP_WEIGHT_WAIT,   /**< Time spent blocked or runnable. */
+    PTAP_WEIGHT_WALL,   /**< The sum of those two. */
+};
+
+/** What makes two frames the same. Two functions that only share a name never are. */
 enum ptap_profile_detail {
     PTAP_BY_FUNCTION = 0,
     PTAP_BY_LINE,
     PTAP_BY_ADDRESS,
+    PTAP_BY_MODULE, /**< Calls within one binary are one frame. */
 };
 
 /** What makes two threads the same. */
@@ -35,6 +52,7 @@ enum ptap_profile_threads {
     PTAP_THREADS_BY_NAME = 0, /**< Threads of one name are merged. */
     PTAP_THREADS_MERGED,      /**< Every thread goes under the name of its process. */
     PTAP_THREADS_APART,       /**< Each thread has stacks of its own. */
+    PTAP_THREADS_BY_PROCESS,  /**< Each process has stacks of its own. */
 };
 
 /**
@@ -68,6 +86,16 @@ struct ptap_profile_options {
     ptap_profile_progress *progress;
     void *context; /**< For `progress`. */
     const void *reserved;
+    /** Only the threads with one of these names, between commas. `*` and `?` are wildcards. */
+    const char *thread_names;
+    /**
+     * Only the stacks that have a frame with this in its label, in any letter case. If no frame has
+     * it, it is an extended regular expression. A format of single samples takes none.
+     */
+    const char *focus;
+    uint32_t
+        weight; /**< An `enum ptap_profile_weight`. One that the recording lacks is `-ENODATA`. */
+    uint32_t reserved_word;
 };
 
 /**
@@ -76,6 +104,40 @@ struct ptap_profile_options {
  */
 int ptap_profile_open(struct ptap_profile **profile, const char *path,
                       const struct ptap_profile_options *options, struct ptap_error *error);
+
+/**
+ * Opens a recorder that fills a profile, with no file. `recording` is as for ptap_recorder_open().
+ * The recorder stays the profile's: start it, and do not close it. The first call that needs the
+ * samples finishes it, unless the caller has. The recorder's notes stay with the recorder.
+ */
+int ptap_profile_open_recorder(struct ptap_profile **profile, struct ptap_recorder **recorder,
+                               const struct ptap_recorder_options *recording,
+                               const struct ptap_profile_options *options,
+                               struct ptap_error *error);
+
+/**
+ * Opens a profile for the records of the caller's own sampler, which is only read during the call.
+ * For names, its samples need PERF_SAMPLE_TID, and its side band must have mappings and threads.
+ */
+int ptap_profile_open_sampler(struct ptap_profile **profile, struct ptap_sampler *sampler,
+                              const struct ptap_profile_options *options, struct ptap_error *error);
+
+/** Gives such a profile each record of its sampler, until the first call that needs the samples. */
+int ptap_profile_feed(struct ptap_profile *profile, const struct ptap_record *record,
+                      struct ptap_error *error);
+
+/** Flags for ptap_profile_snapshot(). */
+enum ptap_snapshot_flag {
+    /** The profile goes on empty, so that each sample is in exactly one snapshot or in the rest. */
+    PTAP_SNAPSHOT_RESET = 1 << 0,
+};
+
+/**
+ * Gives what a profile of a recorder or sampler has so far, as a complete profile of its own, while
+ * the first goes on. A running recorder's samples take up to about 0.3 s to reach its profile.
+ */
+int ptap_profile_snapshot(struct ptap_profile *profile, struct ptap_profile **snapshot,
+                          uint32_t flags, struct ptap_error *error);
 
 /** Closes a profile, which ends the life of its stacks, frames, totals and notes. */
 void ptap_profile_close(struct ptap_profile *profile);
@@ -93,6 +155,19 @@ enum ptap_profile_format {
 
 /** Returns a format's name, such as "trace-events", or NULL past the last one. */
 const char *ptap_profile_format_name(enum ptap_profile_format format);
+
+/** What sets a format apart. */
+enum ptap_profile_format_trait {
+    PTAP_TRAIT_STREAMED = 1 << 0,   /**< It is of single samples: see ptap_profile_write(). */
+    PTAP_TRAIT_BINARY = 1 << 1,     /**< It is not text. */
+    PTAP_TRAIT_FOR_PEOPLE = 1 << 2, /**< See PTAP_WEIGHT_DEFAULT. */
+    /** It shows when samples were taken, if it is a recording's first use or PTAP_PROFILE_TIMELINE
+       is set. */
+    PTAP_TRAIT_TIMELINE = 1 << 3,
+};
+
+/** Returns a format's `enum ptap_profile_format_trait`. */
+uint32_t ptap_profile_format_traits(enum ptap_profile_format format);
 
 /** Flags for `struct ptap_profile_style`. */
 enum ptap_profile_style_flag {
@@ -123,6 +198,15 @@ struct ptap_profile_style {
 int ptap_profile_write(struct ptap_profile *profile, enum ptap_profile_format format, FILE *file,
                        const struct ptap_profile_style *style, struct ptap_error *error);
 
+/** The same to a descriptor, which stays the caller's. */
+int ptap_profile_write_fd(struct ptap_profile *profile, enum ptap_profile_format format, int fd,
+                          const struct ptap_profile_style *style, struct ptap_error *error);
+
+/** The same to memory, for the caller to free(). A NUL follows the `size` bytes. */
+int ptap_profile_write_buffer(struct ptap_profile *profile, enum ptap_profile_format format,
+                              char **bytes, size_t *size, const struct ptap_profile_style *style,
+                              struct ptap_error *error);
+
 /** The samples that were taken. */
 struct ptap_profiled_totals {
     uint64_t samples;
@@ -131,6 +215,8 @@ struct ptap_profiled_totals {
     uint64_t lost;   /**< Records that the whole recording lost. */
     uint64_t first_time, last_time;
     const char *event; /**< The name of their event, or "" if the recording has none. */
+    /** Nanoseconds, as PTAP_WEIGHT_CPU and PTAP_WEIGHT_WAIT count them, or PTAP_UNKNOWN. */
+    uint64_t cpu_time, wait_time;
 };
 
 /** Gives the totals. */
@@ -142,6 +228,8 @@ struct ptap_profiled_stack {
     uint64_t samples;
     uint64_t period; /**< The sum of their periods. */
     size_t depth;    /**< How many frames, counting the thread's. At least 2. */
+    uint64_t cpu_time,
+        wait_time; /**< Nanoseconds. Only a weight of time gives stacks without samples. */
 };
 
 /** Gives the stack at `index` and returns 1, or returns 0 past the last. They are sorted by name.
@@ -156,6 +244,10 @@ enum ptap_profiled_frame_kind {
     PTAP_PROFILE_FRAME_USER,
     PTAP_PROFILE_FRAME_KERNEL,
     PTAP_PROFILE_FRAME_JIT,
+    /* These are the last of a stack, and only come with a weight of time. */
+    PTAP_PROFILE_FRAME_BLOCKED,     /**< Such as "[blocked: futex]". */
+    PTAP_PROFILE_FRAME_RUNNABLE,    /**< "[runnable]": it waited for a CPU. */
+    PTAP_PROFILE_FRAME_NOT_SAMPLED, /**< CPU time that no sample stands for, with the reason. */
 };
 
 /** A frame of a profile. Frames that are the same have the same pointer. No name is NULL. */
@@ -166,7 +258,7 @@ struct ptap_profiled_frame {
     uint32_t line;     /**< With PTAP_BY_LINE, where it is known. */
     uint32_t pid, tid; /**< Of a thread, with PTAP_THREADS_APART. */
     uint32_t reserved;
-    const char *label;  /**< What the outputs show: the name, with the line or offset if any. */
+    const char *label;  /**< What outputs show: the name, and all else that sets the frame apart. */
     const char *name;   /**< A function's or thread's. Without a symbol, `module+0xoffset`. */
     const char *module; /**< The path of its binary, a name in brackets such as "[jit]", or "". */
     const char *file;   /**< With PTAP_BY_LINE, its source file, or else "". */

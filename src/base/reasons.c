@@ -80,6 +80,7 @@ static const struct {
     {PTAP_REASON_OTHER_EVENTS, "other_events"},
     {PTAP_REASON_MISSED_SAMPLES, "missed_samples"},
     {PTAP_REASON_CUT_STACKS, "cut_stacks"},
+    {PTAP_REASON_NO_WEIGHT, "no_weight"},
     {PTAP_REASON_NO_UNWINDER, "no_unwinder"},
 };
 

@@ -1,128 +1,186 @@
+/* A profile's life: opening it on a source, completing it, snapshots, and closing it. */
+#include "profile/profile.h"
 #include "base/options.h"
-#include "profile/formats/format.h"
-#include "profile/ingest/collect.h"
 #include "profile/views/caveats.h"
 
-#include <stdlib.h>
-
-static const struct format {
-    const char *name;
-    format_writer *write;
-    bool of_samples;
-} formats[] = {
-    [PTAP_PROFILE_FLAMEGRAPH] = {"flamegraph", ptap_write_flamegraph},
-    [PTAP_PROFILE_REPORT] = {"report", ptap_write_report},
-    [PTAP_PROFILE_FOLDED] = {"folded", ptap_write_folded},
-    [PTAP_PROFILE_PPROF] = {"pprof", ptap_write_pprof},
-    [PTAP_PROFILE_TRACE_EVENTS] = {"trace-events", ptap_write_trace_events, .of_samples = true},
-    [PTAP_PROFILE_CSV] = {"csv", ptap_write_csv, .of_samples = true},
-    [PTAP_PROFILE_SCRIPT] = {"script", ptap_write_script, .of_samples = true},
-};
-
-enum state { UNREAD, TALLIED, STREAMED, FAILED };
-
-struct ptap_profile {
-    enum state state;
-    struct samples samples;
-    struct tally tally;
-    const struct sampled_event *event; /* That of the totals, or NULL if no sample was taken. */
-    struct ptap_profiled_totals totals;
-    struct notes notes;
-    struct ptap_error failure;
-};
-
-static int check_options(const struct ptap_profile_options *options, const char *path,
-                         struct ptap_error *error)
+static int check_options(const struct ptap_profile_options *options, struct ptap_error *error)
 {
-    if (!path && !options->reader)
-        return fail_invalid(error, "a profile needs a path or options.reader");
-    if (options->detail > PTAP_BY_ADDRESS)
+    if (options->detail > PTAP_BY_MODULE)
         return fail_invalid(error, "options.detail is not an enum ptap_profile_detail");
-    if (options->threads > PTAP_THREADS_APART)
+    if (options->threads > PTAP_THREADS_BY_PROCESS)
         return fail_invalid(error, "options.threads is not an enum ptap_profile_threads");
+    if (options->weight > PTAP_WEIGHT_WALL)
+        return fail_invalid(error, "options.weight is not an enum ptap_profile_weight");
+    if (options->flags & PTAP_PROFILE_PERIODS && options->weight != PTAP_WEIGHT_DEFAULT &&
+        options->weight != PTAP_WEIGHT_PERIOD)
+        return fail_invalid(error, "a sample cannot weigh both its period and something else");
     if ((options->pid_count > 0 && !options->pids) || (options->tid_count > 0 && !options->tids))
         return fail_invalid(error, "options.pids or options.tids is NULL, but its count is not 0");
     if (options->end_time != 0 && options->end_time < options->start_time)
         return fail_invalid(error, "the range of time ends before it starts");
-    if (options->reserved)
-        return fail_invalid(error, "options.reserved must be NULL");
-    const uint32_t known = PTAP_PROFILE_INLINES | PTAP_PROFILE_NO_KERNEL | PTAP_PROFILE_PERIODS;
+    if (options->reserved || options->reserved_word)
+        return fail_invalid(error, "options.reserved must be NULL, and options.reserved_word 0");
+    const uint32_t known = PTAP_PROFILE_INLINES | PTAP_PROFILE_NO_KERNEL | PTAP_PROFILE_PERIODS |
+                           PTAP_PROFILE_TIMELINE;
     return ptap_options_check_flags(options->flags, known, "options.flags", error);
+}
+
+static int new_profile(struct ptap_profile **profile, struct view view, struct ptap_error *error)
+{
+    if (!(*profile = calloc(1, sizeof **profile)) ||
+        (view.focus && !((*profile)->focus = strdup(view.focus))))
+        return fail_memory(error);
+    view.focus = (*profile)->focus;
+    (*profile)->view = view;
+    return 0;
+}
+
+/* The first half of each way to open. It leaves the checked options in `copy`. */
+static int begin_open(struct ptap_profile **profile, struct ptap_profile_options *copy,
+                      const struct ptap_profile_options *options, struct ptap_error *error)
+{
+    *profile = NULL;
+    int result;
+    if ((result = ptap_options_copy(copy, sizeof *copy, options, "options", error)) < 0 ||
+        (result = check_options(copy, error)) < 0)
+        return result;
+    const struct view view = {
+        .weight = copy->flags & PTAP_PROFILE_PERIODS ? PTAP_WEIGHT_PERIOD : copy->weight,
+        .detail = copy->detail,
+        .threads = copy->threads,
+        .focus = copy->focus,
+    };
+    if ((result = new_profile(profile, view, error)) < 0)
+        return result;
+    struct model_traits *traits = &(*profile)->model.traits;
+    traits->has_timeline = copy->flags & PTAP_PROFILE_TIMELINE;
+    traits->has_thread_ids = traits->has_timeline || copy->threads == PTAP_THREADS_APART ||
+                             copy->threads == PTAP_THREADS_BY_PROCESS;
+    return 0;
+}
+
+static int end_open(struct ptap_profile **profile, int result)
+{
+    if (result >= 0)
+        return 0;
+    ptap_profile_close(*profile);
+    *profile = NULL;
+    return result;
 }
 
 int ptap_profile_open(struct ptap_profile **profile, const char *path,
                       const struct ptap_profile_options *options, struct ptap_error *error)
 {
-    *profile = NULL;
     struct ptap_profile_options copy;
-    int result;
-    if ((result = ptap_options_copy(&copy, sizeof copy, options, "options", error)) < 0 ||
-        (result = check_options(&copy, path, error)) < 0)
-        return result;
-    struct ptap_profile *opened = calloc(1, sizeof *opened);
-    if (!opened)
-        return fail_memory(error);
-    opened->tally.frames = &opened->samples.frames;
-    opened->tally.keys.budget = &opened->samples.hits.budget;
-    opened->tally.by_period = copy.flags & PTAP_PROFILE_PERIODS;
-    if ((result = ptap_samples_open(&opened->samples, path, &copy, error)) < 0) {
-        ptap_profile_close(opened);
-        return result;
-    }
-    *profile = opened;
-    return 0;
+    int result = begin_open(profile, &copy, options, error);
+    if (result >= 0 && !path && !copy.reader)
+        result = fail_invalid(error, "a profile needs a path or options.reader");
+    if (result >= 0)
+        result = ptap_reading_open(&(*profile)->reading, &(*profile)->ingest, &(*profile)->model,
+                                   path, &copy, error);
+    return end_open(profile, result);
+}
+
+int ptap_profile_open_recorder(struct ptap_profile **profile, struct ptap_recorder **recorder,
+                               const struct ptap_recorder_options *recording,
+                               const struct ptap_profile_options *options, struct ptap_error *error)
+{
+    struct ptap_profile_options copy;
+    int result = begin_open(profile, &copy, options, error);
+    if (result >= 0)
+        result = ptap_live_open_recorder(&(*profile)->live, &(*profile)->ingest, &(*profile)->model,
+                                         recording, &copy, error);
+    *recorder = result < 0 ? NULL : (*profile)->live.recorder;
+    return end_open(profile, result);
+}
+
+int ptap_profile_open_sampler(struct ptap_profile **profile, struct ptap_sampler *sampler,
+                              const struct ptap_profile_options *options, struct ptap_error *error)
+{
+    struct ptap_profile_options copy;
+    int result = begin_open(profile, &copy, options, error);
+    if (result >= 0)
+        result = ptap_live_open_sampler(&(*profile)->live, &(*profile)->ingest, &(*profile)->model,
+                                        sampler, &copy, error);
+    return end_open(profile, result);
 }
 
 void ptap_profile_close(struct ptap_profile *profile)
 {
     if (!profile)
         return;
+    if (ptap_live_is_inherited(&profile->live)) {
+        ptap_recorder_close(profile->live.recorder);
+        return;
+    }
+    ptap_live_close(&profile->live);
+    ptap_tally_free(&profile->walk);
     ptap_notes_free(&profile->notes);
-    ptap_tally_free(&profile->tally);
-    ptap_samples_close(&profile->samples);
+    ptap_ingest_close(&profile->ingest);
+    ptap_reading_close(&profile->reading);
+    ptap_model_free(&profile->model);
+    free(profile->focus);
     free(profile);
 }
 
 /* Without samples, the totals still name the event that was asked for or comes first. */
-static int name_empty_event(struct ptap_profile *profile, struct ptap_error *error)
+static const char *name_of_empty_event(struct ptap_profile *profile, const struct ingest *ingest)
 {
-    const struct ptap_recorded_event *first = ptap_reader_event(profile->samples.hits.reader, 0);
-    const char *name = profile->samples.selection.event_name;
-    if (!name)
-        name = first ? first->name : "";
-    return ptap_frames_keep(&profile->samples.frames, &profile->totals.event, name, error);
+    const struct ptap_recorded_event *first = header_event(ingest->selection.header, 0);
+    const char *asked = ingest->selection.event_name;
+    return ptap_keep_text(&profile->model.strings, asked ? asked : first ? first->name : "");
 }
 
-/* Sets the totals and notes. `shown` is as for ptap_caveats_note(). */
-static int conclude(struct ptap_profile *profile, const struct sampled_event *shown,
+static int add_notes(struct ptap_profile *profile, const struct ptap_profile *source,
+                     uint32_t shown, struct ptap_error *error)
+{
+    const struct ptap_reader *reader = source->reading.reader;
+    const struct ptap_error *note;
+    int result = 0;
+    for (size_t i = 0; result >= 0 && reader && (note = ptap_reader_note(reader, i)); i++)
+        result = ptap_notes_add(&profile->notes, note, error);
+    const struct caveat_subject subject = {&profile->model, shown,
+                                           source->ingest.selection.event_name};
+    if (result >= 0)
+        result = ptap_caveats_note(&profile->notes, &subject, error);
+    for (size_t i = 0; result >= 0 && (note = ptap_stacks_note(source->ingest.stacks, i)); i++)
+        result = ptap_notes_add(&profile->notes, note, error);
+    return result;
+}
+
+/*
+ * Sets the totals and notes of a profile whose model was filled by `source`, which is the profile
+ * itself but for a snapshot. `shown` is the one event in the output, or NO_ROW if it has all.
+ */
+static int conclude(struct ptap_profile *profile, const struct ptap_profile *source, uint32_t shown,
                     struct ptap_error *error)
 {
-    profile->event = shown ? shown : ptap_selection_choose(&profile->samples.selection);
-    if (profile->event)
-        profile->totals = profile->event->totals;
-    profile->totals.lost = hits_lost(&profile->samples.hits);
-    const int result = profile->event ? 0 : name_empty_event(profile, error);
-    return result < 0 ? result
-                      : ptap_caveats_note(&profile->notes, &profile->samples, shown, error);
+    const struct model *model = &profile->model;
+    const uint32_t row = shown != NO_ROW ? shown : ptap_model_first_event(model);
+    const struct model_event event =
+        row != NO_ROW ? model->events.items[row] : (struct model_event){0};
+    profile->view.event = row;
+    profile->totals = (struct ptap_profiled_totals){
+        .samples = event.total.samples,
+        .period = event.total.period,
+        .cut = event.cut,
+        .lost = model_lost(model),
+        .first_time = event.first_time,
+        .last_time = event.last_time,
+        .event = event.name ? event.name : name_of_empty_event(profile, &source->ingest),
+        .cpu_time = row == NO_ROW || event.measures_time
+                        ? event.total.cpu + model->facts.unsampled.cpu
+                        : PTAP_UNKNOWN,
+        .wait_time = model->traits.has_waits ? model->facts.unsampled.wait : PTAP_UNKNOWN,
+    };
+    return profile->totals.event ? add_notes(profile, source, shown, error) : fail_memory(error);
 }
 
-static int read_stacks(struct ptap_profile *profile, struct ptap_error *error)
-{
-    const struct selection *selection = &profile->samples.selection;
-    int result;
-    if ((result = ptap_collect(&profile->samples, &profile->tally, error)) < 0 ||
-        (result = conclude(profile, ptap_selection_choose(selection), error)) < 0 ||
-        !profile->event)
-        return result;
-    const uint32_t place = (uint32_t)(profile->event - selection->events.items);
-    return ptap_tally_finish(&profile->tally, place, error);
-}
-
-/* Fails as the reading did, or if it was for another purpose than `wanted`. */
-static int check_state(const struct ptap_profile *profile, enum state wanted,
+/* Fails as the reading did, or if the profile is in another state than `wanted`. */
+static int check_state(const struct ptap_profile *profile, unsigned wanted,
                        struct ptap_error *error)
 {
-    if (profile->state == FAILED) {
+    if (profile->state == PROFILE_FAILED) {
         if (error)
             *error = profile->failure;
         return as_failure(-profile->failure.code);
@@ -133,92 +191,92 @@ static int check_state(const struct ptap_profile *profile, enum state wanted,
     return 0;
 }
 
-static int need_stacks(struct ptap_profile *profile, struct ptap_error *error)
+int ptap_profile_complete(struct ptap_profile *profile, struct ptap_error *error)
 {
-    if (profile->state == UNREAD)
-        profile->state = read_stacks(profile, &profile->failure) < 0 ? FAILED : TALLIED;
-    return check_state(profile, TALLIED, error);
+    if (profile->state == PROFILE_FILLING) {
+        struct ptap_error *failure = &profile->failure;
+        int result = profile->reading.reader
+                         ? ptap_reading_run(&profile->reading, &profile->ingest, failure)
+                         : ptap_live_finish(&profile->live, failure);
+        if (result >= 0)
+            result = conclude(profile, profile, ptap_model_first_event(&profile->model), failure);
+        profile->state = result < 0 ? PROFILE_FAILED : PROFILE_COMPLETE;
+    }
+    return check_state(profile, PROFILE_COMPLETE, error);
 }
 
-static int write_and_flush(const struct format *format, struct output *output,
-                           struct ptap_error *error)
+int ptap_profile_check_streamable(const struct ptap_profile *profile, struct ptap_error *error)
 {
-    flockfile(output->file);
-    int result = format->write(output, error);
-    if (result >= 0 && (ferror_unlocked(output->file) || fflush_unlocked(output->file) != 0))
-        result = fail_errno(error, "cannot write the profile");
-    funlockfile(output->file);
-    return result;
+    if (!profile->reading.reader)
+        return fail_invalid(error, "a format of single samples needs a recording, and this profile "
+                                   "has only added its samples up; record to a file");
+    if (profile->view.focus)
+        return fail_invalid(error, "a format of single samples cannot keep to a focus");
+    return check_state(profile, PROFILE_FILLING, error);
 }
 
-static int write_samples(struct ptap_profile *profile, const struct format *format,
-                         struct output *output, struct ptap_error *error)
-{
-    const int result = check_state(profile, UNREAD, error);
-    if (result < 0)
-        return result;
-    const bool failed = write_and_flush(format, output, &profile->failure) < 0 ||
-                        conclude(profile, output->event, &profile->failure) < 0;
-    profile->state = failed ? FAILED : STREAMED;
-    return check_state(profile, STREAMED, error);
-}
-
-int ptap_profile_write(struct ptap_profile *profile, enum ptap_profile_format format, FILE *file,
-                       const struct ptap_profile_style *style, struct ptap_error *error)
-{
-    if (!ptap_profile_format_name(format))
-        return fail_invalid(error, "format %d is not an enum ptap_profile_format", (int)format);
-    if (!file)
-        return fail_invalid(error, "the file to write the profile to is NULL");
-    struct output output = {.file = file, .samples = &profile->samples};
-    const uint32_t known = PTAP_STYLE_INVERTED | PTAP_STYLE_BY_TOTAL;
-    int result;
-    if ((result = ptap_options_copy(&output.style, sizeof output.style, style, "style", error)) <
-            0 ||
-        (result = ptap_options_check_flags(output.style.flags, known, "style.flags", error)) < 0 ||
-        (result = ptap_options_check_flags(output.style.reserved, 0, "style.reserved", error)) < 0)
-        return result;
-    if (formats[format].of_samples)
-        return write_samples(profile, &formats[format], &output, error);
-    if ((result = need_stacks(profile, error)) < 0)
-        return result;
-    output.tally = &profile->tally;
-    output.totals = &profile->totals;
-    output.event = profile->event;
-    return write_and_flush(&formats[format], &output, error);
-}
-
-const char *ptap_profile_format_name(enum ptap_profile_format format)
-{
-    return (size_t)format < COUNT_OF(formats) ? formats[format].name : NULL;
-}
-
-int ptap_profile_totals(struct ptap_profile *profile, const struct ptap_profiled_totals **totals,
+int ptap_profile_stream(struct ptap_profile *profile, located_visitor *visit, void *context,
                         struct ptap_error *error)
 {
-    const int result = profile->state == STREAMED ? 0 : need_stacks(profile, error);
-    *totals = result < 0 ? NULL : &profile->totals;
-    return result;
+    profile->ingest.visit = visit;
+    profile->ingest.context = context;
+    return ptap_reading_run(&profile->reading, &profile->ingest, error);
 }
 
-int ptap_profile_stack(struct ptap_profile *profile, size_t index,
-                       const struct ptap_profiled_stack **stack, struct ptap_error *error)
+int ptap_profile_end_stream(struct ptap_profile *profile, uint32_t shown,
+                            const struct ptap_error *failure, struct ptap_error *error)
 {
-    *stack = NULL;
-    const int result = need_stacks(profile, error);
-    if (result < 0 || index >= profile->tally.stacks.count)
+    if (failure)
+        profile->failure = *failure;
+    const bool failed = failure || conclude(profile, profile, shown, &profile->failure) < 0;
+    profile->state = failed ? PROFILE_FAILED : PROFILE_STREAMED;
+    return check_state(profile, PROFILE_STREAMED, error);
+}
+
+int ptap_profile_feed(struct ptap_profile *profile, const struct ptap_record *record,
+                      struct ptap_error *error)
+{
+    if (!profile->live.ingest || profile->live.recorder)
+        return fail_invalid(error, "only a profile from ptap_profile_open_sampler() can be fed");
+    if (profile->state == PROFILE_COMPLETE)
+        return fail(error, EALREADY, PTAP_REASON_INVALID_ARGUMENT,
+                    "the profile is complete; to look at one that goes on, take a snapshot");
+    struct sink *sink = &profile->ingest.sink;
+    if (profile->state == PROFILE_FILLING && sink->take(sink, record, &profile->failure) < 0)
+        profile->state = PROFILE_FAILED;
+    return check_state(profile, PROFILE_FILLING, error);
+}
+
+static int fill_snapshot(struct ptap_profile *snapshot, struct ptap_profile *profile, bool reset,
+                         struct ptap_error *error)
+{
+    int result = ptap_ingest_settle(&profile->ingest, error);
+    if (result >= 0 && reset)
+        ptap_ingest_take_model(&profile->ingest, &snapshot->model);
+    else if (result >= 0)
+        result = ptap_model_copy(&snapshot->model, &profile->model, error);
+    snapshot->state = PROFILE_COMPLETE;
+    return result < 0
+               ? result
+               : conclude(snapshot, profile, ptap_model_first_event(&snapshot->model), error);
+}
+
+int ptap_profile_snapshot(struct ptap_profile *profile, struct ptap_profile **snapshot,
+                          uint32_t flags, struct ptap_error *error)
+{
+    *snapshot = NULL;
+    int result = ptap_options_check_flags(flags, PTAP_SNAPSHOT_RESET, "flags", error);
+    if (result < 0)
         return result;
-    *stack = &profile->tally.stacks.items[index].view;
-    return 1;
-}
-
-const struct ptap_profiled_frame *ptap_profile_frame(const struct ptap_profiled_stack *stack,
-                                                     size_t index)
-{
-    return index < stack->depth ? &stack_frame((const struct stack *)stack, index)->view : NULL;
-}
-
-const struct ptap_error *ptap_profile_note(const struct ptap_profile *profile, size_t index)
-{
-    return ptap_notes_at(&profile->notes, index);
+    if (!profile->live.ingest || profile->state == PROFILE_COMPLETE ||
+        ptap_live_is_inherited(&profile->live))
+        return fail_invalid(error, "a snapshot is of a profile that this process is still filling "
+                                   "from a recorder or a sampler");
+    if ((result = check_state(profile, PROFILE_FILLING, error)) >= 0 &&
+        (result = new_profile(snapshot, profile->view, error)) >= 0) {
+        pthread_mutex_lock(&profile->live.lock);
+        result = fill_snapshot(*snapshot, profile, flags & PTAP_SNAPSHOT_RESET, error);
+        pthread_mutex_unlock(&profile->live.lock);
+    }
+    return end_open(snapshot, result);
 }

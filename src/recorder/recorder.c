@@ -306,6 +306,14 @@ int ptap_recorder_finish(struct ptap_recorder *recorder, struct ptap_error *erro
     return failure->code;
 }
 
+int ptap_recorder_conclude(struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    if (!recorder->is_finished || is_inherited(recorder))
+        return ptap_recorder_finish(recorder, error);
+    *error = recorder->storer.failure.code ? recorder->storer.failure : recorder->drainer.failure;
+    return error->code;
+}
+
 const struct ptap_recorded_event *ptap_recorder_event(const struct ptap_recorder *recorder,
                                                       size_t index)
 {

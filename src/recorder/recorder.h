@@ -48,6 +48,9 @@ struct ptap_recorder {
 int ptap_recorder_open_to(struct ptap_recorder **recorder, const char *path, struct sink *sink,
                           const struct ptap_recorder_options *options, struct ptap_error *error);
 
+/* Finishes the recording, or gives again the outcome of its finish. `error` is not NULL. */
+int ptap_recorder_conclude(struct ptap_recorder *recorder, struct ptap_error *error);
+
 /* Opens a sampler that gives what a profile needs, to be unwound with `register_mask`. */
 int ptap_recorder_open_sampler(struct ptap_sampler **sampler,
                                const struct ptap_recorder_options *options, uint64_t register_mask,

@@ -41,7 +41,7 @@ test_mistakes_are_explained_and_overwrite_nothing() {
     expect 2 "$perftap" report -o ./perf.data
     contains err "would overwrite the recording"
     expect 2 "$perftap" report --by file
-    contains err "function, line or address"
+    contains err "function, line, address or module"
     expect 2 "$perftap" report --time 2,1
     expect 1 "$perftap" report -o /dev/full
     contains err "No space left"

@@ -2,8 +2,8 @@
 #ifndef PROFILE_PROFILE_TEST_H
 #define PROFILE_PROFILE_TEST_H
 
+#include "profile/synthetic.h"
 #include "support/test.h"
-#include "synthetic.h"
 
 static struct {
     char folder[sizeof "/tmp/perftap-test-XXXXXX"];

@@ -50,38 +50,46 @@ static void put_id(FILE *file, bool present, uint32_t id)
     putc_unlocked(',', file);
 }
 
-static void put_row(FILE *file, const struct frames *frames, const struct sample *sample,
-                    const struct folded *stack)
+struct csv {
+    FILE *file;
+    struct folded stack;
+};
+
+static int put_row(const struct located_sample *located, const struct stack *stack, void *context,
+                   struct ptap_error *error)
 {
+    struct csv *csv = context;
+    const size_t depth = stack->view.depth;
+    const int result = ptap_fold(&csv->stack, stack->frames, stack->ids + 1, depth - 1, 0, error);
+    if (result < 0)
+        return result;
+    FILE *file = csv->file;
+    const struct sample *sample = located->sample;
     const struct ptap_record *record = sample->record;
-    const struct frame *innermost = frame_at(frames, sample->ids[sample->depth - 1]);
+    const struct frame *innermost = stack_frame(stack, depth - 1);
     if (record->fields & PERF_SAMPLE_TIME)
         fprintf(file, "%" PRIu64 ".%09" PRIu64, record->time / NS_PER_SECOND,
                 record->time % NS_PER_SECOND);
     putc_unlocked(',', file);
-    put_text(file, sample->event_name);
+    put_text(file, located->event_name);
     put_id(file, record->fields & PERF_SAMPLE_TID, record->pid);
     put_id(file, record->fields & PERF_SAMPLE_TID, record->tid);
-    put_text(file, frame_at(frames, sample->ids[0])->view.name);
+    put_text(file, stack_frame(stack, 0)->view.name);
     put_id(file, record->fields & PERF_SAMPLE_CPU, record->cpu);
-    fprintf(file, "%" PRIu64 ",", sample->period);
+    fprintf(file, "%" PRIu64 ",", sample->weights.period);
     put_text(file, innermost->view.label);
     put_text(file, innermost->view.module);
     fputs_unlocked(sample->stack->end >= PTAP_STACK_CUT ? "1," : "0,", file);
-    put_bytes(file, stack->text.items, stack->text.count, '\n');
+    put_bytes(file, csv->stack.text.items, csv->stack.text.count, '\n');
+    return 0;
 }
 
 int ptap_write_csv(struct output *output, struct ptap_error *error)
 {
-    const struct frames *frames = &output->samples->frames;
-    struct folded stack = {0};
-    struct sample sample;
-    int result;
+    struct csv csv = {output->file};
     fputs_unlocked(heading, output->file);
-    while ((result = output_next_sample(output, &sample, error)) > 0 &&
-           (result = ptap_fold(&stack, frames, sample.ids + 1, sample.depth - 1, 0, error)) >= 0)
-        put_row(output->file, frames, &sample, &stack);
-    free(stack.text.items);
-    free(stack.ends.items);
+    const int result = output->each_sample(output, put_row, &csv, error);
+    free(csv.stack.text.items);
+    free(csv.stack.ends.items);
     return result;
 }

@@ -30,6 +30,9 @@ static const struct palette {
     [PTAP_PROFILE_FRAME_USER] = {"user", oranges, COUNT_OF(oranges)},
     [PTAP_PROFILE_FRAME_KERNEL] = {"kernel", blues, COUNT_OF(blues)},
     [PTAP_PROFILE_FRAME_JIT] = {"JIT", greens, COUNT_OF(greens)},
+    [PTAP_PROFILE_FRAME_BLOCKED] = {"blocked", greys, COUNT_OF(greys)},
+    [PTAP_PROFILE_FRAME_RUNNABLE] = {"runnable", greys, COUNT_OF(greys)},
+    [PTAP_PROFILE_FRAME_NOT_SAMPLED] = {"not sampled", violets, COUNT_OF(violets)},
 };
 
 struct picture {
@@ -44,7 +47,7 @@ struct picture {
 const struct ptap_profiled_frame *ptap_flame_frame(const struct flame_graph *graph, uint32_t id)
 {
     static const struct ptap_profiled_frame root = {.label = "all", .name = "all", .module = ""};
-    return id == ROOT_FRAME ? &root : &frame_at(graph->output->tally->frames, id)->view;
+    return id == ROOT_FRAME ? &root : &frame_at(&graph->output->tally->frames, id)->view;
 }
 
 /* A function has the same colour in every graph. */

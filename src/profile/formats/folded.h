@@ -2,7 +2,7 @@
 #ifndef PROFILE_FORMATS_FOLDED_H
 #define PROFILE_FORMATS_FOLDED_H
 
-#include "profile/model/frames.h"
+#include "profile/views/frames.h"
 
 /* A zeroed one is empty. The caller frees the items of both arrays. */
 struct folded {

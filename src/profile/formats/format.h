@@ -1,22 +1,32 @@
-/* The output formats. Each is one file in formats/, and one row in profile.c. */
+/* The output formats. Each is one file in formats/, and one row in write.c. */
 #ifndef PROFILE_FORMATS_FORMAT_H
 #define PROFILE_FORMATS_FORMAT_H
 
-#include "profile/ingest/samples.h"
-#include "profile/model/tally.h"
+#include "base/notes.h"
+#include "profile/model/sample.h"
+#include "profile/views/tally.h"
+
+struct output;
+
+/* `stack` has the sample's frames, and no weights. */
+typedef int sample_writer(const struct located_sample *sample, const struct stack *stack,
+                          void *context, struct ptap_error *error);
 
 struct output {
     FILE *file; /* Locked. Whoever calls the format looks for write errors afterwards. */
     struct ptap_profile_style style;
-
-    struct samples *samples; /* A format of samples reads them itself. */
+    const struct model *model;
+    struct view view; /* A format of samples that shows only one event sets its `event`. */
 
     /* For a format of stacks, which have all been read. */
     const struct tally *tally;
     const struct ptap_profiled_totals *totals;
+    const struct notes *notes;
 
-    /* The one event in the output, if it has samples. A format of samples may set it. */
-    const struct sampled_event *event;
+    /* For a format of samples, which calls this once, to have `write` called for each sample. */
+    int (*each_sample)(struct output *output, sample_writer *write, void *context,
+                       struct ptap_error *error);
+    size_t memory; /* What such a format holds, to count against the limit of a profile. */
 };
 
 typedef int format_writer(struct output *output, struct ptap_error *error);
@@ -24,32 +34,25 @@ typedef int format_writer(struct output *output, struct ptap_error *error);
 format_writer ptap_write_flamegraph, ptap_write_report, ptap_write_folded, ptap_write_pprof,
     ptap_write_trace_events, ptap_write_csv, ptap_write_script;
 
-/* Like ptap_samples_next(), but ends early once nothing can be written. */
-static inline int output_next_sample(struct output *output, struct sample *sample,
-                                     struct ptap_error *error)
+/* Whether the periods of the event that is shown are nanoseconds. */
+static inline bool output_is_clock(const struct output *output)
 {
-    return ferror_unlocked(output->file) ? 0 : ptap_samples_next(output->samples, sample, error);
-}
-
-/* The periods of a clock event are nanoseconds. */
-static inline bool is_clock(const struct sampled_event *event)
-{
-    const struct perf_event_attr *attr = event ? event->attr : NULL;
-    return attr && attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    return output->view.event != NO_ROW && output->model->events.items[output->view.event].is_clock;
 }
 
 /* What a weight of a format of stacks counts. */
 static inline const char *output_unit(const struct output *output, bool plural)
 {
-    if (!output->tally->by_period)
+    if (output->view.weight == PTAP_WEIGHT_SAMPLES)
         return plural ? "samples" : "sample";
-    return is_clock(output->event) ? "ns" : plural ? "events" : "event";
+    if (is_time_weight(output->view.weight) || output_is_clock(output))
+        return "ns";
+    return plural ? "events" : "event";
 }
 
 static inline uint64_t output_weight(const struct output *output)
 {
-    return output->tally->by_period ? output->totals->period : output->totals->samples;
+    return tally_weight(output->tally);
 }
 
 enum { SUMMARY_SIZE = 384 };

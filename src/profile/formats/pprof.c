@@ -111,7 +111,10 @@ static uint64_t location_id(struct pprof *pprof, const struct frame *frame)
         return known;
     Ptap__Pprof__Function function = PTAP__PPROF__FUNCTION__INIT, *function_item = &function;
     function.id = pprof->located.count;
-    function.name = string_index(pprof, frame->view.name);
+    const struct frames *frames = &pprof->output->tally->frames;
+    function.name = string_index(pprof, frame->key.function == NO_ROW
+                                            ? frame->view.name
+                                            : frames->labels.items[frame->key.function]);
     function.filename = string_index(pprof, frame->view.file);
     put_one(pprof, function, function_item);
 
@@ -178,17 +181,16 @@ static void put_main_mapping(struct pprof *pprof)
 
 static int64_t start_since_1970(const struct output *output)
 {
-    const struct ptap_metadata *metadata = ptap_reader_metadata(output->samples->hits.reader);
-    if (metadata->wall_clock_time == PTAP_UNKNOWN || output->totals->first_time == 0)
-        return 0;
-    return (int64_t)(metadata->wall_clock_time + output->totals->first_time - metadata->clock_time);
+    const uint64_t offset = output->model->traits.time_to_1970;
+    return offset && output->totals->first_time ? (int64_t)(output->totals->first_time + offset)
+                                                : 0;
 }
 
 static void put_header(struct pprof *pprof, const char *summary)
 {
     const struct output *output = pprof->output;
     const struct ptap_profiled_totals *totals = output->totals;
-    const bool clock = is_clock(output->event);
+    const bool clock = output_is_clock(output);
     Ptap__Pprof__ValueType samples = PTAP__PPROF__VALUE_TYPE__INIT, periods = samples;
     Ptap__Pprof__ValueType *types[] = {&samples, &periods};
     samples.type = string_index(pprof, "samples");
@@ -200,7 +202,8 @@ static void put_header(struct pprof *pprof, const char *summary)
     Ptap__Pprof__Profile profile = PTAP__PPROF__PROFILE__INIT;
     profile.n_sample_type = 2;
     profile.sample_type = types;
-    profile.default_sample_type = clock || output->tally->by_period ? periods.type : samples.type;
+    profile.default_sample_type =
+        clock || output->view.weight == PTAP_WEIGHT_PERIOD ? periods.type : samples.type;
     profile.period_type = &periods;
     profile.period = (int64_t)(totals->period / MAX(totals->samples, 1));
     profile.time_nanos = start_since_1970(output);

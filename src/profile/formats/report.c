@@ -16,12 +16,12 @@ enum {
 static const char caller_mark[] = "  <- ";
 
 /* A run of the tally's stacks that has one table: all of them, or those of one thread. */
-struct section {
+struct report_section {
     size_t first, count;
     uint64_t weight;
 };
 
-struct table {
+struct report_table {
     const struct output *output;
     const struct hot_spots *spots;
     size_t function_width, module_width;
@@ -29,17 +29,14 @@ struct table {
 
 static const char *module_of(const struct ptap_profiled_frame *frame)
 {
-    if (frame->inlined)
-        return "(inlined)";
-    return strcmp(frame->module, "[kernel.kallsyms]") == 0 ? "[kernel]"
-                                                           : ptap_label_base_name(frame->module);
+    return frame->inlined ? "(inlined)" : ptap_label_module(frame->module);
 }
 
-static void measure(struct table *table)
+static void measure(struct report_table *table)
 {
     const struct ptap_profile_style *style = &table->output->style;
     const size_t width = style->width ? MAX(MIN(style->width, WIDEST), NARROWEST) : DEFAULT_WIDTH;
-    const struct frames *frames = table->output->tally->frames;
+    const struct frames *frames = &table->output->tally->frames;
     size_t function = strlen("Function"), module = strlen("Module");
     for (size_t i = 0; i < table->spots->spots.count; i++) {
         const struct frame *frame = frame_at(frames, table->spots->spots.items[i].frame);
@@ -51,7 +48,7 @@ static void measure(struct table *table)
     table->function_width = MIN(function, room - table->module_width);
 }
 
-static void put_share(const struct table *table, bool shown, uint64_t weight)
+static void put_share(const struct report_table *table, bool shown, uint64_t weight)
 {
     if (shown)
         fprintf(table->output->file, "%5.1f%%  ", percent(weight, output_weight(table->output)));
@@ -59,7 +56,7 @@ static void put_share(const struct table *table, bool shown, uint64_t weight)
         fputs_unlocked("        ", table->output->file);
 }
 
-static void put_names(const struct table *table, const char *function, const char *module)
+static void put_names(const struct report_table *table, const char *function, const char *module)
 {
     char fitted[LIMIT_LABEL];
     ptap_label_fit(fitted, function, table->function_width);
@@ -70,20 +67,20 @@ static void put_names(const struct table *table, const char *function, const cha
 }
 
 /* A caller's share is in the column that the table is sorted by. */
-static void put_caller(const struct table *table, const struct caller *caller)
+static void put_caller(const struct report_table *table, const struct caller *caller)
 {
     const struct output *output = table->output;
     const bool by_total = output->style.flags & PTAP_STYLE_BY_TOTAL;
     const size_t width = MAX(output->style.width ? output->style.width : DEFAULT_WIDTH, NARROWEST);
     char fitted[LIMIT_LABEL];
-    ptap_label_fit(fitted, frame_at(output->tally->frames, caller->frame)->view.label,
+    ptap_label_fit(fitted, frame_at(&output->tally->frames, caller->frame)->view.label,
                    width - SHARES_WIDTH - strlen(caller_mark));
     put_share(table, !by_total, caller->weight);
     put_share(table, by_total, caller->weight);
     fprintf(output->file, "%s%s\n", caller_mark, fitted);
 }
 
-static void put_table(struct table *table)
+static void put_table(struct report_table *table)
 {
     const struct output *output = table->output;
     const struct hot_spots *spots = table->spots;
@@ -94,7 +91,7 @@ static void put_table(struct table *table)
     size_t callers_left = spots->callers.count;
     for (size_t i = 0; i < spots->spots.count; i++) {
         const struct hot_spot *spot = &spots->spots.items[i];
-        const struct frame *frame = frame_at(output->tally->frames, spot->frame);
+        const struct frame *frame = frame_at(&output->tally->frames, spot->frame);
         put_share(table, true, spot->self);
         put_share(table, true, spot->total);
         put_names(table, frame->view.label, module_of(&frame->view));
@@ -107,26 +104,26 @@ static void put_table(struct table *table)
                 ptap_label_number(spots->left_out).text);
 }
 
-static int put_section(const struct output *output, const struct section *section,
+static int put_section(const struct output *output, const struct report_section *section,
                        struct ptap_error *error)
 {
     const struct stack *stacks = &output->tally->stacks.items[section->first];
     const struct ptap_profiled_frame *thread = &stack_frame(stacks, 0)->view;
-    if (output->samples->namer.threads == PTAP_THREADS_APART)
+    if (output->view.threads == PTAP_THREADS_APART)
         fprintf(output->file, "\nThread %d of process %d, %s: %.1f%%\n", (int)thread->tid,
                 (int)thread->pid, thread->name, percent(section->weight, output_weight(output)));
     struct hot_spots spots;
     const int result =
         ptap_hot_spots_find(&spots, output->tally, stacks, section->count, &output->style, error);
     if (result >= 0)
-        put_table(&(struct table){output, &spots});
+        put_table(&(struct report_table){output, &spots});
     ptap_hot_spots_free(&spots);
     return result;
 }
 
 static int compare_sections(const void *left_item, const void *right_item)
 {
-    const struct section *left = left_item, *right = right_item;
+    const struct report_section *left = left_item, *right = right_item;
     if (left->weight != right->weight)
         return left->weight > right->weight ? -1 : 1;
     return left->first < right->first ? -1 : 1;
@@ -155,13 +152,13 @@ static void put_summary(const struct output *output)
 int ptap_write_report(struct output *output, struct ptap_error *error)
 {
     const struct tally *tally = output->tally;
-    const bool apart = output->samples->namer.threads == PTAP_THREADS_APART;
-    ARRAY(struct section) sections = {0};
+    const bool apart = output->view.threads == PTAP_THREADS_APART;
+    ARRAY(struct report_section) sections = {0};
     int result = 0;
     for (size_t i = 0; i < tally->stacks.count; i++) {
         const struct stack *stack = &tally->stacks.items[i];
         const bool starts = i == 0 || (apart && stack->ids[0] != stack[-1].ids[0]);
-        if (starts && !array_push(&sections, (struct section){.first = i})) {
+        if (starts && !array_push(&sections, (struct report_section){.first = i})) {
             free(sections.items);
             return fail_memory(error);
         }

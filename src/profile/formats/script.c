@@ -9,21 +9,9 @@ enum { ADDRESS_WIDTH = 16 };
 
 struct script {
     FILE *file;
-    struct samples *samples;
-    size_t events_measured, event_width;
+    const struct model *model;
     bool needs_space; /* Before the next field of a tracepoint. */
 };
-
-/* perf aligns the names of a recording's events at their right ends. */
-static int event_width(struct script *script)
-{
-    enum { WIDEST = 80 };
-    const struct ptap_recorded_event *event;
-    for (; (event = ptap_reader_event(script->samples->hits.reader, script->events_measured));
-         script->events_measured++)
-        script->event_width = MAX(script->event_width, strnlen(event->name, WIDEST));
-    return (int)script->event_width;
-}
 
 static void put_escaped(FILE *file, const char *text, size_t size)
 {
@@ -59,25 +47,26 @@ static int put_field(const struct ptap_field *field, void *context)
     return 0;
 }
 
-static void put_heading(struct script *script, const struct sample *sample, bool has_callers)
+static void put_heading(struct script *script, const struct located_sample *located,
+                        const char *thread, bool has_callers)
 {
-    const struct ptap_record *record = sample->record;
-    const bool tracepoint =
-        sample->event->attr && sample->event->attr->type == PERF_TYPE_TRACEPOINT;
-    fprintf(script->file, "%*s %5" PRId32 " ", has_callers ? 0 : 16,
-            frame_at(&script->samples->frames, sample->ids[0])->view.name, (int32_t)record->tid);
+    const struct ptap_record *record = located->sample->record;
+    const bool tracepoint = record->attr && record->attr->type == PERF_TYPE_TRACEPOINT &&
+                            located->sample->event_index == record->event;
+    fprintf(script->file, "%*s %5" PRId32 " ", has_callers ? 0 : 16, thread, (int32_t)record->tid);
     if (record->fields & PERF_SAMPLE_CPU)
         fprintf(script->file, "[%03" PRId32 "] ", (int32_t)record->cpu);
     if (record->fields & PERF_SAMPLE_TIME)
         fprintf(script->file, "%5" PRIu64 ".%06" PRIu64 ": ", record->time / NS_PER_SECOND,
                 record->time % NS_PER_SECOND / 1000);
     if (!tracepoint)
-        fprintf(script->file, "%10" PRIu64 " ", sample->period);
-    fprintf(script->file, "%*s: ", event_width(script), sample->event_name);
+        fprintf(script->file, "%10" PRIu64 " ", located->sample->weights.period);
+    /* perf aligns the names of a recording's events at their right ends. */
+    fprintf(script->file, "%*s: ", (int)script->model->traits.event_name_width,
+            located->event_name);
     script->needs_space = false;
     if (tracepoint)
-        ptap_tracepoints_visit(ptap_reader_tracepoints(script->samples->hits.reader), record,
-                               put_field, script);
+        ptap_tracepoints_visit(located->tracepoints, record, put_field, script);
 }
 
 /* printf() would take most of the time, with dozens of these for each sample. */
@@ -92,56 +81,54 @@ static void put_hex(FILE *file, uint64_t value, size_t width)
 }
 
 /* Writes a line for each function at one address of a stack, or only for the outermost. */
-static int put_address(struct script *script, const struct ptap_stack *stack, size_t index,
-                       bool has_callers, struct ptap_error *error)
+static void put_address(const struct script *script, const struct frames *frames,
+                        const struct model_location *location, uint64_t address, bool has_callers)
 {
-    const struct samples *samples = script->samples;
+    const struct model *model = script->model;
     FILE *file = script->file;
-    const struct ptap_frame *found;
-    const int result = ptap_stacks_frame(samples->hits.stacks, stack->frames[index], &found, error);
-    if (result < 0)
-        return result;
     /* perf shows a caller's return address, which is one past its offset. Pages keep the parity. */
-    const uint64_t address = stack->addresses[index], past = (address ^ found->offset) & 1;
-    const struct span span = samples->namer.spans.items[stack->frames[index]];
-    for (size_t i = has_callers ? span.count : 1; i-- > 0;) {
+    const uint64_t past = (address ^ location->offset) & 1;
+    for (size_t i = has_callers ? location->line_count : 1; i-- > 0;) {
+        const struct model_function *function =
+            &model->functions.items[model->lines.items[location->first_line + i].function];
+        const struct model_module *module = &model->modules.items[function->module];
         const struct ptap_profiled_frame *frame =
-            &frame_at(&samples->frames, samples->namer.ids.items[span.first + i])->view;
-        const bool in_file = has_callers && found->module->kind == PTAP_MODULE_USER;
+            &frame_at(frames, frames_of_location(frames, location)[i])->view;
+        const bool in_file = has_callers && module->kind == PTAP_MODULE_USER;
         putc_unlocked(has_callers ? '\t' : ' ', file);
-        put_hex(file, in_file ? found->offset + past : address, ADDRESS_WIDTH);
+        put_hex(file, in_file ? location->offset + past : address, ADDRESS_WIDTH);
         putc_unlocked(' ', file);
-        fputs_unlocked(found->function ? frame->name : "[unknown]", file);
-        if (found->function) {
+        fputs_unlocked(*function->symbol ? function->name : "[unknown]", file);
+        if (*function->symbol) {
             fputs_unlocked("+0x", file);
-            put_hex(file, found->symbol_offset + past, 1);
+            put_hex(file, location->symbol_offset + past, 1);
         }
         fputs_unlocked(" (", file);
-        fputs_unlocked(frame->inlined ? "inlined" : frame->module, file);
+        fputs_unlocked(function->is_inlined ? "inlined" : module->path, file);
         fputs_unlocked(")\n", file);
         if (frame->line > 0)
             fprintf(file, "  %s:%" PRIu32 "\n", ptap_label_base_name(frame->file), frame->line);
     }
-    return 0;
 }
 
-static int put_sample(struct script *script, const struct sample *sample, struct ptap_error *error)
+static int put_sample(const struct located_sample *located, const struct stack *named,
+                      void *context, __attribute__((unused)) struct ptap_error *error)
 {
-    const struct ptap_stack *stack = sample->stack;
+    struct script *script = context;
+    const struct ptap_stack *stack = located->sample->stack;
     const bool cut = stack->end >= PTAP_STACK_CUT;
     const bool has_callers =
-        cut || (sample->record->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
-    put_heading(script, sample, has_callers);
-    if (has_callers || sample->left_out == stack->count)
+        cut || (located->sample->record->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+    put_heading(script, located, stack_frame(named, 0)->view.name, has_callers);
+    if (has_callers || located->left_out == stack->count)
         putc_unlocked('\n', script->file);
-    for (size_t i = sample->left_out; i < stack->count; i++) {
-        const int result = put_address(script, stack, i, has_callers, error);
-        if (result < 0)
-            return result;
-    }
+    const uint32_t *location = located->locations + located->depth;
+    for (size_t i = located->left_out; i < stack->count; i++)
+        put_address(script, named->frames, &script->model->locations.items[*--location],
+                    stack->addresses[i], has_callers);
     if (cut)
         fprintf(script->file, "\t%16" PRIx64 " %s ([unknown])\n", PTAP_CALLCHAIN_CUT + stack->end,
-                frame_at(&script->samples->frames, sample->ids[1])->view.name);
+                stack_frame(named, 1)->view.name);
     if (has_callers)
         putc_unlocked('\n', script->file);
     return 0;
@@ -149,11 +136,6 @@ static int put_sample(struct script *script, const struct sample *sample, struct
 
 int ptap_write_script(struct output *output, struct ptap_error *error)
 {
-    struct script script = {output->file, output->samples};
-    struct sample sample;
-    int result;
-    while ((result = output_next_sample(output, &sample, error)) > 0 &&
-           (result = put_sample(&script, &sample, error)) >= 0)
-        continue;
-    return result;
+    struct script script = {output->file, output->model};
+    return output->each_sample(output, put_sample, &script, error);
 }

@@ -20,10 +20,9 @@ struct lane {
     uint64_t interval;    /* and the time that this stands for. */
 };
 
-struct trace {
+struct trace_writer {
     yajl_gen json;
-    const struct frames *frames;
-    struct budget *budget;
+    struct output *output;
     ARRAY(struct lane) lanes;
     struct map lane_of_thread; /* To an index + 1. */
 };
@@ -33,6 +32,9 @@ static const char *const categories[] = {
     [PTAP_PROFILE_FRAME_USER] = "user",
     [PTAP_PROFILE_FRAME_KERNEL] = "kernel",
     [PTAP_PROFILE_FRAME_JIT] = "jit",
+    [PTAP_PROFILE_FRAME_BLOCKED] = "blocked",
+    [PTAP_PROFILE_FRAME_RUNNABLE] = "runnable",
+    [PTAP_PROFILE_FRAME_NOT_SAMPLED] = "not sampled",
 };
 
 static void print(void *file, const char *text, size_t size)
@@ -40,7 +42,7 @@ static void print(void *file, const char *text, size_t size)
     fwrite_unlocked(text, 1, size, file);
 }
 
-static void open_event(struct trace *trace, const struct lane *lane, const char *phase)
+static void open_event(struct trace_writer *trace, const struct lane *lane, const char *phase)
 {
     yajl_gen_map_open(trace->json);
     json_text_member(trace->json, "ph", phase);
@@ -48,7 +50,7 @@ static void open_event(struct trace *trace, const struct lane *lane, const char 
     json_integer_member(trace->json, "tid", (int32_t)lane->tid);
 }
 
-static void put_name(struct trace *trace, const struct lane *lane, const char *what)
+static void put_name(struct trace_writer *trace, const struct lane *lane, const char *what)
 {
     open_event(trace, lane, "M");
     json_text_member(trace->json, "name", what);
@@ -60,7 +62,7 @@ static void put_name(struct trace *trace, const struct lane *lane, const char *w
 }
 
 /* Begins a slice, or ends the innermost if `frame` is NULL. */
-static void put_edge(struct trace *trace, const struct lane *lane, uint64_t time,
+static void put_edge(struct trace_writer *trace, const struct lane *lane, uint64_t time,
                      const struct frame *frame)
 {
     char microseconds[sizeof "18446744073709551.615"];
@@ -76,18 +78,18 @@ static void put_edge(struct trace *trace, const struct lane *lane, uint64_t time
     yajl_gen_map_close(trace->json);
 }
 
-static void end_slices(struct trace *trace, struct lane *lane, size_t kept, uint64_t time)
+static void end_slices(struct trace_writer *trace, struct lane *lane, size_t kept, uint64_t time)
 {
     for (; lane->open.count > kept; lane->open.count--)
         put_edge(trace, lane, time, NULL);
 }
 
-static void pause_lane(struct trace *trace, struct lane *lane)
+static void pause_lane(struct trace_writer *trace, struct lane *lane)
 {
     end_slices(trace, lane, 0, lane->time + MIN(lane->interval, UINT64_MAX - lane->time));
 }
 
-static struct lane *find_lane(struct trace *trace, const struct ptap_record *record)
+static struct lane *find_lane(struct trace_writer *trace, const struct ptap_record *record)
 {
     const uint64_t key = (uint64_t)record->pid << 32 | record->tid;
     if (!map_get(&trace->lane_of_thread, key) &&
@@ -97,29 +99,25 @@ static struct lane *find_lane(struct trace *trace, const struct ptap_record *rec
     return &trace->lanes.items[map_get(&trace->lane_of_thread, key) - 1];
 }
 
-/* Events that are not paced by time have no interval, and get a millisecond. */
-static uint64_t interval_of(const struct sample *sample)
+/* One chart cannot show two events, so the first sample's is the only one. */
+static int put_sample(const struct located_sample *located, const struct stack *stack,
+                      void *context, struct ptap_error *error)
 {
-    const struct perf_event_attr *attr = sample->event->attr;
-    if (is_clock(sample->event))
-        return sample->period;
-    return attr && attr->freq && attr->sample_freq ? NS_PER_SECOND / attr->sample_freq : NS_PER_MS;
-}
-
-static int put_sample(struct trace *trace, const struct sample *sample, struct ptap_error *error)
-{
-    const uint32_t *ids = sample->ids + 1;
-    const size_t depth = sample->depth - 1;
+    struct trace_writer *trace = context;
+    const struct sample *sample = located->sample;
+    uint32_t *shown = &trace->output->view.event;
+    if (*shown != NO_ROW && *shown != sample->event)
+        return 0;
+    *shown = sample->event;
+    const uint32_t *ids = stack->ids + 1;
+    const size_t depth = stack->view.depth - 1;
     struct lane *lane = find_lane(trace, sample->record);
     const size_t had = lane ? lane->open.capacity : 0;
     if (!lane || !array_reserve(&lane->open, depth))
         return fail_memory(error);
-    const size_t memory = (lane->open.capacity - had) * sizeof *ids +
-                          (lane->name ? 0 : 2 * sizeof *lane + MAP_MEMORY_PER_KEY);
-    const int result = ptap_budget_spend(trace->budget, memory, error);
-    if (result < 0)
-        return result;
-    const char *name = frame_at(trace->frames, sample->ids[0])->view.name;
+    trace->output->memory += (lane->open.capacity - had) * sizeof *ids +
+                             (lane->name ? 0 : 2 * sizeof *lane + MAP_MEMORY_PER_KEY);
+    const char *name = stack_frame(stack, 0)->view.name;
     if (name != lane->name) {
         lane->name = name;
         put_name(trace, lane, "thread_name");
@@ -136,40 +134,23 @@ static int put_sample(struct trace *trace, const struct sample *sample, struct p
     end_slices(trace, lane, shared_depth(lane->open.items, lane->open.count, ids, depth), time);
     for (size_t level = lane->open.count; level < depth; level++) {
         lane->open.items[lane->open.count++] = ids[level];
-        put_edge(trace, lane, time, frame_at(trace->frames, ids[level]));
+        put_edge(trace, lane, time, frame_at(stack->frames, ids[level]));
     }
     lane->time = time;
-    lane->interval = interval_of(sample);
+    /* Events that are not paced by time have no interval, and get a millisecond. */
+    lane->interval = sample->duration > 0 ? sample->duration : NS_PER_MS;
     return 0;
-}
-
-/* One chart cannot show two events, so the first sample's is the only one. */
-static int put_samples(struct trace *trace, struct output *output, struct ptap_error *error)
-{
-    const struct selection *selection = &output->samples->selection;
-    struct sample sample;
-    ptrdiff_t shown = -1;
-    int result;
-    while ((result = output_next_sample(output, &sample, error)) > 0) {
-        const ptrdiff_t place = sample.event - selection->events.items;
-        shown = shown < 0 ? place : shown;
-        if (place == shown && (result = put_sample(trace, &sample, error)) < 0)
-            break;
-    }
-    output->event = shown < 0 ? NULL : &selection->events.items[shown];
-    return result;
 }
 
 int ptap_write_trace_events(struct output *output, struct ptap_error *error)
 {
-    struct trace trace = {json_open(print, output->file), &output->samples->frames,
-                          &output->samples->hits.budget};
+    struct trace_writer trace = {json_open(print, output->file), output};
     if (!trace.json)
         return fail_memory(error);
     yajl_gen_map_open(trace.json);
     json_text(trace.json, "traceEvents");
     yajl_gen_array_open(trace.json);
-    const int result = put_samples(&trace, output, error);
+    const int result = output->each_sample(output, put_sample, &trace, error);
     for (size_t i = 0; i < trace.lanes.count; i++) {
         pause_lane(&trace, &trace.lanes.items[i]);
         free(trace.lanes.items[i].open.items);
@@ -177,7 +158,9 @@ int ptap_write_trace_events(struct output *output, struct ptap_error *error)
     yajl_gen_array_close(trace.json);
     json_text(trace.json, "otherData");
     yajl_gen_map_open(trace.json);
-    json_text_member(trace.json, "event", output->event ? output->event->totals.event : "");
+    json_text_member(
+        trace.json, "event",
+        output->view.event != NO_ROW ? output->model->events.items[output->view.event].name : "");
     yajl_gen_map_close(trace.json);
     yajl_gen_map_close(trace.json);
     putc_unlocked('\n', output->file);

@@ -4,36 +4,36 @@
 
 #include <stdlib.h>
 
-struct waiting {
-    struct taken sample; /* Its record is a copy. */
+struct deferred_sample {
+    struct sample sample; /* Its record is a copy. */
     struct ptap_stack stack;
-    const struct ptap_stack
-        *rest; /* Once it is ready: its user frames, or NULL if they never came. */
+    /* Once it is ready: its user frames, or NULL if they never came. */
+    const struct ptap_stack *rest;
     ARRAY(uint32_t) frames;
     ARRAY(uint64_t) addresses;
-    struct waiting *older, *newer;
+    struct deferred_sample *older, *newer;
     /* A thread's samples form a ring, from its newest on to its oldest. Later, the next ready. */
-    struct waiting *next;
+    struct deferred_sample *next;
 };
 
 /* About what a sample takes: its own struct, its record and view, and its frames. */
-static size_t memory_of(const struct waiting *waiting)
+static size_t memory_of(const struct deferred_sample *waiting)
 {
     return sizeof *waiting + sizeof(struct ptap_record) + sizeof(struct ptap_sample) +
-           3 * (size_t)waiting->sample.hit.record->size;
+           3 * (size_t)waiting->sample.record->size;
 }
 
-static void free_waiting(struct waiting *waiting)
+static void free_waiting(struct deferred_sample *waiting)
 {
     if (!waiting)
         return;
-    ptap_record_free(waiting->sample.hit.record);
+    ptap_record_free(waiting->sample.record);
     free(waiting->frames.items);
     free(waiting->addresses.items);
     free(waiting);
 }
 
-static bool append(struct waiting *waiting, const struct ptap_stack *more)
+static bool append(struct deferred_sample *waiting, const struct ptap_stack *more)
 {
     for (size_t i = 0; i < more->count; i++)
         if (!array_push(&waiting->frames, more->frames[i]) ||
@@ -42,18 +42,18 @@ static bool append(struct waiting *waiting, const struct ptap_stack *more)
     return true;
 }
 
-static struct waiting *newest_of(const struct deferred *deferred, uint32_t tid)
+static struct deferred_sample *newest_of(const struct deferred *deferred, uint32_t tid)
 {
-    return (struct waiting *)(uintptr_t)map_get(&deferred->threads, tid);
+    return (struct deferred_sample *)(uintptr_t)map_get(&deferred->threads, tid);
 }
 
 /* Moves a thread's samples to the ready ones, oldest first. */
-static void release(struct deferred *deferred, struct waiting *newest,
+static void release(struct deferred *deferred, struct deferred_sample *newest,
                     const struct ptap_stack *rest)
 {
-    struct waiting *first = newest->next;
+    struct deferred_sample *first = newest->next;
     newest->next = NULL;
-    for (struct waiting *waiting = first; waiting; waiting = waiting->next) {
+    for (struct deferred_sample *waiting = first; waiting; waiting = waiting->next) {
         *(waiting->older ? &waiting->older->newer : &deferred->oldest) = waiting->newer;
         *(waiting->newer ? &waiting->newer->older : &deferred->newest) = waiting->older;
         deferred->memory -= memory_of(waiting);
@@ -61,33 +61,33 @@ static void release(struct deferred *deferred, struct waiting *newest,
     }
     *(deferred->ready ? &deferred->last_ready->next : &deferred->ready) = first;
     deferred->last_ready = newest;
-    ptap_map_remove(&deferred->threads, newest->sample.hit.record->tid);
+    ptap_map_remove(&deferred->threads, newest->sample.record->tid);
 }
 
 static void give_up_on_oldest(struct deferred *deferred)
 {
-    release(deferred, newest_of(deferred, deferred->oldest->sample.hit.record->tid), NULL);
+    release(deferred, newest_of(deferred, deferred->oldest->sample.record->tid), NULL);
 }
 
-int ptap_deferred_hold(struct deferred *deferred, const struct taken *sample,
+int ptap_deferred_hold(struct deferred *deferred, const struct sample *sample,
                        struct ptap_error *error)
 {
-    const uint32_t tid = sample->hit.record->tid;
-    struct waiting *previous = newest_of(deferred, tid);
+    const uint32_t tid = sample->record->tid;
+    struct deferred_sample *previous = newest_of(deferred, tid);
     /* A new cookie is a new entry to the kernel, so the record for the last one was lost. */
     if (previous && previous->stack.cookie != sample->stack->cookie) {
         release(deferred, previous, NULL);
         previous = NULL;
     }
 
-    struct waiting *waiting = calloc(1, sizeof *waiting);
+    struct deferred_sample *waiting = calloc(1, sizeof *waiting);
     if (!waiting)
         return fail_memory(error);
     const struct ptap_record *copy;
-    int result = ptap_record_copy(sample->hit.record, &copy, error);
+    int result = ptap_record_copy(sample->record, &copy, error);
     if (result >= 0) {
         waiting->sample = *sample;
-        waiting->sample.hit.record = copy;
+        waiting->sample.record = copy;
         if (!append(waiting, sample->stack) ||
             !ptap_map_put(&deferred->threads, tid, (uintptr_t)waiting))
             result = fail_memory(error);
@@ -113,7 +113,7 @@ int ptap_deferred_hold(struct deferred *deferred, const struct taken *sample,
 void ptap_deferred_join(struct deferred *deferred, const struct ptap_record *record,
                         const struct ptap_stack *frames)
 {
-    struct waiting *newest = newest_of(deferred, record->tid);
+    struct deferred_sample *newest = newest_of(deferred, record->tid);
     if (newest && newest->stack.cookie == record->as.deferred->cookie)
         release(deferred, newest, frames);
 }
@@ -124,7 +124,7 @@ void ptap_deferred_give_up(struct deferred *deferred)
         give_up_on_oldest(deferred);
 }
 
-static struct waiting *pop_ready(struct deferred *deferred)
+static struct deferred_sample *pop_ready(struct deferred *deferred)
 {
     free_waiting(deferred->given);
     deferred->given = deferred->ready;
@@ -132,9 +132,9 @@ static struct waiting *pop_ready(struct deferred *deferred)
     return deferred->given;
 }
 
-int ptap_deferred_next(struct deferred *deferred, struct taken *sample, struct ptap_error *error)
+int ptap_deferred_next(struct deferred *deferred, struct sample *sample, struct ptap_error *error)
 {
-    struct waiting *given = pop_ready(deferred);
+    struct deferred_sample *given = pop_ready(deferred);
     if (given->rest && !append(given, given->rest))
         return fail_memory(error);
     given->stack.frames = given->frames.items;

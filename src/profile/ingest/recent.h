@@ -1,5 +1,5 @@
 /*
- * Recent callchains as they were recorded, each with the route that it came to. Most samples repeat
+ * Recent callchains as they were recorded, each with its entry in the model. Most samples repeat
  * one, and then cost one hash and one comparison. Its memory is fixed.
  */
 #ifndef PROFILE_INGEST_RECENT_H
@@ -17,12 +17,12 @@ struct recent_key {
     uint32_t thread, event, misc, count;
 };
 
-/* An entry is a key, a value and the callchain. */
+/* An item is a key, a value and the callchain. */
 enum { RECENT_VALUE = sizeof(struct recent_key) / sizeof(uint64_t), RECENT_CALLCHAIN };
 
-/* A zeroed one is empty. */
+/* It starts zeroed. */
 struct recent {
-    uint32_t slots[RECENT_SLOTS]; /* An entry's place in `words` + 1, or 0. */
+    uint32_t slots[RECENT_SLOTS]; /* An item's place in `words` + 1, or 0. */
     size_t used;
     uint64_t words[RECENT_WORDS];
 };
@@ -43,11 +43,11 @@ static inline int recent_find(const struct recent *recent, size_t slot,
 {
     if (recent->slots[slot] == 0)
         return -1;
-    const uint64_t *entry = &recent->words[recent->slots[slot] - 1];
-    const bool same = memcmp(entry, key, sizeof *key) == 0 &&
-                      (key->count == 0 || memcmp(entry + RECENT_CALLCHAIN, callchain,
+    const uint64_t *item = &recent->words[recent->slots[slot] - 1];
+    const bool same = memcmp(item, key, sizeof *key) == 0 &&
+                      (key->count == 0 || memcmp(item + RECENT_CALLCHAIN, callchain,
                                                  key->count * sizeof *callchain) == 0);
-    return same ? (int)entry[RECENT_VALUE] : -1;
+    return same ? (int)item[RECENT_VALUE] : -1;
 }
 
 static inline void recent_clear(struct recent *recent)
@@ -62,10 +62,10 @@ static inline void recent_add(struct recent *recent, size_t slot, const struct r
 {
     if (recent->used + RECENT_CALLCHAIN + key->count > RECENT_WORDS)
         recent_clear(recent);
-    uint64_t *entry = memcpy(&recent->words[recent->used], key, sizeof *key);
-    entry[RECENT_VALUE] = (uint64_t)value;
+    uint64_t *item = memcpy(&recent->words[recent->used], key, sizeof *key);
+    item[RECENT_VALUE] = (uint64_t)value;
     if (key->count > 0)
-        memcpy(entry + RECENT_CALLCHAIN, callchain, key->count * sizeof *callchain);
+        memcpy(item + RECENT_CALLCHAIN, callchain, key->count * sizeof *callchain);
     recent->slots[slot] = (uint32_t)recent->used + 1;
     recent->used += RECENT_CALLCHAIN + key->count;
 }

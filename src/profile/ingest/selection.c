@@ -1,7 +1,8 @@
 #include "profile/ingest/selection.h"
+#include "base/clock.h"
 
 #include <ctype.h>
-#include <stdlib.h>
+#include <fnmatch.h>
 
 enum { NAME_ROOM = 256 };
 
@@ -15,11 +16,10 @@ static bool add_ids(struct map *set, const pid_t *ids, size_t count)
     return true;
 }
 
-static char *copy_trimmed(const char *text)
+static char *copy_trimmed(const char *text, size_t length)
 {
-    while (isspace((unsigned char)*text))
+    for (; length > 0 && isspace((unsigned char)*text); length--)
         text++;
-    size_t length = strlen(text);
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         length--;
     return strndup(text, length);
@@ -70,7 +70,7 @@ static int match_event(const struct ptap_recorded_event *event, const char *aske
 static int find_best_match(struct selection *selection, struct ptap_error *error)
 {
     const struct ptap_recorded_event *event;
-    for (size_t i = 0; (event = ptap_reader_event(selection->reader, i)); i++) {
+    for (size_t i = 0; (event = header_event(selection->header, i)); i++) {
         const int quality = match_event(event, selection->event_name);
         selection->best_match = MAX(selection->best_match, quality);
     }
@@ -78,8 +78,7 @@ static int find_best_match(struct selection *selection, struct ptap_error *error
         return 0;
     char names[sizeof error->message] = "none";
     size_t used = 0;
-    for (size_t i = 0; used < sizeof names && (event = ptap_reader_event(selection->reader, i));
-         i++)
+    for (size_t i = 0; used < sizeof names && (event = header_event(selection->header, i)); i++)
         used +=
             (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", event->name);
     return fail(error, ENOENT, PTAP_REASON_UNKNOWN_EVENT,
@@ -87,91 +86,136 @@ static int find_best_match(struct selection *selection, struct ptap_error *error
                 names);
 }
 
-int ptap_selection_open(struct selection *selection, const struct ptap_reader *reader,
-                        struct frames *frames, const struct ptap_profile_options *options,
-                        struct ptap_error *error)
+static bool add_patterns(struct selection *selection, const char *list)
 {
-    selection->reader = reader;
-    selection->frames = frames;
+    while (list) {
+        const char *comma = strchr(list, ',');
+        char *pattern = copy_trimmed(list, comma ? (size_t)(comma - list) : strlen(list));
+        if (!pattern || !array_push(&selection->thread_patterns, pattern)) {
+            free(pattern);
+            return false;
+        }
+        list = comma ? comma + 1 : NULL;
+    }
+    return true;
+}
+
+int ptap_selection_open(struct selection *selection, struct model *model,
+                        const struct ptap_profile_options *options, struct ptap_error *error)
+{
+    selection->model = model;
     selection->start_time = options->start_time;
     selection->end_time = options->end_time ? options->end_time : UINT64_MAX;
-    selection->first_time = UINT64_MAX;
-    if ((options->event && !(selection->event_name = copy_trimmed(options->event))) ||
+    if ((options->event &&
+         !(selection->event_name = copy_trimmed(options->event, strlen(options->event)))) ||
         !add_ids(&selection->pids, options->pids, options->pid_count) ||
-        !add_ids(&selection->tids, options->tids, options->tid_count))
+        !add_ids(&selection->tids, options->tids, options->tid_count) ||
+        !add_patterns(selection, options->thread_names))
         return fail_memory(error);
+    return 0;
+}
+
+int ptap_selection_start(struct selection *selection, const struct header *header,
+                         struct ptap_error *error)
+{
+    selection->header = header;
     return selection->event_name ? find_best_match(selection, error) : 0;
+}
+
+void ptap_selection_clear(struct selection *selection)
+{
+    selection->slots.count = 0;
+    ptap_map_free(&selection->row_of_name);
 }
 
 void ptap_selection_close(struct selection *selection)
 {
-    free(selection->events.items);
+    for (size_t i = 0; i < selection->thread_patterns.count; i++)
+        free(selection->thread_patterns.items[i]);
+    free(selection->thread_patterns.items);
     free(selection->event_name);
     free(selection->slots.items);
     ptap_map_free(&selection->pids);
     ptap_map_free(&selection->tids);
-    ptap_map_free(&selection->place_of_name);
+    ptap_map_free(&selection->thread_verdicts);
+    ptap_map_free(&selection->row_of_name);
 }
 
-static bool is_other_part(const struct sampled_event *left, const struct sampled_event *right)
+/* A name such as "pool[1]" also matches itself. Without memory for the verdict, it is made again.
+ */
+bool ptap_selection_match_thread(struct selection *selection, const char *name)
 {
-    return left->attr && right->attr && left->wanted == right->wanted &&
-           left->attr->type == right->attr->type && left->attr->config != right->attr->config &&
-           (uint32_t)left->attr->config == (uint32_t)right->attr->config;
+    enum { LEFT_OUT = 1, TAKEN };
+    const uint64_t known = map_get(&selection->thread_verdicts, (uintptr_t)name);
+    if (known || !name)
+        return known == TAKEN;
+    bool matches = false;
+    for (size_t i = 0; !matches && i < selection->thread_patterns.count; i++) {
+        const char *pattern = selection->thread_patterns.items[i];
+        matches = strcasecmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+    }
+    ptap_map_put(&selection->thread_verdicts, (uintptr_t)name, matches ? TAKEN : LEFT_OUT);
+    return matches;
 }
 
-/* Returns the place in `events` for the event of a first sample, or a negative errno. */
-static int add_event(struct selection *selection, uint32_t index,
-                     const struct ptap_recorded_event *recorded, struct ptap_error *error)
+static bool is_other_part(const struct selection *selection, const struct model_event *left,
+                          const struct model_event *right)
 {
+    const struct ptap_recorded_event *one = header_event(selection->header, left->index),
+                                     *other = header_event(selection->header, right->index);
+    return one && other && left->is_wanted == right->is_wanted &&
+           one->attr->type == other->attr->type && one->attr->config != other->attr->config &&
+           (uint32_t)one->attr->config == (uint32_t)other->attr->config;
+}
+
+static void describe(struct model_event *event, const struct perf_event_attr *attr)
+{
+    event->interval = attr->freq && attr->sample_freq ? NS_PER_SECOND / attr->sample_freq : 0;
+    event->is_clock =
+        attr->type == PERF_TYPE_SOFTWARE &&
+        (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    event->measures_time =
+        event->is_clock || (event->interval > 0 && attr->type == PERF_TYPE_HARDWARE &&
+                            (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES);
+}
+
+static uint32_t add_row(struct selection *selection, uint32_t index, const char *own_name)
+{
+    struct model *model = selection->model;
+    const struct ptap_recorded_event *recorded = header_event(selection->header, index);
     const char *asked = selection->event_name;
-    struct sampled_event event = {
-        .attr = recorded ? recorded->attr : NULL,
+    struct model_event event = {
+        .name = own_name,
         .index = index,
-        .wanted = !asked || (recorded && match_event(recorded, asked) == selection->best_match),
+        .is_wanted = !asked || (recorded && match_event(recorded, asked) == selection->best_match),
     };
-    event.totals.event = selection->slots.items[event_slot(index)].name;
+    if (recorded)
+        describe(&event, recorded->attr);
     char room[NAME_ROOM];
-    int result;
     /* Once one part is asked for by its own name, each goes by its own. */
     if (recorded && (!asked || !strchr(asked, '/')) &&
-        (result = ptap_frames_keep(selection->frames, &event.totals.event,
-                                   common_name(room, recorded), error)) < 0)
-        return result;
+        !(event.name = ptap_keep_text(&model->strings, common_name(room, recorded))))
+        return NO_ROW;
 
-    const uintptr_t key = (uintptr_t)event.totals.event;
-    const uint64_t twin = map_get(&selection->place_of_name, key);
-    if (twin && is_other_part(&selection->events.items[twin - 1], &event))
-        return (int)(twin - 1);
-    if (!array_push(&selection->events, event) ||
-        !ptap_map_put(&selection->place_of_name, key, selection->events.count))
-        return fail_memory(error);
-    return (int)(selection->events.count - 1);
+    const uint64_t twin = map_get(&selection->row_of_name, (uintptr_t)event.name);
+    if (twin && is_other_part(selection, &model->events.items[twin - 1], &event))
+        return (uint32_t)(twin - 1);
+    const bool added =
+        array_push(&model->events, event) &&
+        ptap_map_put(&selection->row_of_name, (uintptr_t)event.name, model->events.count);
+    return added ? (uint32_t)model->events.count - 1 : NO_ROW;
 }
 
-int ptap_selection_add(struct selection *selection, uint32_t index, struct ptap_error *error)
+uint32_t ptap_selection_add_event(struct selection *selection, uint32_t index)
 {
     while (selection->slots.count <= event_slot(index))
         if (!array_push(&selection->slots, (struct event_slot){0}))
-            return fail_memory(error);
-    struct event_slot *slot = &selection->slots.items[event_slot(index)];
-    const struct ptap_recorded_event *recorded = ptap_reader_event(selection->reader, index);
-    int result;
-    if ((result = ptap_frames_keep(selection->frames, &slot->name,
-                                   recorded ? recorded->name : "[unknown event]", error)) < 0 ||
-        (result = add_event(selection, index, recorded, error)) < 0)
-        return result;
-    slot->place = (uint32_t)result;
-    return 0;
-}
-
-const struct sampled_event *ptap_selection_choose(const struct selection *selection)
-{
-    const struct sampled_event *chosen = NULL;
-    for (size_t i = 0; i < selection->events.count; i++) {
-        const struct sampled_event *event = &selection->events.items[i];
-        if (event->totals.samples > 0 && (!chosen || event->index < chosen->index))
-            chosen = event;
-    }
-    return chosen;
+            return NO_ROW;
+    const struct ptap_recorded_event *recorded = header_event(selection->header, index);
+    const char *name =
+        ptap_keep_text(&selection->model->strings, recorded ? recorded->name : "[unknown event]");
+    const uint32_t row = name ? add_row(selection, index, name) : NO_ROW;
+    if (row != NO_ROW)
+        selection->slots.items[event_slot(index)] = (struct event_slot){name, row};
+    return row;
 }

@@ -1,43 +1,37 @@
-/* Which samples a profile takes, and the totals of each event among them. */
+/* Which samples a profile takes, and which of the model's events each of the recording's is. */
 #ifndef PROFILE_INGEST_SELECTION_H
 #define PROFILE_INGEST_SELECTION_H
 
-#include "profile/ingest/hits.h"
-#include "profile/model/frames.h"
-
-/* An event that has samples. Its parts for each type of core of a hybrid CPU share one. */
-struct sampled_event {
-    struct ptap_profiled_totals totals; /* Of the samples that were taken. */
-    uint64_t seen;                      /* Samples, before the filters. */
-    const struct perf_event_attr *attr; /* NULL for samples of no known event. */
-    uint32_t index;                     /* In the recording. */
-    bool wanted;
-};
+#include "file/header.h"
+#include "profile/model/sample.h"
 
 /* One of the recording's events, once it has had a sample. */
 struct event_slot {
     const char *name; /* Its own, or NULL before then. */
-    uint32_t place;   /* In the selection's `events`. */
+    uint32_t row;     /* In the model's `events`. */
 };
 
 struct selection {
-    ARRAY(struct sampled_event) events; /* In the order of their first samples. */
-    uint64_t first_time, last_time;     /* Of the samples that were skipped. */
-    char *event_name;                   /* What the caller asked for, or NULL. */
-
-    const struct ptap_reader *reader;
-    struct frames *frames;
+    struct model *model;
+    const struct header *header;
+    char *event_name; /* What the caller asked for, or NULL. */
+    int best_match;   /* How well the best of the recording's events matches it. */
     uint64_t start_time, end_time;
     struct map pids, tids;
+    ARRAY(char *) thread_patterns;
+    struct map thread_verdicts;     /* From a thread's name to 1 if it is left out, or else 2. */
     ARRAY(struct event_slot) slots; /* By event_slot(). */
-    struct map place_of_name;
-    int best_match; /* How well the best of the recording's events matches `event_name`. */
+    struct map row_of_name;
 };
 
 /* `selection` is zeroed, and needs closing even if this fails. */
-int ptap_selection_open(struct selection *selection, const struct ptap_reader *reader,
-                        struct frames *frames, const struct ptap_profile_options *options,
-                        struct ptap_error *error);
+int ptap_selection_open(struct selection *selection, struct model *model,
+                        const struct ptap_profile_options *options, struct ptap_error *error);
+/* Fails if the recording lacks the event that was asked for. */
+int ptap_selection_start(struct selection *selection, const struct header *header,
+                         struct ptap_error *error);
+/* Forgets the model's events, for a model that starts afresh. */
+void ptap_selection_clear(struct selection *selection);
 void ptap_selection_close(struct selection *selection);
 
 /* PTAP_NO_EVENT becomes 0. */
@@ -46,33 +40,30 @@ static inline uint32_t event_slot(uint32_t index)
     return index + 1;
 }
 
-/* Fills the slot of an event at its first sample. */
-int ptap_selection_add(struct selection *selection, uint32_t index, struct ptap_error *error);
+uint32_t ptap_selection_add_event(struct selection *selection, uint32_t index);
 
-/* Returns 1 for a sample to take, with its event's place in `events`, and 0 for one to skip. */
-static inline int selection_takes(struct selection *selection, const struct hit *hit,
-                                  uint32_t *place, struct ptap_error *error)
+/* Returns the model's row for the recording's event at `index`, or NO_ROW when out of memory. */
+static inline uint32_t selection_event(struct selection *selection, uint32_t index)
 {
-    const uint32_t slot = event_slot(hit->event);
-    int result;
-    if (unlikely(slot >= selection->slots.count || !selection->slots.items[slot].name) &&
-        (result = ptap_selection_add(selection, hit->event, error)) < 0)
-        return result;
-    *place = selection->slots.items[slot].place;
-    struct sampled_event *event = &selection->events.items[*place];
-    const struct ptap_record *record = hit->record;
-    event->seen++;
-    if (likely(event->wanted && record->time >= selection->start_time &&
-               record->time <= selection->end_time &&
-               (selection->pids.count == 0 || map_get(&selection->pids, record->pid)) &&
-               (selection->tids.count == 0 || map_get(&selection->tids, record->tid))))
-        return 1;
-    selection->first_time = MIN(selection->first_time, record->time);
-    selection->last_time = MAX(selection->last_time, record->time);
-    return 0;
+    const uint32_t slot = event_slot(index);
+    return likely(slot < selection->slots.count && selection->slots.items[slot].name)
+               ? selection->slots.items[slot].row
+               : ptap_selection_add_event(selection, index);
 }
 
-/* Returns the recording's first event of which samples were taken, or NULL. */
-const struct sampled_event *ptap_selection_choose(const struct selection *selection);
+static inline bool selection_has_ids(const struct selection *selection, uint32_t pid, uint32_t tid)
+{
+    return (selection->pids.count == 0 || map_get(&selection->pids, pid)) &&
+           (selection->tids.count == 0 || map_get(&selection->tids, tid));
+}
+
+bool ptap_selection_match_thread(struct selection *selection, const char *name);
+
+/* `name` is from a `struct ptap_thread`. */
+static inline bool selection_has_thread(struct selection *selection, const char *name)
+{
+    return likely(selection->thread_patterns.count == 0) ||
+           ptap_selection_match_thread(selection, name);
+}
 
 #endif

@@ -15,7 +15,7 @@ struct member {
 /* Ranks after every frame, so that a node's children line up at its left edge. */
 #define STACK_ENDED UINT32_MAX
 
-struct run {
+struct stack_run {
     struct call_node node;
     uint32_t first, count; /* In `members`. */
 };
@@ -24,7 +24,7 @@ struct builder {
     const struct tally *tally;
     bool inverted;
     struct member *members;
-    ARRAY(struct run) runs;
+    ARRAY(struct stack_run) runs;
     ARRAY(struct heap_item) heaviest; /* The runs that are not nodes yet. */
 };
 
@@ -44,7 +44,7 @@ static int compare_members(const void *left_item, const void *right_item)
     return (left->rank > right->rank) - (left->rank < right->rank);
 }
 
-static void sort_run(struct builder *builder, const struct run *run)
+static void sort_run(struct builder *builder, const struct stack_run *run)
 {
     struct member *members = builder->members + run->first;
     bool sorted = true;
@@ -59,14 +59,14 @@ static void sort_run(struct builder *builder, const struct run *run)
         qsort(members, run->count, sizeof *members, compare_members);
 }
 
-static bool add_run(struct builder *builder, struct run run)
+static bool add_run(struct builder *builder, struct stack_run run)
 {
     return run.node.weight == 0 || array_push(&builder->runs, run);
 }
 
 static int compare_weights(const void *left_item, const void *right_item)
 {
-    const struct run *left = left_item, *right = right_item;
+    const struct stack_run *left = left_item, *right = right_item;
     if (left->node.weight != right->node.weight)
         return left->node.weight > right->node.weight ? -1 : 1;
     return left->first < right->first ? -1 : 1;
@@ -91,7 +91,7 @@ static bool offer(struct builder *builder, size_t first, uint64_t start)
 }
 
 /* Offers the children of `parent`, and works out its own weight. */
-static bool split(struct builder *builder, struct run *parent)
+static bool split(struct builder *builder, struct stack_run *parent)
 {
     sort_run(builder, parent);
     const struct member *members = builder->members;
@@ -99,7 +99,7 @@ static bool split(struct builder *builder, struct run *parent)
     const uint32_t end = parent->first + parent->count;
     parent->node.self = parent->node.weight;
     for (uint32_t at = parent->first; at < end && members[at].rank != STACK_ENDED;) {
-        struct run child = {
+        struct stack_run child = {
             .node.frame = frame_below(builder, stack_of(builder, members[at]), parent->node.depth),
             .node.depth = parent->node.depth + 1,
             .first = at,
@@ -116,7 +116,8 @@ static bool split(struct builder *builder, struct run *parent)
 
 static bool grow(struct call_tree *tree, struct builder *builder, size_t limit)
 {
-    struct run root = {.node.frame = ROOT_FRAME, .count = (uint32_t)builder->tally->stacks.count};
+    struct stack_run root = {.node.frame = ROOT_FRAME,
+                             .count = (uint32_t)builder->tally->stacks.count};
     for (uint32_t i = 0; i < root.count; i++) {
         builder->members[i].stack = i;
         root.node.weight += stack_weight(builder->tally, &builder->tally->stacks.items[i]);
@@ -124,7 +125,7 @@ static bool grow(struct call_tree *tree, struct builder *builder, size_t limit)
     if (!add_run(builder, root) || !offer(builder, 0, 0))
         return false;
     while (builder->heaviest.count > 0 && tree->nodes.count < limit) {
-        struct run run = builder->runs.items[builder->heaviest.items[0].value];
+        struct stack_run run = builder->runs.items[builder->heaviest.items[0].value];
         heap_pop(builder->heaviest.items, builder->heaviest.count--);
         run.node.rank = (uint32_t)tree->nodes.count;
         if (!split(builder, &run) || !array_push(&tree->nodes, run.node))

@@ -2,7 +2,7 @@
 #ifndef PROFILE_VIEWS_CALL_TREE_H
 #define PROFILE_VIEWS_CALL_TREE_H
 
-#include "profile/model/tally.h"
+#include "profile/views/tally.h"
 
 /* The frame of the root, which stands for every sample. */
 #define ROOT_FRAME UINT32_MAX

@@ -3,13 +3,15 @@
 #define PROFILE_VIEWS_CAVEATS_H
 
 #include "base/notes.h"
-#include "profile/ingest/samples.h"
+#include "profile/model/model.h"
 
-/*
- * Adds the notes for a recording that has been read. `shown` is the one event in the output, or
- * NULL if it has every sample that was taken.
- */
-int ptap_caveats_note(struct notes *notes, const struct samples *samples,
-                      const struct sampled_event *shown, struct ptap_error *error);
+struct caveat_subject {
+    const struct model *model; /* All its locations have their names. */
+    uint32_t shown; /* The one event in the output, or NO_ROW if it has every sample taken. */
+    const char *asked_event; /* The name that the caller gave, or NULL. */
+};
+
+int ptap_caveats_note(struct notes *notes, const struct caveat_subject *subject,
+                      struct ptap_error *error);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-struct search {
+struct spot_search {
     struct hot_spots *found;
     const struct tally *tally;
     bool by_total;
@@ -11,7 +11,7 @@ struct search {
     struct map caller_of_pair; /* From a spot and a frame to an index + 1. */
 };
 
-static bool weigh_frames(struct search *search, const struct stack *stack, uint32_t number)
+static bool weigh_frames(struct spot_search *search, const struct stack *stack, uint32_t number)
 {
     const uint64_t weight = stack_weight(search->tally, stack);
     for (size_t level = 1; level < stack->view.depth; level++) {
@@ -36,7 +36,7 @@ static int heavier_first(uint64_t left, uint64_t right)
     return (left < right) - (left > right);
 }
 
-static int by_name(const struct search *search, uint32_t left, uint32_t right)
+static int by_name(const struct spot_search *search, uint32_t left, uint32_t right)
 {
     return heavier_first(search->tally->ranks[right], search->tally->ranks[left]);
 }
@@ -44,7 +44,7 @@ static int by_name(const struct search *search, uint32_t left, uint32_t right)
 static int compare_spots(const void *left_item, const void *right_item, void *context)
 {
     const struct hot_spot *left = left_item, *right = right_item;
-    const struct search *search = context;
+    const struct spot_search *search = context;
     const int self = heavier_first(left->self, right->self);
     const int total = heavier_first(left->total, right->total);
     if (self != 0 || total != 0)
@@ -53,7 +53,7 @@ static int compare_spots(const void *left_item, const void *right_item, void *co
 }
 
 /* Keeps the first `limit` spots, and finds only those by their frames from now on. */
-static bool keep_heaviest(struct search *search, size_t limit)
+static bool keep_heaviest(struct spot_search *search, size_t limit)
 {
     struct hot_spots *found = search->found;
     qsort_r(found->spots.items, found->spots.count, sizeof *found->spots.items, compare_spots,
@@ -71,7 +71,7 @@ static bool keep_heaviest(struct search *search, size_t limit)
     return true;
 }
 
-static bool add_call(struct search *search, uint32_t spot, uint32_t frame, uint64_t weight)
+static bool add_call(struct spot_search *search, uint32_t spot, uint32_t frame, uint64_t weight)
 {
     const uint64_t pair = (uint64_t)spot << 32 | frame;
     struct hot_spots *found = search->found;
@@ -85,7 +85,7 @@ static bool add_call(struct search *search, uint32_t spot, uint32_t frame, uint6
 }
 
 /* A stack counts for one caller of a spot: the one that its recursion, if any, was entered from. */
-static bool weigh_callers(struct search *search, const struct stack *stack, uint32_t number)
+static bool weigh_callers(struct spot_search *search, const struct stack *stack, uint32_t number)
 {
     size_t level = search->by_total ? 1 : stack->view.depth - 1;
     while (level > 1 && stack->ids[level - 1] == stack->ids[level])
@@ -116,7 +116,7 @@ int ptap_hot_spots_find(struct hot_spots *found, const struct tally *tally,
                         const struct ptap_profile_style *style, struct ptap_error *error)
 {
     *found = (struct hot_spots){0};
-    struct search search = {found, tally, style->flags & PTAP_STYLE_BY_TOTAL};
+    struct spot_search search = {found, tally, style->flags & PTAP_STYLE_BY_TOTAL};
     bool fits = true;
     for (uint32_t i = 0; fits && i < count; i++)
         fits = weigh_frames(&search, &stacks[i], i + 1);

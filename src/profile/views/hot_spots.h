@@ -2,7 +2,7 @@
 #ifndef PROFILE_VIEWS_HOT_SPOTS_H
 #define PROFILE_VIEWS_HOT_SPOTS_H
 
-#include "profile/model/tally.h"
+#include "profile/views/tally.h"
 
 struct hot_spot {
     uint64_t self;  /* The weight of the stacks that end in it. */

@@ -12,6 +12,11 @@ const char *ptap_label_base_name(const char *path)
     return slash && slash[1] ? slash + 1 : path;
 }
 
+const char *ptap_label_module(const char *path)
+{
+    return strcmp(path, "[kernel.kallsyms]") == 0 ? "[kernel]" : ptap_label_base_name(path);
+}
+
 /* True for the '<' of `vector<int>`, but not of `operator<` or of Rust's `<T as Trait>::name`. */
 static bool opens_arguments(const char *label, const char *at)
 {
@@ -84,4 +89,24 @@ struct number_text ptap_label_number(uint64_t number)
         *end++ = digits.text[i];
     }
     return grouped;
+}
+
+/* In whole numbers, since the host program's locale may have another decimal point. */
+struct number_text ptap_label_time(uint64_t nanoseconds)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    enum { LAST_POWER = 9 };
+    unsigned power = 0; /* Of ten, which the last digit stands for. */
+    uint64_t digits = nanoseconds;
+    for (uint64_t scale = 10; digits >= 1000 && power < LAST_POWER; scale *= 10, power++)
+        digits = nanoseconds / scale + (nanoseconds % scale >= scale / 2);
+    const unsigned unit = (power + 2) / 3, decimals = 3 * unit - power;
+    const unsigned divisor = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;
+    struct number_text written = ptap_label_number(digits / divisor);
+    char *end = strchr(written.text, '\0');
+    if (decimals > 0)
+        end += snprintf(end, sizeof ".00", ".%0*u", (int)decimals, (unsigned)(digits % divisor));
+    if (nanoseconds > 0)
+        snprintf(end, sizeof " ns", " %s", units[unit]);
+    return written;
 }

@@ -10,6 +10,9 @@
 /* Returns what follows the last slash. */
 const char *ptap_label_base_name(const char *path);
 
+/* Returns the short name of a module, such as "libc.so.6" or "[kernel]". */
+const char *ptap_label_module(const char *path);
+
 /* Copies a label with each list of template arguments as "<>". */
 void ptap_label_abridge(char abridged[LIMIT_LABEL], const char *label);
 
@@ -25,6 +28,9 @@ struct number_text {
 
 /* Writes a number with commas between its thousands. */
 struct number_text ptap_label_number(uint64_t number);
+
+/* Writes nanoseconds with three digits and a unit, such as "12.3 ms". */
+struct number_text ptap_label_time(uint64_t nanoseconds);
 
 static inline double percent(uint64_t part, uint64_t whole)
 {

@@ -1,0 +1,136 @@
+#include "run/analysis.h"
+#include "print/message.h"
+#include "print/output.h"
+#include "run/run.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_NOTES = 8, PROGRESS_DELAY_NS = 400000000, PROGRESS_INTERVAL_NS = 100000000 };
+
+struct reading_progress {
+    uint64_t next_time;
+    bool shown;
+};
+
+static int show_progress(uint64_t done, uint64_t size, void *context)
+{
+    struct reading_progress *progress = context;
+    const uint64_t now = now_ns();
+    if (now < progress->next_time)
+        return 0;
+    *progress = (struct reading_progress){now + PROGRESS_INTERVAL_NS, .shown = true};
+    fprintf(stderr, "\rperftap: read %s MiB", GROUPED(done >> 20));
+    if (size != PTAP_UNKNOWN && size > 0)
+        fprintf(stderr, " of %s (%.0f%%)", GROUPED(size >> 20),
+                100.0 * (double)done / (double)size);
+    return 0;
+}
+
+static void clear_progress(struct reading_progress *progress)
+{
+    if (progress->shown)
+        fputs("\r\033[K", stderr);
+    progress->shown = false;
+}
+
+static int open_profile(struct ptap_profile **profile, const struct analysis *analysis,
+                        const char *path, struct reading_progress *progress)
+{
+    const bool is_streamed = ptap_profile_format_traits(analysis->format) & PTAP_TRAIT_STREAMED;
+    const bool fills_terminal =
+        is_streamed && is_standard_output(analysis->output) && isatty(STDOUT_FILENO);
+    struct profile_request request;
+    describe_profile(&request, analysis);
+    request.options.progress = isatty(STDERR_FILENO) && !fills_terminal ? show_progress : NULL;
+    request.options.context = progress;
+    *progress = (struct reading_progress){now_ns() + PROGRESS_DELAY_NS};
+    struct ptap_error error;
+    int result = ptap_profile_open(profile, path, &request.options, &error);
+
+    const struct ptap_profiled_totals *totals;
+    if (result >= 0 && !is_streamed)
+        result = ptap_profile_totals(*profile, &totals, &error);
+    clear_progress(progress);
+    return result < 0 ? report_unread(&error, path) : 0;
+}
+
+int read_profile(struct ptap_profile **profile, const struct analysis *analysis, const char *path)
+{
+    struct reading_progress progress;
+    return open_profile(profile, analysis, path, &progress);
+}
+
+/* A recording that was just made has had its own summary, and its own notes. */
+static bool was_said(const struct ptap_recorder *recorder, const struct ptap_error *note)
+{
+    const struct ptap_error *said;
+    for (size_t i = 0; recorder && (said = ptap_recorder_note(recorder, i)); i++)
+        if (strcmp(said->message, note->message) == 0)
+            return true;
+    return recorder &&
+           (note->reason == PTAP_REASON_CUT_STACKS || note->reason == PTAP_REASON_MISSED_SAMPLES ||
+            note->reason == PTAP_REASON_NO_SAMPLES);
+}
+
+void say_profile_notes(const struct ptap_profile *profile, const struct analysis *analysis,
+                       const struct ptap_recorder *recorder)
+{
+    const struct ptap_error *note;
+    size_t count = 0;
+    bool lacks_files = false;
+    for (size_t i = 0; (note = ptap_profile_note(profile, i)); i++) {
+        lacks_files |=
+            note->reason == PTAP_REASON_NO_SYMBOLS || note->reason == PTAP_REASON_WRONG_BINARY;
+        const bool can_choose =
+            note->reason == PTAP_REASON_OTHER_EVENTS && !recorder && !analysis->event;
+        if (!was_said(recorder, note) && (count++ < MOST_NOTES || analysis->verbose))
+            say("%s%s", note->message, can_choose ? "; choose with -e" : "");
+    }
+    if (count > MOST_NOTES && !analysis->verbose)
+        say("--verbose shows the other warnings (%zu)", count - MOST_NOTES);
+    if (lacks_files)
+        say("give a sysroot with --sysroot, a debug folder with --debug-dir, and the kernel's "
+            "symbols with --kallsyms");
+}
+
+static int write_output(struct ptap_profile *profile, const struct analysis *analysis,
+                        const struct ptap_recorder *recorder, struct reading_progress *progress)
+{
+    FILE *file = open_output(analysis->output, stdout);
+    if (!file)
+        return STATUS_FAILURE;
+    static char buffer[64 << 10];
+    setvbuf(file, buffer, _IOFBF, sizeof buffer);
+    struct ptap_profile_style style = analysis->style;
+    style.size = sizeof style;
+    struct ptap_error error;
+    const int result = ptap_profile_write(profile, analysis->format, file, &style, &error);
+    clear_progress(progress);
+
+    /* close_output() tells of a failure to write, unless the reader has merely left. */
+    const bool unwritten = ferror(file);
+    const int status = close_output(file, analysis->output);
+    if (result < 0 && !unwritten)
+        return report_error(&error);
+    if (!unwritten)
+        say_profile_notes(profile, analysis, recorder);
+    return status;
+}
+
+int write_profile(struct ptap_profile *profile, const struct analysis *analysis,
+                  const struct ptap_recorder *recorder)
+{
+    return write_output(profile, analysis, recorder, &(struct reading_progress){0});
+}
+
+int run_analysis(const struct analysis *analysis, const char *path)
+{
+    struct reading_progress progress;
+    struct ptap_profile *profile;
+    int status = open_profile(&profile, analysis, path, &progress);
+    if (status == 0)
+        status = write_output(profile, analysis, NULL, &progress);
+    ptap_profile_close(profile);
+    return status;
+}

@@ -1,0 +1,280 @@
+/* Follows a recording's records, and decides which of its samples a profile takes. */
+#include "profile/ingest/ingest.h"
+#include "profile/ingest/recent.h"
+#include "stacks/stacks.h"
+
+/* On LOST_SAMPLES: a filter's doing, and so no loss. */
+enum { MISC_DROPPED_BY_BPF = 1 << 15 };
+
+int ptap_ingest_check_memory(const struct ingest *ingest, size_t more, struct ptap_error *error)
+{
+    return ptap_check_profile_memory(
+        more + ingest->source_memory + ptap_stacks_memory(ingest->stacks) +
+            ptap_model_memory(ingest->model) + ptap_namer_memory(&ingest->namer) +
+            group_values_memory(&ingest->group_values),
+        error);
+}
+
+static void note_skipped(struct model_facts *facts, uint64_t time)
+{
+    facts->first_skipped = facts->last_skipped == 0 ? time : MIN(facts->first_skipped, time);
+    facts->last_skipped = MAX(facts->last_skipped, time);
+}
+
+static inline int take_sample(struct ingest *ingest, const struct ptap_record *record,
+                              uint32_t event_index, uint64_t period, struct ptap_error *error)
+{
+    struct selection *selection = &ingest->selection;
+    const uint32_t row = selection_event(selection, event_index);
+    if (unlikely(row == NO_ROW))
+        return fail_memory(error);
+    struct model_event *event = &ingest->model->events.items[row];
+    event->seen++;
+
+    const struct ptap_thread *names = NULL;
+    int result;
+    if (likely(event->is_wanted && record->time >= selection->start_time &&
+               record->time <= selection->end_time &&
+               selection_has_ids(selection, record->pid, record->tid)) &&
+        (result = ptap_stacks_thread(ingest->stacks, record, &names, error)) < 0)
+        return result;
+    if (unlikely(!names || !selection_has_thread(selection, names->name))) {
+        note_skipped(&ingest->model->facts, record->time);
+        return 0;
+    }
+
+    const uint64_t cpu = event->is_clock ? period : event->measures_time ? event->interval : 0;
+    struct sample sample = {
+        .record = record,
+        .time = record->time,
+        .duration = event->is_clock ? period : event->interval,
+        .weights = {.samples = 1, .period = period, .cpu = cpu},
+        .pid = record->pid,
+        .tid = record->tid,
+        .names = *names,
+        .event_index = event_index,
+        .event = row,
+    };
+    if (unlikely((sample.thread = namer_thread(&ingest->namer, &sample)) == NO_ROW))
+        return fail_memory(error);
+    return ptap_ingest_weigh(ingest, &sample, error);
+}
+
+static int take_group(struct ingest *ingest, const struct ptap_record *record,
+                      struct ptap_error *error)
+{
+    struct ptap_read_value member;
+    for (size_t i = 0; ptap_read_get(record->as.sample->read, i, &member) == 0; i++) {
+        uint32_t event;
+        uint64_t period;
+        int result = ptap_group_value_moved(&ingest->group_values, ingest->selection.header, record,
+                                            &member, &event, &period);
+        if (result < 0)
+            return fail_memory(error);
+        if (result > 0 && (result = take_sample(ingest, record, event, period, error)) < 0)
+            return result;
+    }
+    return ptap_ingest_check_memory(ingest, 0, error);
+}
+
+/* The model may have started afresh while these samples waited, so their rows are found again. */
+static int weigh_ready_samples(struct ingest *ingest, struct ptap_error *error)
+{
+    int result = 0;
+    while (result >= 0 && ingest->deferred.ready) {
+        struct sample sample;
+        if ((result = ptap_deferred_next(&ingest->deferred, &sample, error)) < 0)
+            return result;
+        sample.event = selection_event(&ingest->selection, sample.event_index);
+        sample.thread = namer_thread(&ingest->namer, &sample);
+        result = sample.event == NO_ROW || sample.thread == NO_ROW
+                     ? fail_memory(error)
+                     : ptap_ingest_weigh(ingest, &sample, error);
+    }
+    return result;
+}
+
+static int join_deferred(struct ingest *ingest, const struct ptap_record *record,
+                         struct ptap_error *error)
+{
+    if (!deferred_awaits(&ingest->deferred, record->tid))
+        return 0;
+    const struct ptap_stack *frames;
+    const int result = ptap_ingest_unwind(ingest, record, &frames, error);
+    if (result >= 0)
+        ptap_deferred_join(&ingest->deferred, record, frames);
+    return result;
+}
+
+static void add_capped(uint64_t *sum, uint64_t value)
+{
+    *sum += MIN(value, UINT64_MAX - *sum);
+}
+
+/* perf aligns the names of a recording's events, and a pipe may bring more of them. */
+static void measure_event_names(struct ingest *ingest)
+{
+    enum { WIDEST = 80 };
+    size_t *width = &ingest->model->traits.event_name_width;
+    const struct ptap_recorded_event *event;
+    for (; (event = header_event(ingest->selection.header, ingest->events_measured));
+         ingest->events_measured++)
+        *width = MAX(*width, strnlen(event->name, WIDEST));
+}
+
+static int follow(struct ingest *ingest, const struct ptap_record *record, struct ptap_error *error)
+{
+    struct model_facts *facts = &ingest->model->facts;
+    if (record->type == PERF_RECORD_LOST)
+        add_capped(&facts->lost_in_rings, record->as.lost->lost);
+    if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_DROPPED_BY_BPF))
+        add_capped(&facts->lost_samples, record->as.lost->lost);
+    facts->throttles += record->type == PERF_RECORD_THROTTLE;
+    measure_event_names(ingest);
+    const int result = ptap_stacks_feed(ingest->stacks, record, error);
+    return result < 0 ? result : ptap_ingest_check_memory(ingest, 0, error);
+}
+
+static int take_record(struct sink *sink, const struct ptap_record *record,
+                       struct ptap_error *error)
+{
+    struct ingest *ingest = (struct ingest *)sink;
+    int result;
+    if (likely(record->type == PERF_RECORD_SAMPLE)) {
+        const struct ptap_sample *body = record->as.sample;
+        result = unlikely(body->read && body->read->format & PERF_FORMAT_ID)
+                     ? take_group(ingest, record, error)
+                     : take_sample(ingest, record, record->event, body->period, error);
+    } else {
+        result = record->type == PTAP_RECORD_CALLCHAIN_DEFERRED
+                     ? join_deferred(ingest, record, error)
+                     : follow(ingest, record, error);
+    }
+    return likely(result < 0 || !ingest->deferred.ready) ? result
+                                                         : weigh_ready_samples(ingest, error);
+}
+
+int ptap_ingest_add_time(struct ingest *ingest, const struct time_span *span,
+                         struct ptap_error *error)
+{
+    struct selection *selection = &ingest->selection;
+    const uint64_t start = MAX(span->start, selection->start_time);
+    const uint64_t end = MIN(span->end, selection->end_time);
+    if (start > end || !selection_has_ids(selection, span->pid, span->tid) ||
+        !selection_has_thread(selection, span->names.name))
+        return 0;
+    uint64_t amount = MIN(span->amount, INT64_MAX);
+    if (end - start < span->end - span->start)
+        amount =
+            (uint64_t)((double)amount * (double)(end - start) / (double)(span->end - span->start));
+    if (amount == 0)
+        return 0;
+
+    const bool is_cpu = span->kind == PTAP_PROFILE_FRAME_NOT_SAMPLED;
+    struct sample sample = {
+        .time = start,
+        .duration = end - start,
+        .weights = {.cpu = is_cpu ? amount : 0, .wait = is_cpu ? 0 : amount},
+        .pid = span->pid,
+        .tid = span->tid,
+        .names = span->names,
+        .event_index = PTAP_NO_EVENT,
+        .event = NO_ROW,
+        .stack = span->stack,
+    };
+    const uint32_t marker = ptap_namer_marker(&ingest->namer, span->kind, span->name);
+    if (marker == NO_ROW || (sample.thread = namer_thread(&ingest->namer, &sample)) == NO_ROW)
+        return fail_memory(error);
+    return ptap_ingest_weigh_span(ingest, &sample, marker, error);
+}
+
+int ptap_ingest_settle(struct ingest *ingest, struct ptap_error *error)
+{
+    ptap_namer_postpone_kernel(&ingest->namer);
+    int result = 0;
+    while (result >= 0 && ingest->namer.unnamed.count > 0)
+        if ((result = ptap_namer_name_next(&ingest->namer, error)) >= 0)
+            result = ptap_ingest_check_memory(ingest, 0, error);
+    return result;
+}
+
+static int start_ingest(struct sink *sink, const struct header *header, struct ptap_error *error)
+{
+    struct ingest *ingest = (struct ingest *)sink;
+    const int result = ptap_selection_start(&ingest->selection, header, error);
+    measure_event_names(ingest);
+    return result;
+}
+
+static int take_build_id(struct sink *sink, const struct ptap_recorded_build_id *id,
+                         struct ptap_error *error)
+{
+    const struct ingest *ingest = (struct ingest *)sink;
+    if (id->cpumode != PERF_RECORD_MISC_USER && id->cpumode != PERF_RECORD_MISC_KERNEL)
+        return 0;
+    const int result =
+        ptap_stacks_add_build_id(ingest->stacks, id->filename, id->bytes, id->size, error);
+    return result < 0 ? result : ptap_ingest_check_memory(ingest, 0, error);
+}
+
+static int check_ingest(struct sink *sink, struct ptap_error *error)
+{
+    return ptap_ingest_check_memory((struct ingest *)sink, 0, error);
+}
+
+/* Naming takes memory of its own, so what only the weighing needs is freed first. */
+static int finish_ingest(struct sink *sink, struct ptap_error *error)
+{
+    struct ingest *ingest = (struct ingest *)sink;
+    ptap_deferred_give_up(&ingest->deferred);
+    const int result = weigh_ready_samples(ingest, error);
+    free(ingest->recent);
+    ingest->recent = NULL;
+    ptap_model_trim(ingest->model);
+    return result < 0 ? result : ptap_ingest_settle(ingest, error);
+}
+
+int ptap_ingest_open(struct ingest *ingest, struct model *model,
+                     const struct ptap_profile_options *options,
+                     const struct ptap_stacks_options *stacks, struct ptap_error *error)
+{
+    ingest->sink =
+        (struct sink){start_ingest, take_record, take_build_id, check_ingest, finish_ingest};
+    ingest->model = model;
+    ingest->no_kernel = options->flags & PTAP_PROFILE_NO_KERNEL;
+    struct ptap_stacks_options wanted = *stacks;
+    wanted.size = sizeof wanted;
+    wanted.flags |= (options->detail == PTAP_BY_LINE ? PTAP_STACKS_LINES : 0U) |
+                    (options->flags & PTAP_PROFILE_INLINES ? PTAP_STACKS_INLINES : 0U);
+    const int result = ptap_stacks_open(&ingest->stacks, &wanted, error);
+    if (result < 0)
+        return result;
+    ingest->namer = (struct namer){model, ingest->stacks};
+    if (!(ingest->recent = calloc(1, sizeof *ingest->recent)))
+        return fail_memory(error);
+    return ptap_selection_open(&ingest->selection, model, options, error);
+}
+
+void ptap_ingest_take_model(struct ingest *ingest, struct model *taken)
+{
+    *taken = *ingest->model;
+    *ingest->model = (struct model){.traits = taken->traits};
+    ptap_model_trim(taken);
+    ptap_namer_clear(&ingest->namer);
+    ptap_selection_clear(&ingest->selection);
+    ingest->last_path.count = 0;
+    if (ingest->recent)
+        recent_clear(ingest->recent);
+}
+
+void ptap_ingest_close(struct ingest *ingest)
+{
+    free(ingest->recent);
+    free(ingest->locations.items);
+    free(ingest->last_path.items);
+    ptap_deferred_free(&ingest->deferred);
+    ptap_group_values_free(&ingest->group_values);
+    ptap_namer_clear(&ingest->namer);
+    ptap_selection_close(&ingest->selection);
+    ptap_stacks_close(ingest->stacks);
+}

@@ -1,0 +1,87 @@
+/* The sink that makes records into a model, or else hands each sample to a format. */
+#ifndef PROFILE_INGEST_INGEST_H
+#define PROFILE_INGEST_INGEST_H
+
+#include "file/sink.h"
+#include "profile/ingest/deferred.h"
+#include "profile/ingest/group_values.h"
+#include "profile/ingest/namer.h"
+#include "profile/ingest/selection.h"
+
+struct recent;
+
+struct path_step {
+    uint32_t location, node;
+};
+
+struct ingest {
+    struct sink sink;
+    struct model *model;
+    struct ptap_stacks *stacks;
+    bool no_kernel;
+
+    /* If it is set, it gets each sample, and the model gets no stacks. */
+    located_visitor *visit;
+    void *context;
+    /* Whoever feeds the sink may set these. */
+    struct ptap_tracepoints *tracepoints;
+    size_t source_memory;
+
+    struct selection selection;
+    struct group_values group_values;
+    struct deferred deferred;
+    struct namer namer;
+    size_t events_measured;
+
+    /* weigh.c */
+    struct recent *recent;
+    ARRAY(uint32_t) locations;         /* Of the sample at hand, outermost first. */
+    ARRAY(struct path_step) last_path; /* The last stack that was added, outermost first. */
+    size_t unchecked_frames;
+};
+
+/*
+ * `ingest` is zeroed, never moves, and needs closing even if this fails. `stacks` says where the
+ * records were made, and is used in place of `options->stacks`.
+ */
+int ptap_ingest_open(struct ingest *ingest, struct model *model,
+                     const struct ptap_profile_options *options,
+                     const struct ptap_stacks_options *stacks, struct ptap_error *error);
+void ptap_ingest_close(struct ingest *ingest);
+
+/* Names every location so far, so that the model can be read. The finish does it too. */
+int ptap_ingest_settle(struct ingest *ingest, struct ptap_error *error);
+/* Moves the settled model to `taken`, and goes on with an empty one. */
+void ptap_ingest_take_model(struct ingest *ingest, struct model *taken);
+
+/* Fails if what the ingest holds, with `more` bytes, is past the limit of a profile. */
+int ptap_ingest_check_memory(const struct ingest *ingest, size_t more, struct ptap_error *error);
+
+/* Time that no sample stands for. It holds no row's number, so it may outlast a model. */
+struct time_span {
+    uint32_t pid, tid;
+    struct ptap_thread names; /* As ptap_stacks_thread() gave them. */
+    uint64_t start, end;
+    uint64_t amount; /* The nanoseconds to count, which may be a part of those from start to end. */
+    /* Its innermost frame. PTAP_PROFILE_FRAME_NOT_SAMPLED is CPU time, and the others waiting. */
+    enum ptap_profiled_frame_kind kind;
+    const char *name;
+    const struct ptap_stack *stack; /* The frames around that one, or NULL. */
+};
+
+/* Adds as much of a span as passes the filters. */
+int ptap_ingest_add_time(struct ingest *ingest, const struct time_span *span,
+                         struct ptap_error *error);
+
+/* weigh.c. These take a sample that has its event and thread. */
+
+/* Adds a sample, unwinding it if it has no stack yet. One whose stack is deferred is held back. */
+int ptap_ingest_weigh(struct ingest *ingest, struct sample *sample, struct ptap_error *error);
+/* Adds a span, with `marker` as its innermost location. */
+int ptap_ingest_weigh_span(struct ingest *ingest, struct sample *sample, uint32_t marker,
+                           struct ptap_error *error);
+/* Unwinds a record, within the limit on memory. */
+int ptap_ingest_unwind(struct ingest *ingest, const struct ptap_record *record,
+                       const struct ptap_stack **stack, struct ptap_error *error);
+
+#endif

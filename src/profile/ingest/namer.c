@@ -1,0 +1,184 @@
+#include "profile/ingest/namer.h"
+#include "profile/views/label.h"
+
+#include <inttypes.h>
+
+enum { LONGEST_BUILD_ID = 64 };
+
+/* Names from `struct ptap_stacks` last and repeat, so their addresses spare most of the work. */
+static const char *keep(struct namer *namer, const char *text)
+{
+    const char *kept = map_get_pointer(&namer->texts, (uintptr_t)text);
+    if (kept)
+        return kept;
+    kept = ptap_keep_text(&namer->model->strings, text ? text : "");
+    return kept && ptap_map_put(&namer->texts, (uintptr_t)text, (uintptr_t)kept) ? kept : NULL;
+}
+
+static uint32_t module_row(struct namer *namer, const struct ptap_module *module)
+{
+    const uint64_t known = map_get(&namer->modules, (uintptr_t)module);
+    if (known)
+        return (uint32_t)(known - 1);
+    char hex[2 * LONGEST_BUILD_ID + 1] = "";
+    for (size_t i = 0; i < MIN(module->build_id_size, LONGEST_BUILD_ID); i++)
+        snprintf(hex + 2 * i, sizeof "ff", "%02x", module->build_id[i]);
+    const struct model_module added = {
+        /* Each process has its own file of JIT names, which must not keep equal functions apart. */
+        .path = keep(namer, module->kind == PTAP_MODULE_JIT ? "[jit]" : module->path),
+        .build_id = ptap_keep_text(&namer->model->strings, hex),
+        .kind = module->kind,
+    };
+    const uint32_t row =
+        added.path && added.build_id ? model_add_module(namer->model, added) : NO_ROW;
+    return row != NO_ROW && ptap_map_put(&namer->modules, (uintptr_t)module, row + UINT64_C(1))
+               ? row
+               : NO_ROW;
+}
+
+static uint32_t function_row(struct namer *namer, const struct ptap_frame *frame)
+{
+    const uint32_t module_kind = frame->module->kind;
+    const bool is_named = frame->function && *frame->function;
+    struct model_function function = {
+        .id = is_named ? frame->function_id : 0,
+        .module = module_row(namer, frame->module),
+        .kind = module_kind == PTAP_MODULE_KERNEL ? PTAP_PROFILE_FRAME_KERNEL
+                : module_kind == PTAP_MODULE_JIT  ? PTAP_PROFILE_FRAME_JIT
+                                                  : PTAP_PROFILE_FRAME_USER,
+        .is_inlined = frame->inlined_in != NULL,
+        .symbol = keep(namer, !is_named       ? NULL
+                              : frame->symbol ? frame->symbol
+                                              : frame->function),
+        .file = keep(namer, frame->declared_in),
+        .start = frame->offset - frame->symbol_offset,
+    };
+    if (function.module == NO_ROW || !function.symbol || !function.file)
+        return NO_ROW;
+    if (is_named || module_kind == PTAP_MODULE_UNKNOWN)
+        function.name = keep(namer, is_named ? frame->function : "[unknown]");
+    else
+        function.name = ptap_keep_format(
+            &namer->model->strings, "%s+%#" PRIx64,
+            ptap_label_base_name(namer->model->modules.items[function.module].path),
+            function.start);
+    return function.name ? model_add_function(namer->model, function) : NO_ROW;
+}
+
+static bool name_location(struct namer *namer, uint32_t row, const struct ptap_frame *innermost)
+{
+    struct model *model = namer->model;
+    struct model_location location = {innermost->offset, innermost->symbol_offset,
+                                      .first_line = (uint32_t)model->lines.count};
+    for (const struct ptap_frame *frame = innermost; frame; frame = frame->inlined_in)
+        location.line_count++;
+    size_t at = model->lines.count + location.line_count;
+    if (!array_reserve(&model->lines, at))
+        return false;
+    for (const struct ptap_frame *frame = innermost; frame; frame = frame->inlined_in) {
+        const bool has_line = frame->file && frame->line > 0;
+        const struct model_line line = {keep(namer, has_line ? frame->file : NULL),
+                                        function_row(namer, frame), has_line ? frame->line : 0};
+        if (!line.file || line.function == NO_ROW)
+            return false;
+        model->lines.items[--at] = line;
+    }
+    model->lines.count += location.line_count;
+    model->locations.items[row] = location;
+    return true;
+}
+
+int ptap_namer_name_next(struct namer *namer, struct ptap_error *error)
+{
+    const struct unnamed_location *next = &namer->unnamed.items[namer->unnamed.count - 1];
+    const struct ptap_frame *frame;
+    const int result = ptap_stacks_frame(namer->stacks, next->frame_number, &frame, error);
+    if (result < 0)
+        return result;
+    if (!name_location(namer, next->location, frame))
+        return fail_memory(error);
+    namer->unnamed.count--;
+    return 0;
+}
+
+static int compare_urgency(const void *left_item, const void *right_item)
+{
+    const struct unnamed_location *left = left_item, *right = right_item;
+    if (left->is_in_kernel != right->is_in_kernel)
+        return left->is_in_kernel ? -1 : 1;
+    return left->location > right->location ? -1 : 1;
+}
+
+void ptap_namer_postpone_kernel(struct namer *namer)
+{
+    if (namer->unnamed.count > 1)
+        qsort(namer->unnamed.items, namer->unnamed.count, sizeof *namer->unnamed.items,
+              compare_urgency);
+}
+
+uint32_t ptap_namer_add_location(struct namer *namer, uint32_t frame_number, bool is_in_kernel)
+{
+    struct model *model = namer->model;
+    const uint32_t row = (uint32_t)model->locations.count;
+    while (namer->locations.count <= frame_number)
+        if (!array_push(&namer->locations, 0))
+            return NO_ROW;
+    if (!array_push(&model->locations, (struct model_location){0}) ||
+        !array_push(&namer->unnamed, (struct unnamed_location){row, frame_number, is_in_kernel}))
+        return NO_ROW;
+    namer->locations.items[frame_number] = row + 1;
+    return row;
+}
+
+uint32_t ptap_namer_marker(struct namer *namer, enum ptap_profiled_frame_kind kind,
+                           const char *name)
+{
+    struct model *model = namer->model;
+    const char *none = keep(namer, NULL), *kept = ptap_keep_text(&model->strings, name);
+    if (!none || !kept)
+        return NO_ROW;
+    const uint64_t known = map_get(&namer->markers, (uintptr_t)kept);
+    if (known)
+        return (uint32_t)(known - 1);
+    const struct model_function function = {
+        .name = kept,
+        .module = model_add_module(model, (struct model_module){none, none, PTAP_MODULE_UNKNOWN}),
+        .kind = (uint16_t)kind,
+        .symbol = none,
+        .file = none,
+    };
+    const struct model_line line = {none, model_add_function(model, function)};
+    const struct model_location location = {.first_line = (uint32_t)model->lines.count,
+                                            .line_count = 1};
+    const bool added = function.module != NO_ROW && line.function != NO_ROW &&
+                       array_push(&model->lines, line) && array_push(&model->locations, location) &&
+                       ptap_map_put(&namer->markers, (uintptr_t)kept, model->locations.count);
+    return added ? (uint32_t)model->locations.count - 1 : NO_ROW;
+}
+
+uint32_t ptap_namer_add_thread(struct namer *namer, struct model_thread thread)
+{
+    namer->last_thread = thread;
+    thread.name = keep(namer, thread.name);
+    thread.process_name = keep(namer, thread.process_name);
+    const uint32_t row =
+        thread.name && thread.process_name ? model_add_thread(namer->model, thread) : NO_ROW;
+    namer->last_thread_row = row + 1;
+    return row;
+}
+
+size_t ptap_namer_memory(const struct namer *namer)
+{
+    return array_memory(&namer->locations) + array_memory(&namer->unnamed) +
+           map_memory(&namer->markers) + map_memory(&namer->texts) + map_memory(&namer->modules);
+}
+
+void ptap_namer_clear(struct namer *namer)
+{
+    free(namer->locations.items);
+    free(namer->unnamed.items);
+    ptap_map_free(&namer->markers);
+    ptap_map_free(&namer->texts);
+    ptap_map_free(&namer->modules);
+    *namer = (struct namer){namer->model, namer->stacks};
+}

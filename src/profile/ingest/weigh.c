@@ -1,0 +1,191 @@
+/* Takes a sample from its stack to its entry in the model, or to the visitor. */
+#include "profile/ingest/ingest.h"
+#include "profile/ingest/recent.h"
+
+/* A frame takes little memory, so most stacks are spared the check of the limit. */
+enum { FRAMES_PER_CHECK = 4096 };
+
+static int count_frames(struct ingest *ingest, size_t count, struct ptap_error *error)
+{
+    if (likely((ingest->unchecked_frames += count) < FRAMES_PER_CHECK))
+        return 0;
+    ingest->unchecked_frames = 0;
+    return ptap_ingest_check_memory(ingest, 0, error);
+}
+
+int ptap_ingest_unwind(struct ingest *ingest, const struct ptap_record *record,
+                       const struct ptap_stack **stack, struct ptap_error *error)
+{
+    const int result = ptap_stacks_unwind(ingest->stacks, record, stack, error);
+    return result < 0 ? result : count_frames(ingest, (*stack)->count + 1, error);
+}
+
+static size_t frames_left_out(const struct ingest *ingest, const struct ptap_stack *stack)
+{
+    return ingest->no_kernel && stack ? stack->kernel_count : 0;
+}
+
+static bool add_location(struct ingest *ingest, uint32_t location)
+{
+    return location != NO_ROW && array_push(&ingest->locations, location);
+}
+
+static bool add_marker(struct ingest *ingest, enum ptap_profiled_frame_kind kind, const char *name)
+{
+    return add_location(ingest, ptap_namer_marker(&ingest->namer, kind, name));
+}
+
+/* Fills `ingest->locations`. `marker` is the innermost, or NO_ROW. False when out of memory. */
+static bool locate(struct ingest *ingest, const struct ptap_stack *stack, uint32_t marker)
+{
+    const size_t count = stack ? stack->count : 0, left_out = frames_left_out(ingest, stack);
+    ingest->locations.count = 0;
+    if (stack && stack->end >= PTAP_STACK_CUT &&
+        !add_marker(ingest, PTAP_PROFILE_FRAME_CUT, "[cut short]"))
+        return false;
+    for (size_t i = count; i-- > left_out;)
+        if (!add_location(
+                ingest, namer_location(&ingest->namer, stack->frames[i], i < stack->kernel_count)))
+            return false;
+    if (marker != NO_ROW)
+        return add_location(ingest, marker);
+    if (count > left_out)
+        return true;
+    return left_out > 0 ? add_marker(ingest, PTAP_PROFILE_FRAME_KERNEL, "[kernel]")
+                        : add_marker(ingest, PTAP_PROFILE_FRAME_USER, "[unknown]");
+}
+
+/* A stack mostly starts like the one before it, and that part needs no look-up. */
+static uint32_t find_node(struct ingest *ingest)
+{
+    const uint32_t *locations = ingest->locations.items;
+    const size_t depth = ingest->locations.count;
+    if (!array_reserve(&ingest->last_path, depth))
+        return NO_ROW;
+    struct path_step *path = ingest->last_path.items;
+    size_t level = 0;
+    while (level < MIN(depth, ingest->last_path.count) && path[level].location == locations[level])
+        level++;
+    uint32_t node = level > 0 ? path[level - 1].node : NO_ROW;
+    for (ingest->last_path.count = level; level < depth; ingest->last_path.count = ++level) {
+        node = model_add_node(ingest->model, (struct model_node){node, locations[level]});
+        if (node == NO_ROW)
+            break;
+        path[level] = (struct path_step){locations[level], node};
+    }
+    return node;
+}
+
+static uint32_t end_of(const struct sample *sample)
+{
+    return sample->stack ? sample->stack->end : PTAP_STACK_NOT_TAKEN;
+}
+
+static uint32_t find_entry(struct ingest *ingest, const struct sample *sample, uint32_t marker)
+{
+    const uint32_t node = locate(ingest, sample->stack, marker) ? find_node(ingest) : NO_ROW;
+    const struct model_entry entry = {sample->event, sample->thread, node, end_of(sample)};
+    return node == NO_ROW ? NO_ROW : model_add_entry(ingest->model, entry);
+}
+
+/* Adds to the totals, and returns the weights, lowered if need be so that no sum overflows. */
+static inline struct weights add_to_totals(struct model *model, const struct sample *sample,
+                                           uint32_t end)
+{
+    const uint64_t longest = INT64_MAX / 4;
+    struct model_event *event = sample->record ? &model->events.items[sample->event] : NULL;
+    struct weights *total = event ? &event->total : &model->facts.unsampled;
+    const struct weights weights = {
+        .samples = sample->weights.samples,
+        .period = MIN(sample->weights.period, INT64_MAX - total->period),
+        .cpu = MIN(sample->weights.cpu, longest - total->cpu),
+        .wait = MIN(sample->weights.wait, longest - total->wait),
+    };
+    if (event) {
+        event->first_time =
+            total->samples == 0 ? sample->time : MIN(event->first_time, sample->time);
+        event->last_time = MAX(event->last_time, sample->time);
+        if (end >= PTAP_STACK_CUT) {
+            event->cut++;
+            model->facts.cut_causes[(end - PTAP_STACK_CUT) % CUT_CAUSES]++;
+        }
+    }
+    weights_add(total, &weights);
+    return weights;
+}
+
+static inline int add_to_entry(struct ingest *ingest, const struct sample *sample, uint32_t row,
+                               struct ptap_error *error)
+{
+    struct model *model = ingest->model;
+    if (unlikely(row == NO_ROW))
+        return fail_memory(error);
+    struct model_entry *entry = &model->entries.items[row];
+    const struct weights weights = add_to_totals(model, sample, entry->end);
+    weights_add(&entry->weights, &weights);
+    if (likely(!model->traits.has_timeline))
+        return 0;
+    const struct model_moment moment = {sample->time, sample->duration, weights, row};
+    return array_push(&model->timeline, moment) ? count_frames(ingest, 1, error)
+                                                : fail_memory(error);
+}
+
+static int hand_to_visitor(struct ingest *ingest, const struct sample *sample, uint32_t marker,
+                           struct ptap_error *error)
+{
+    if (!locate(ingest, sample->stack, marker))
+        return fail_memory(error);
+    const int result = ptap_ingest_settle(ingest, error);
+    if (result < 0)
+        return result;
+    add_to_totals(ingest->model, sample, end_of(sample));
+    const struct located_sample located = {
+        .sample = sample,
+        .event_name = sample->record
+                          ? ingest->selection.slots.items[event_slot(sample->event_index)].name
+                          : "",
+        .locations = ingest->locations.items,
+        .depth = ingest->locations.count,
+        .left_out = frames_left_out(ingest, sample->stack),
+        .tracepoints = ingest->tracepoints,
+    };
+    return ingest->visit(&located, ingest->context, error);
+}
+
+int ptap_ingest_weigh_span(struct ingest *ingest, struct sample *sample, uint32_t marker,
+                           struct ptap_error *error)
+{
+    const int result = count_frames(ingest, sample->stack ? sample->stack->count + 1 : 1, error);
+    if (result < 0)
+        return result;
+    return ingest->visit ? hand_to_visitor(ingest, sample, marker, error)
+                         : add_to_entry(ingest, sample, find_entry(ingest, sample, marker), error);
+}
+
+int ptap_ingest_weigh(struct ingest *ingest, struct sample *sample, struct ptap_error *error)
+{
+    const struct ptap_record *record = sample->record;
+    const struct ptap_sample *body = record->as.sample;
+    const bool is_repeatable = !sample->stack && !body->regs_user && !ingest->visit;
+    const struct recent_key key = {
+        sample->names.generation, body->ip,     sample->thread,
+        sample->event_index,      record->misc, (uint32_t)body->callchain_count};
+    const size_t slot = is_repeatable ? recent_slot(&key, body->callchain) : 0;
+    const int known = is_repeatable ? recent_find(ingest->recent, slot, &key, body->callchain) : -1;
+    if (likely(known >= 0))
+        return add_to_entry(ingest, sample, (uint32_t)known, error);
+
+    if (!sample->stack) {
+        const int result = ptap_ingest_unwind(ingest, record, &sample->stack, error);
+        if (result < 0)
+            return result;
+        if (sample->stack->end == PTAP_STACK_DEFERRED)
+            return ptap_deferred_hold(&ingest->deferred, sample, error);
+    }
+    if (ingest->visit)
+        return hand_to_visitor(ingest, sample, NO_ROW, error);
+    const uint32_t row = find_entry(ingest, sample, NO_ROW);
+    if (is_repeatable && row != NO_ROW)
+        recent_add(ingest->recent, slot, &key, body->callchain, (int)row);
+    return add_to_entry(ingest, sample, row, error);
+}

@@ -1,0 +1,46 @@
+#include "profile/views/focus.h"
+#include "profile/views/label.h"
+
+#include <regex.h>
+
+static bool is_code(const struct frame *frame)
+{
+    return frame->view.kind != PTAP_PROFILE_FRAME_THREAD;
+}
+
+/* A label also matches as it is shown where room is short, such as "std::map<>::find". */
+static bool has_text(const struct frame *frame, const char *text)
+{
+    char abridged[LIMIT_LABEL];
+    if (strcasestr(frame->view.label, text))
+        return true;
+    ptap_label_abridge(abridged, frame->view.label);
+    return strcasestr(abridged, text) != NULL;
+}
+
+int ptap_focus_match(bool *matches, const struct frames *frames, const char *pattern,
+                     struct ptap_error *error)
+{
+    bool found = false;
+    for (uint32_t id = 0; id < frames_count(frames); id++)
+        found |= matches[id] =
+            is_code(frame_at(frames, id)) && has_text(frame_at(frames, id), pattern);
+    if (found)
+        return 0;
+
+    regex_t expression;
+    const int code = regcomp(&expression, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB);
+    if (code != 0) {
+        char cause[80];
+        regerror(code, &expression, cause, sizeof cause);
+        return fail_invalid(error,
+                            "no function has \"%.100s\" in its name, and that is no regular "
+                            "expression: %s",
+                            pattern, cause);
+    }
+    for (uint32_t id = 0; id < frames_count(frames); id++)
+        matches[id] = is_code(frame_at(frames, id)) &&
+                      regexec(&expression, frame_at(frames, id)->view.label, 0, NULL, 0) == 0;
+    regfree(&expression);
+    return 0;
+}

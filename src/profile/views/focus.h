@@ -1,0 +1,14 @@
+/* Which frames a pattern means. */
+#ifndef PROFILE_VIEWS_FOCUS_H
+#define PROFILE_VIEWS_FOCUS_H
+
+#include "profile/views/frames.h"
+
+/*
+ * Sets `matches[id]` for each frame, other than a thread's, whose label has `pattern` in it, in any
+ * letter case. If there is none, the pattern is taken as an extended regular expression.
+ */
+int ptap_focus_match(bool *matches, const struct frames *frames, const char *pattern,
+                     struct ptap_error *error);
+
+#endif

@@ -1,0 +1,207 @@
+/* The table of formats, and what each is given. */
+#include "base/options.h"
+#include "profile/formats/format.h"
+#include "profile/profile.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+    STREAMED = PTAP_TRAIT_STREAMED,
+    BINARY = PTAP_TRAIT_BINARY,
+    FOR_PEOPLE = PTAP_TRAIT_FOR_PEOPLE,
+};
+
+static const struct profile_format {
+    const char *name;
+    format_writer *write;
+    uint32_t traits;
+} formats[] = {
+    [PTAP_PROFILE_FLAMEGRAPH] = {"flamegraph", ptap_write_flamegraph, FOR_PEOPLE},
+    [PTAP_PROFILE_REPORT] = {"report", ptap_write_report, FOR_PEOPLE},
+    [PTAP_PROFILE_FOLDED] = {"folded", ptap_write_folded},
+    [PTAP_PROFILE_PPROF] = {"pprof", ptap_write_pprof, BINARY},
+    [PTAP_PROFILE_TRACE_EVENTS] = {"trace-events", ptap_write_trace_events, STREAMED},
+    [PTAP_PROFILE_CSV] = {"csv", ptap_write_csv, STREAMED},
+    [PTAP_PROFILE_SCRIPT] = {"script", ptap_write_script, STREAMED},
+};
+
+const char *ptap_profile_format_name(enum ptap_profile_format format)
+{
+    return (size_t)format < COUNT_OF(formats) ? formats[format].name : NULL;
+}
+
+uint32_t ptap_profile_format_traits(enum ptap_profile_format format)
+{
+    return (size_t)format < COUNT_OF(formats) ? formats[format].traits : 0;
+}
+
+static int write_and_flush(const struct profile_format *format, struct output *output,
+                           struct ptap_error *error)
+{
+    flockfile(output->file);
+    int result = format->write(output, error);
+    if (result >= 0 && (ferror_unlocked(output->file) || fflush_unlocked(output->file) != 0))
+        result = fail_errno(error, "cannot write the profile");
+    funlockfile(output->file);
+    return result;
+}
+
+/* An output whose format is given each sample. */
+struct sample_output {
+    struct output output;
+    struct ptap_profile *profile;
+    struct frames frames;
+    ARRAY(uint32_t) ids;
+    sample_writer *write;
+    void *context;
+};
+
+static bool list_frames(struct sample_output *stream, const struct located_sample *located)
+{
+    const struct frames *frames = &stream->frames;
+    stream->ids.count = 0;
+    if (!array_push(&stream->ids, frames->of_thread.items[located->sample->thread]))
+        return false;
+    for (size_t i = 0; i < located->depth; i++) {
+        const struct model_location *location =
+            &frames->model->locations.items[located->locations[i]];
+        const uint32_t *ids = frames_of_location(frames, location);
+        for (uint32_t k = 0; k < location->line_count; k++)
+            if (!frame_repeats(frames, stream->ids.items[stream->ids.count - 1], ids[k]) &&
+                !array_push(&stream->ids, ids[k]))
+                return false;
+    }
+    return true;
+}
+
+static int write_sample(const struct located_sample *located, void *context,
+                        struct ptap_error *error)
+{
+    struct sample_output *stream = context;
+    if (ferror_unlocked(stream->output.file))
+        return fail_errno(error, "cannot write the profile");
+    if (!located->sample->record)
+        return 0;
+    const size_t memory = ptap_frames_memory(&stream->frames) + stream->output.memory;
+    int result;
+    if ((result = ptap_ingest_check_memory(&stream->profile->ingest, memory, error)) < 0 ||
+        (result = ptap_frames_extend(&stream->frames, located->locations, located->depth, error)) <
+            0)
+        return result;
+    if (!list_frames(stream, located))
+        return fail_memory(error);
+    const struct stack stack = {
+        .view.depth = stream->ids.count, .ids = stream->ids.items, .frames = &stream->frames};
+    return stream->write(located, &stack, stream->context, error);
+}
+
+static int write_each_sample(struct output *output, sample_writer *write, void *context,
+                             struct ptap_error *error)
+{
+    struct sample_output *stream = (struct sample_output *)output;
+    stream->write = write;
+    stream->context = context;
+    return ptap_profile_stream(stream->profile, write_sample, stream, error);
+}
+
+static int write_samples(struct ptap_profile *profile, const struct profile_format *format,
+                         const struct output *output, struct ptap_error *error)
+{
+    int result = ptap_profile_check_streamable(profile, error);
+    if (result < 0)
+        return result;
+    struct sample_output stream = {
+        *output, profile, .frames = {&profile->model, profile->view.detail, profile->view.threads}};
+    stream.output.each_sample = write_each_sample;
+    stream.output.view = profile->view;
+    stream.output.view.event = NO_ROW;
+    struct ptap_error failure;
+    result = write_and_flush(format, &stream.output, &failure);
+    ptap_frames_free(&stream.frames);
+    free(stream.ids.items);
+    return ptap_profile_end_stream(profile, stream.output.view.event, result < 0 ? &failure : NULL,
+                                   error);
+}
+
+static int write_stacks(struct ptap_profile *profile, const struct profile_format *format,
+                        struct output *output, struct ptap_error *error)
+{
+    /* Nothing of a recording has been read yet, so it is not too late to keep the times. */
+    if (format->traits & PTAP_TRAIT_TIMELINE && profile->state == PROFILE_FILLING &&
+        profile->reading.reader)
+        profile->model.traits.has_timeline = profile->model.traits.has_thread_ids = true;
+    int result;
+    if ((result = ptap_profile_complete(profile, error)) < 0 ||
+        (result = ptap_profile_view(profile, format->traits & FOR_PEOPLE, &output->view, error)) <
+            0)
+        return result;
+    struct tally tally;
+    output->tally = &tally;
+    output->totals = &profile->totals;
+    output->notes = &profile->notes;
+    if ((result = ptap_tally_make(&tally, &profile->model, &output->view, error)) >= 0)
+        result = write_and_flush(format, output, error);
+    ptap_tally_free(&tally);
+    output->tally = NULL;
+    return result;
+}
+
+int ptap_profile_write(struct ptap_profile *profile, enum ptap_profile_format format, FILE *file,
+                       const struct ptap_profile_style *style, struct ptap_error *error)
+{
+    if (!ptap_profile_format_name(format))
+        return fail_invalid(error, "format %d is not an enum ptap_profile_format", (int)format);
+    if (!file)
+        return fail_invalid(error, "the file to write the profile to is NULL");
+    struct output output = {.file = file, .model = &profile->model};
+    const uint32_t known = PTAP_STYLE_INVERTED | PTAP_STYLE_BY_TOTAL;
+    int result;
+    if ((result = ptap_options_copy(&output.style, sizeof output.style, style, "style", error)) <
+            0 ||
+        (result = ptap_options_check_flags(output.style.flags, known, "style.flags", error)) < 0 ||
+        (result = ptap_options_check_flags(output.style.reserved, 0, "style.reserved", error)) < 0)
+        return result;
+    return formats[format].traits & STREAMED
+               ? write_samples(profile, &formats[format], &output, error)
+               : write_stacks(profile, &formats[format], &output, error);
+}
+
+static int write_and_close(struct ptap_profile *profile, enum ptap_profile_format format,
+                           FILE *file, const struct ptap_profile_style *style,
+                           struct ptap_error *error)
+{
+    const int result = ptap_profile_write(profile, format, file, style, error);
+    return fclose(file) != 0 && result >= 0 ? fail_errno(error, "cannot write the profile")
+                                            : result;
+}
+
+int ptap_profile_write_fd(struct ptap_profile *profile, enum ptap_profile_format format, int fd,
+                          const struct ptap_profile_style *style, struct ptap_error *error)
+{
+    const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    FILE *file = copy < 0 ? NULL : fdopen(copy, "w");
+    if (file)
+        return write_and_close(profile, format, file, style, error);
+    const int result = fail_errno(error, "cannot write the profile to descriptor %d", fd);
+    if (copy >= 0)
+        close(copy);
+    return result;
+}
+
+int ptap_profile_write_buffer(struct ptap_profile *profile, enum ptap_profile_format format,
+                              char **bytes, size_t *size, const struct ptap_profile_style *style,
+                              struct ptap_error *error)
+{
+    *bytes = NULL;
+    FILE *file = open_memstream(bytes, size);
+    int result = file ? write_and_close(profile, format, file, style, error) : fail_memory(error);
+    if (result >= 0 && !*bytes)
+        result = fail_memory(error);
+    if (result < 0) {
+        free(*bytes);
+        *bytes = NULL;
+        *size = 0;
+    }
+    return result;
+}
