@@ -1,6 +1,6 @@
 /* The /proc files of a process that is attached to. What comes of them must decode. */
 #include "fuzz.h"
-#include "live/sampler/existing.h"
+#include "live/open/existing.h"
 #include "support/fake.h"
 
 #include <perftap/decoder.h>

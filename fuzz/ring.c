@@ -21,26 +21,25 @@ static void touch(const struct ptap_record *record)
 static void take_step(enum step step, uint8_t argument)
 {
     struct ptap_ring *ring = &simulated[argument % RINGS].ring;
-    const struct ptap_record *record, **slot = &held[argument % SLOTS];
+    const struct ptap_record **slot = &held[argument % SLOTS];
     struct ptap_error error;
     if (step == MOVE_HEAD) {
         ring->control->data_head += (uint64_t)((int64_t)(int8_t)argument / RINGS * WORD);
     } else if (step == READ) {
-        if (stream_next_in_run(&stream, &record) ||
-            stream_next_in_run_of_callchains(&stream, &record) ||
-            ptap_stream_next(&stream, &record, &error) > 0)
-            touch(record);
+        if (stream_has_batch(&stream) || ptap_stream_fill(&stream, &error) > 0)
+            touch(stream.batch.records[stream.given++]);
     } else if (step == HOLD_OR_RELEASE && *slot) {
         touch(*slot);
         ptap_holds_release(&stream.holds, *slot);
         *slot = NULL;
     } else if (step == HOLD_OR_RELEASE) {
-        ptap_stream_hold(&stream, slot, &error);
+        ptap_stream_hold(&stream, stream.given ? stream.batch.records[stream.given - 1] : NULL,
+                         slot, &error);
     } else {
-        ptap_stream_end_run(&stream);
-        stream.last = NULL;
-        if (ring->backward && stream.holds.count == 0)
+        if (ring->backward && stream.holds.count == 0) {
+            ptap_stream_rewind(&stream);
             ptap_ring_copy_backward(ring);
+        }
         ptap_merge_flush(&stream.merge);
     }
 }
@@ -67,8 +66,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct ptap_decoder *decoder;
     stream = (struct ring_stream){0};
     if (ptap_decoder_open(&decoder, NULL, NULL) < 0 || ptap_decoder_add(decoder, &attr, NULL) < 0 ||
-        ptap_stream_open(
-            &stream, &(struct stream_request){decoder, rings, RINGS, switches & ORDERED}, NULL) < 0)
+        ptap_stream_open(&stream, &(struct stream_request){decoder, switches & ORDERED, UINT32_MAX},
+                         NULL) < 0 ||
+        ptap_stream_add_ring(&stream, rings[0], NULL) < 0 ||
+        ptap_stream_add_ring(&stream, rings[1], NULL) < 0)
         abort();
     memset(held, 0, sizeof held);
     while (cursor_left(&input) > 0) {

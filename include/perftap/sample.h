@@ -101,6 +101,14 @@ struct ptap_sample {
 int ptap_sample_raw(const struct ptap_sample *sample, void *destination, size_t size,
                     struct ptap_error *error);
 
+/**
+ * Points `view` at the raw payload in place, for a struct of `size` bytes that needs `alignment`.
+ * Gives `-ERANGE` if the payload is shorter, and `-EINVAL` if it is not aligned for the struct. The
+ * kernel aligns it to 4 bytes, so declare the struct `__attribute__((packed, aligned(4)))`.
+ */
+int ptap_sample_raw_view(const struct ptap_sample *sample, const void **view, size_t size,
+                         size_t alignment, struct ptap_error *error);
+
 /** The parts of the packed words `weight`, `data_src` and `transaction`. */
 enum ptap_packed_part {
     PTAP_WEIGHT_VAR1_DW, /**< With PERF_SAMPLE_WEIGHT_STRUCT. */

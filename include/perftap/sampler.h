@@ -23,6 +23,17 @@ enum ptap_sampler_flag {
     PTAP_SAMPLER_USE_CLOCKID = 1 << 3,
     /** A command's exec does not start the events: ptap_sampler_start() does. */
     PTAP_SAMPLER_START_LATER = 1 << 4,
+    /**
+     * The first event carries the side band, which saves a descriptor for each thread and CPU. If
+     * records are then lost, `lost` and `lost_side_band` are unknown, and only their sum is seen in
+     * `lost_in_rings`. A sampler that runs out of descriptors does this by itself, with a note.
+     */
+    PTAP_SAMPLER_SHARED_SIDE_BAND = 1 << 5,
+    /**
+     * Each thread has one ring and one set of events, however many CPUs there are. A new thread is
+     * taken on when its FORK record is read, so its first moments are neither sampled nor counted.
+     */
+    PTAP_SAMPLER_PER_THREAD = 1 << 6,
 };
 
 /**
@@ -74,6 +85,9 @@ struct ptap_sampler_options {
     uint32_t reserved;
     const struct ptap_target *target;
     const struct ptap_events *events; /**< In place of event text. */
+    /** The most milliseconds that a record waits for its reader to wake. The default is no bound.
+     */
+    uint64_t wakeup_ms;
 };
 
 /** Opens a stopped sampler for the events in `text`. */
@@ -82,6 +96,14 @@ int ptap_sampler_open(struct ptap_sampler **sampler, const char *text,
 
 /** Closes a sampler, which ends the life of its records, held ones too. */
 void ptap_sampler_close(struct ptap_sampler *sampler);
+
+/**
+ * Takes on one more process, as if it had been in the target's `pids`: so a thread alone, or a
+ * whole tree, where the target's scope is that. It is sampled at once if the sampler is started.
+ * Gives `-EEXIST` for one that is followed already. The events of added processes that have since
+ * ended are closed here, so do not keep those from ptap_sampler_event().
+ */
+int ptap_sampler_add_process(struct ptap_sampler *sampler, pid_t pid, struct ptap_error *error);
 
 /** Starts sampling, or starts it again. */
 int ptap_sampler_start(struct ptap_sampler *sampler);
@@ -97,19 +119,41 @@ int ptap_sampler_pause(struct ptap_sampler *sampler, int paused, struct ptap_err
  * Gives the next record, waiting up to `timeout` milliseconds, or without end if it is negative.
  *
  * Returns 1 for a record, and 0 once the target is gone and all is read. Gives `-EAGAIN` if none
- * came in time, `-EINTR` for a signal, and `-ENOBUFS` instead of waiting when held records leave
- * too little room to wake the reader. After `-EBADMSG` for a malformed record, the next call goes
- * on. With several rings, a record waits up to 10 ms for earlier ones from other CPUs.
+ * came in time, `-EINTR` for a signal or ptap_sampler_wake(), and `-ENOBUFS` instead of waiting
+ * when held records leave too little room to wake the reader. After `-EBADMSG` for a malformed
+ * record, the next call goes on. With several rings, a record waits up to 10 ms for earlier ones
+ * from other CPUs.
  */
 int ptap_sampler_next(struct ptap_sampler *sampler, const struct ptap_record **record, int timeout,
                       struct ptap_error *error);
+
+/**
+ * As ptap_sampler_next(), but stores up to `capacity` records in order, and returns how many. They
+ * all last until the next call for a record. It waits only for the first, and may give fewer than
+ * are pending.
+ */
+int ptap_sampler_next_batch(struct ptap_sampler *sampler, const struct ptap_record **records,
+                            size_t capacity, int timeout, struct ptap_error *error);
+
+/**
+ * Returns `enum ptap_state` bits, without taking a record or waiting. A pending record may still
+ * have to wait for earlier ones from other CPUs.
+ */
+int ptap_sampler_state(struct ptap_sampler *sampler, struct ptap_error *error);
+
+/**
+ * Makes one call for a record give `-EINTR`: the call that is waiting, or else a coming one, before
+ * any wait. Any thread or signal handler may call this while the sampler is open.
+ */
+void ptap_sampler_wake(struct ptap_sampler *sampler);
 
 /** Lets ptap_sampler_next() give all that has been written so far, without waiting for others. */
 void ptap_sampler_flush(struct ptap_sampler *sampler);
 
 /**
- * Returns a descriptor for the caller's event loop, which stays the sampler's. Before each wait
- * for it to be readable, call ptap_sampler_next() with a timeout of 0 until it gives `-EAGAIN`.
+ * Returns a descriptor for the caller's event loop, which stays the sampler's. Each time that it is
+ * readable, take one record or more with a timeout of 0. It stays readable until such a call finds
+ * none. An edge-triggered loop must go on until `-EAGAIN`.
  */
 int ptap_sampler_fd(const struct ptap_sampler *sampler);
 
@@ -119,6 +163,13 @@ int ptap_sampler_fd(const struct ptap_sampler *sampler);
  */
 int ptap_sampler_hold(struct ptap_sampler *sampler, const struct ptap_record **held,
                       struct ptap_error *error);
+
+/**
+ * The same for any record of the last batch, or for a held record, which so gains a second owner.
+ * Each `held` is released by itself, and the bytes stay until the last is.
+ */
+int ptap_sampler_hold_record(struct ptap_sampler *sampler, const struct ptap_record *record,
+                             const struct ptap_record **held, struct ptap_error *error);
 
 /** Releases a held record, in any order. Takes NULL. */
 void ptap_sampler_release(struct ptap_sampler *sampler, const struct ptap_record *held);

@@ -40,6 +40,8 @@ enum ptap_allow {
     PTAP_ALLOW_SMALLER_RING = 1 << 3, /**< Shrink rings to the memory that may be locked. */
     /** A sampler leaves out unsupported events, as counters do. Counters open even if all are. */
     PTAP_ALLOW_UNSUPPORTED = 1 << 4,
+    /** A sampler that runs out of descriptors turns to PTAP_SAMPLER_PER_THREAD. */
+    PTAP_ALLOW_PER_THREAD = 1 << 5,
 };
 
 /**

@@ -21,8 +21,9 @@ int ptap_record_copy(const struct ptap_record *record, const struct ptap_record 
 
     struct decoded other;
     const bool sample = record->type == PERF_RECORD_SAMPLE;
-    const int result = sample ? decode_sample(layout, made->bytes, record->size, error)
-                              : ptap_decode_body(layout, &other, made->bytes, error);
+    const int result =
+        sample ? decode_sample(layout, &layout->decoded, made->bytes, record->size, error)
+               : ptap_decode_body(layout, &other, made->bytes, error);
     if (result < 0) {
         free(made);
         return result;

@@ -31,13 +31,11 @@ static void decode_stack(struct ptap_sample *sample, struct cursor *cursor)
     sample->stack_size = (size_t)valid;
 }
 
-static inline __attribute__((always_inline)) void decode_field(struct layout *layout,
-                                                               const struct sample_field *field,
-                                                               struct cursor *cursor,
-                                                               bool index_when_empty)
+static inline __attribute__((always_inline)) void
+decode_sample_field(const struct layout *layout, struct decoded *decoded,
+                    const struct sample_field *field, struct cursor *cursor, bool index_when_empty)
 {
     const struct perf_event_attr *attr = &layout->attr.attr;
-    struct decoded *decoded = &layout->decoded;
     struct ptap_sample *sample = &decoded->body.sample;
     uint64_t word;
     switch (field->shape) {
@@ -74,11 +72,11 @@ static inline __attribute__((always_inline)) void decode_field(struct layout *la
 }
 
 /* Returns the field that did not fit, or NULL. */
-static const struct sample_field *decode_tail(struct layout *layout, struct cursor cursor,
-                                              bool index_when_empty)
+static const struct sample_field *decode_tail(const struct layout *layout, struct decoded *decoded,
+                                              struct cursor cursor, bool index_when_empty)
 {
     for (size_t i = 0; i < layout->tail_count; i++) {
-        decode_field(layout, layout->tail[i], &cursor, index_when_empty);
+        decode_sample_field(layout, decoded, layout->tail[i], &cursor, index_when_empty);
         if (unlikely(cursor.failed))
             return layout->tail[i];
     }
@@ -86,8 +84,8 @@ static const struct sample_field *decode_tail(struct layout *layout, struct curs
     return index_when_empty && cursor_left(&cursor) > 0 ? layout->tail[0] : NULL;
 }
 
-int ptap_decode_sample_tail(struct layout *layout, const uint8_t *bytes, size_t size,
-                            struct ptap_error *error)
+int ptap_decode_sample_tail(const struct layout *layout, struct decoded *decoded,
+                            const uint8_t *bytes, size_t size, struct ptap_error *error)
 {
     const struct cursor tail =
         cursor_over(bytes + layout->head_end, size - layout->head_end, false);
@@ -96,9 +94,9 @@ int ptap_decode_sample_tail(struct layout *layout, const uint8_t *bytes, size_t 
      * branch stack, but not when it gave none. Only the record's size tells the two apart.
      */
     if (unlikely(layout->attr.attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) &&
-        !decode_tail(layout, tail, true))
+        !decode_tail(layout, decoded, tail, true))
         return 0;
-    const struct sample_field *misfit = decode_tail(layout, tail, false);
+    const struct sample_field *misfit = decode_tail(layout, decoded, tail, false);
     if (unlikely(misfit))
         return fail(error, EBADMSG, PTAP_REASON_MALFORMED_RECORD,
                     "a SAMPLE record of %zu bytes has a %s that does not fit in it", size,

@@ -1,5 +1,6 @@
 #include "record/decoder.h"
 #include "base/limits.h"
+#include "record/batch.h"
 #include "record/read.h"
 #include "record/swap.h"
 
@@ -33,8 +34,10 @@ void ptap_decoder_close(struct ptap_decoder *decoder)
 {
     if (!decoder)
         return;
-    for (size_t i = 0; i < decoder->layouts.count; i++)
+    for (size_t i = 0; i < decoder->layouts.count; i++) {
+        free(decoder->layouts.items[i]->row);
         free(decoder->layouts.items[i]);
+    }
     free(decoder->layouts.items);
     ptap_map_free(&decoder->ids);
     free(decoder);
@@ -93,6 +96,7 @@ int ptap_decoder_add(struct ptap_decoder *decoder, const struct perf_event_attr 
         return fail_memory(error);
     }
     ptap_layout_init(layout, attr, (uint32_t)index);
+    ptap_batch_plan(&decoder->plan, layout);
     if (index == 0)
         decoder->last = decoder->fallback = layout;
     if (index == 1)
@@ -111,6 +115,7 @@ int ptap_decoder_add_id(struct ptap_decoder *decoder, size_t event, uint64_t id,
     if (decoder->ids.count == LIMIT_IDS)
         return fail_limit(error, "there are more than %d event ids, which is the limit", LIMIT_IDS);
     decoder->last = decoder->fallback;
+    batch_forget_id(&decoder->plan, id);
     return ptap_map_put(&decoder->ids, id, event + 1) ? 0 : fail_memory(error);
 }
 
@@ -143,7 +148,7 @@ static int decode_by(struct ptap_decoder *decoder, struct layout *layout, const 
         return fail(error, EBADMSG, PTAP_REASON_MALFORMED_RECORD,
                     "a SAMPLE record belongs to no known event, so its fields cannot be told");
     *record = &layout->decoded.record;
-    return decode_sample(layout, bytes, header->size, error);
+    return decode_sample(layout, &layout->decoded, bytes, header->size, error);
 }
 
 int ptap_decoder_decode_native(struct ptap_decoder *decoder, const uint8_t *bytes,

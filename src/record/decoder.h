@@ -8,6 +8,26 @@
 
 #include <perftap/decoder.h>
 
+enum { BATCH_SIZE = 64, ID_CACHE_SIZE = 64 };
+
+/* What follows the head in the samples of every event. */
+enum batch_tail { TAIL_NONE, TAIL_CALLCHAIN, TAIL_ANY };
+
+struct cached_id {
+    uint64_t id;
+    struct layout *layout;
+};
+
+/* What batch.c knows of a decoder's events. */
+struct batch_plan {
+    struct layout *model; /* The first event that samples, or NULL. */
+    size_t sampling_events;
+    enum batch_tail tail;
+    bool is_live; /* The kernel wrote the records, so an event with no period has no samples. */
+    size_t rows;
+    struct cached_id ids[ID_CACHE_SIZE];
+};
+
 struct ptap_decoder {
     /* Where records have their id, from the start of a sample and the end of any other, or 0. */
     size_t sample_id_offset, trailer_id_offset;
@@ -21,6 +41,7 @@ struct ptap_decoder {
     bool samples_differ;  /* So a sample cannot be decoded without knowing its event. */
     struct decoded other; /* The last record that was not a sample. */
     struct layout unknown;
+    struct batch_plan plan;
     uint64_t aligned[(UINT16_MAX + 1) / WORD]; /* A swapped or misaligned record. */
 };
 
@@ -39,7 +60,7 @@ static inline int decoder_decode(struct ptap_decoder *decoder, const uint8_t *by
             (offset && (size < offset + WORD || load_u64(bytes + offset) != decoder->last_id))))
         return ptap_decoder_decode_native(decoder, bytes, record, error);
     *record = &layout->decoded.record;
-    return decode_sample(layout, bytes, size, error);
+    return decode_sample(layout, &layout->decoded, bytes, size, error);
 }
 
 #endif

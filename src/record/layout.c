@@ -55,6 +55,7 @@ void ptap_layout_init(struct layout *layout, const struct perf_event_attr *attr,
         own->size = (uint32_t)size;
     }
     place_fields(layout);
+    layout->decoded.record.type = PERF_RECORD_SAMPLE;
     layout->decoded.record.fields = own->sample_type;
     layout->decoded.record.attr = attr ? own : NULL;
     layout->decoded.record.event = event;

@@ -18,6 +18,8 @@ struct layout {
     bool only_callchain; /* The tail of most profiles, so it is decoded without a call. */
     uint16_t head_end;   /* From the start of the record. */
     const struct sample_field *tail[SAMPLE_FIELD_COUNT];
+    struct decoded *row; /* BATCH_SIZE more like `decoded`, or NULL until a batch needs them. */
+    uint64_t batched;    /* How many samples have been decoded into the row. */
     union attr attr;
 };
 
@@ -29,8 +31,8 @@ void ptap_layout_init(struct layout *layout, const struct perf_event_attr *attr,
 size_t ptap_layout_trailer_offset(uint64_t sample_type, uint64_t bit);
 
 /* These take a whole record: aligned, in native order, and of the size that its header gives. */
-int ptap_decode_sample_tail(struct layout *layout, const uint8_t *bytes, size_t size,
-                            struct ptap_error *error);
+int ptap_decode_sample_tail(const struct layout *layout, struct decoded *decoded,
+                            const uint8_t *bytes, size_t size, struct ptap_error *error);
 int ptap_decode_body(const struct layout *layout, struct decoded *decoded, const uint8_t *bytes,
                      struct ptap_error *error);
 
@@ -64,23 +66,22 @@ static inline const uint8_t *move_word_if(uint64_t present, void *member, const 
  * Fills the header and the head, which the caller has seen to fit. The tests come out the same for
  * every sample, and so cost less than looking up where each word goes.
  */
-static inline __attribute__((always_inline)) void decode_sample_head(struct decoded *decoded,
-                                                                     const uint8_t *bytes)
+static inline __attribute__((always_inline)) void
+decode_sample_head(struct decoded *decoded, const uint8_t *bytes, uint64_t fields)
 {
 /* A word may span two members. */
 #define MEMBER(name) ((uint8_t *)record + offsetof(struct ptap_record, name))
     enum { USUAL = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME };
     struct ptap_record *record = &decoded->record;
     struct ptap_sample *sample = &decoded->body.sample;
-    const uint64_t fields = record->fields;
     const uint8_t *at = move_word_if(true, record, bytes);
     record->bytes = bytes;
-    if (likely((fields & (PERF_SAMPLE_IDENTIFIER | USUAL)) == USUAL)) {
+    at = move_word_if(fields & PERF_SAMPLE_IDENTIFIER, &record->id, at);
+    if (likely((fields & USUAL) == USUAL)) {
         at = move_word_if(true, &sample->ip, at);
         memcpy(MEMBER(pid), at, (size_t)2 * WORD);
         at += (size_t)2 * WORD;
     } else {
-        at = move_word_if(fields & PERF_SAMPLE_IDENTIFIER, &record->id, at);
         at = move_word_if(fields & PERF_SAMPLE_IP, &sample->ip, at);
         at = move_word_if(fields & PERF_SAMPLE_TID, MEMBER(pid), at);
         at = move_word_if(fields & PERF_SAMPLE_TIME, &record->time, at);
@@ -95,19 +96,19 @@ static inline __attribute__((always_inline)) void decode_sample_head(struct deco
 #undef MEMBER
 }
 
-static inline int decode_sample(struct layout *layout, const uint8_t *bytes, size_t size,
-                                struct ptap_error *error)
+static inline int decode_sample(const struct layout *layout, struct decoded *decoded,
+                                const uint8_t *bytes, size_t size, struct ptap_error *error)
 {
     if (unlikely(size < layout->head_end))
         return fail(error, EBADMSG, PTAP_REASON_MALFORMED_RECORD,
                     "a SAMPLE record has %zu bytes, but its event's fields need %u", size,
                     layout->head_end);
-    decode_sample_head(&layout->decoded, bytes);
+    decode_sample_head(decoded, bytes, layout->attr.attr.sample_type);
     struct cursor tail = {.at = bytes + layout->head_end, .end = bytes + size};
     if (layout->tail_count == 0 ||
-        (layout->only_callchain && decode_callchain(&layout->decoded.body.sample, &tail)))
+        (layout->only_callchain && decode_callchain(&decoded->body.sample, &tail)))
         return 0;
-    return ptap_decode_sample_tail(layout, bytes, size, error);
+    return ptap_decode_sample_tail(layout, decoded, bytes, size, error);
 }
 
 #endif

@@ -43,9 +43,10 @@ int ptap_branches_get(const struct ptap_branches *branches, size_t index,
     return 0;
 }
 
-int ptap_sample_raw(const struct ptap_sample *sample, void *destination, size_t size,
-                    struct ptap_error *error)
+int ptap_sample_raw_view(const struct ptap_sample *sample, const void **view, size_t size,
+                         size_t alignment, struct ptap_error *error)
 {
+    *view = NULL;
     if (!sample->raw)
         return fail(error, ERANGE, PTAP_REASON_INVALID_ARGUMENT,
                     "the sample has no raw payload; add PERF_SAMPLE_RAW to sample_type");
@@ -53,8 +54,24 @@ int ptap_sample_raw(const struct ptap_sample *sample, void *destination, size_t 
         return fail(error, ERANGE, PTAP_REASON_INVALID_ARGUMENT,
                     "the sample's raw payload has %zu bytes, fewer than the %zu asked for",
                     sample->raw_size, size);
-    memcpy(destination, sample->raw, size);
+    if (alignment > 1 && (uintptr_t)sample->raw % alignment != 0)
+        return fail_invalid(
+            error,
+            "the sample's raw payload is not aligned to %zu bytes; declare the struct "
+            "__attribute__((packed, aligned(4))), or copy it with ptap_sample_raw()",
+            alignment);
+    *view = sample->raw;
     return 0;
+}
+
+int ptap_sample_raw(const struct ptap_sample *sample, void *destination, size_t size,
+                    struct ptap_error *error)
+{
+    const void *view;
+    const int result = ptap_sample_raw_view(sample, &view, size, 1, error);
+    if (result == 0)
+        memcpy(destination, view, size);
+    return result;
 }
 
 #define IN(member) offsetof(struct ptap_sample, member)

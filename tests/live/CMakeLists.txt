@@ -1,7 +1,7 @@
 add_library(test_counting OBJECT counting.c)
 target_link_libraries(test_counting PRIVATE test_support)
 
-foreach(name open/attach open/command open/event open/event_control open/target refusal/refusal
+foreach(name open/attach command/command open/event open/event_control open/target refusal/refusal
              counters/counters)
   perftap_test(${name} $<TARGET_OBJECTS:test_counting>)
 endforeach()
@@ -14,3 +14,5 @@ perftap_test(sampler/sampler)
 perftap_test(sampler/stream)
 perftap_test_uses_threads(sampler/stream)
 perftap_test(sampler/wait)
+perftap_test(sampler/grow)
+perftap_test(sampler/read)

@@ -308,6 +308,19 @@ TEST(a_raw_payload_is_read_as_a_struct_though_it_is_misaligned)
                  PTAP_REASON_INVALID_ARGUMENT, "has 12 bytes");
     assert_ok(ptap_sample_raw(record->as.sample, payload, 8, &error));
     assert_int_equal(payload[0], 0x1122334455667788);
+
+    const struct __attribute__((packed, aligned(4))) {
+        uint64_t word;
+        uint32_t rest;
+    } * typed;
+    const void *view;
+    assert_ok(ptap_sample_raw_view(record->as.sample, &view, sizeof *typed, 4, &error));
+    require((typed = view) == record->as.sample->raw && typed->word == 0x1122334455667788);
+    assert_fails(ptap_sample_raw_view(record->as.sample, &view, 16, 4, &error), ERANGE,
+                 PTAP_REASON_INVALID_ARGUMENT, "has 12 bytes");
+    assert_fails(ptap_sample_raw_view(record->as.sample, &view, 8, 8, &error), EINVAL,
+                 PTAP_REASON_INVALID_ARGUMENT, "not aligned to 8");
+    assert_null(view);
 }
 
 TEST(a_sample_can_be_rewritten_for_another_attr)

@@ -35,7 +35,7 @@ static inline void simulated_open(struct simulated_ring *simulated, size_t page_
 
 static inline void simulated_close(struct simulated_ring *simulated)
 {
-    free(simulated->ring.copy);
+    ptap_ring_detach(&simulated->ring);
     free(simulated->ring.control);
 }
 

@@ -194,7 +194,9 @@ int ptap_opener_attach(struct opener *opener, struct ptap_error *error)
 {
     struct attachment attachment = {.opener = opener};
     int result = attach_listed(&attachment, error);
-    if (result == 0 && (result = find_new_thread(&attachment, error)) > 0)
+    /* Where nothing is inherited, the sampler itself goes on to look for new threads. */
+    if (result == 0 && !opener->request->per_thread &&
+        (result = find_new_thread(&attachment, error)) > 0)
         result = attach_to_changing(&attachment, error);
     free(attachment.listed.items);
     ptap_map_free(&attachment.visited);

@@ -6,6 +6,7 @@
 #include "record/read.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,24 @@ static void leave_group(struct ptap_event *event)
     }
 }
 
+void ptap_event_join_writers(struct ptap_event *event, struct ptap_event *owner)
+{
+    event->previous_writer->next_writer = event->next_writer;
+    event->next_writer->previous_writer = event->previous_writer;
+    event->next_writer = event->previous_writer = event;
+    if (!owner)
+        return;
+    event->previous_writer = owner;
+    event->next_writer = owner->next_writer;
+    event->next_writer->previous_writer = owner->next_writer = event;
+}
+
+bool ptap_event_has_hung_up(const struct ptap_event *event)
+{
+    struct pollfd descriptor = {.fd = event->info.fd};
+    return poll(&descriptor, 1, 0) > 0 && descriptor.revents & POLLHUP;
+}
+
 static pid_t thread_of(const struct opening *opening)
 {
     if (!opening_has_thread(opening))
@@ -80,6 +99,8 @@ int ptap_event_open_as(struct ptap_event **event, const struct opening *opening,
     opened->info = (struct ptap_event_info){
         .attr = &opened->attr.attr, .fd = fd, .tid = thread_of(opening), .cpu = opening->cpu};
     opened->enabled = !opened->attr.attr.disabled;
+    opened->starts_at_exec = opened->attr.attr.enable_on_exec;
+    opened->next_writer = opened->previous_writer = opened;
     join_group(opened, opening);
     if (ioctl(fd, PERF_EVENT_IOC_ID, &opened->info.id) < 0) {
         result = fail_errno(error, "cannot get the id of %s", opening->name);
@@ -111,6 +132,7 @@ void ptap_event_close(struct ptap_event *event)
     if (!event)
         return;
     leave_group(event);
+    ptap_event_join_writers(event, NULL);
     close(event->info.fd);
     free(event->words);
     free(event);

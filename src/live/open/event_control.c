@@ -37,6 +37,7 @@ int ptap_event_disable(struct ptap_event *event, uint32_t flags, struct ptap_err
     if (control(event, PERF_EVENT_IOC_DISABLE, (unsigned long)flags) < 0)
         return fail_errno(error, "cannot disable an event");
     remember_enabled(event, flags, false);
+    event->starts_at_exec = false;
     return 0;
 }
 
@@ -104,8 +105,10 @@ static const char *output_obstacle(const struct ptap_event *event, const struct 
 int ptap_event_set_output(struct ptap_event *event, const struct ptap_event *owner,
                           struct ptap_error *error)
 {
-    if (control(event, PERF_EVENT_IOC_SET_OUTPUT, owner ? (long)owner->info.fd : -1L) == 0)
+    if (control(event, PERF_EVENT_IOC_SET_OUTPUT, owner ? (long)owner->info.fd : -1L) == 0) {
+        ptap_event_join_writers(event, (struct ptap_event *)owner);
         return 0;
+    }
     if (errno == EINVAL && owner)
         return fail_invalid(error, "cannot send an event's records to another's ring: %s",
                             output_obstacle(event, owner));

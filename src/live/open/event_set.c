@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
-enum { KNOWN_ALLOW = (PTAP_ALLOW_UNSUPPORTED << 1) - 1 };
+enum { KNOWN_ALLOW = (PTAP_ALLOW_PER_THREAD << 1) - 1 };
 
 static int note_not_inherited(struct event_set *set, const char *name, struct ptap_error *error)
 {
@@ -29,7 +29,7 @@ static int choose_inheritance(struct opener *opener, size_t leader, struct ptap_
     struct ptap_events *events = opener->request->events;
     const enum ptap_scope scope = opener->target.scope;
     const struct ptap_event_spec *spec, *probe = NULL;
-    bool wanted = scope != PTAP_SCOPE_THREAD, forbidden = false;
+    bool wanted = scope != PTAP_SCOPE_THREAD, forbidden = opener->request->per_thread;
     size_t end = leader;
     for (; (spec = ptap_events_at(events, end)) && spec->leader == leader; end++) {
         wanted |= spec->attr->inherit;
@@ -57,6 +57,8 @@ static int prepare_attrs(struct opener *opener, struct ptap_error *error)
     for (size_t i = 0; i < count; i++) {
         struct perf_event_attr *attr = ptap_events_attr(request->events, i);
         attr->exclude_callchain_kernel |= attr->exclude_kernel;
+        if (request->shared_side_band && i + 1 == count)
+            continue;
         if (opener->target.is_command)
             attr->enable_on_exec = !request->start_later || (request->side_band && i + 1 == count);
         if (!target_has_threads(&opener->target) || ptap_events_at(request->events, i)->leader != i)
@@ -109,7 +111,8 @@ static int open_events(struct opener *opener, struct ptap_error *error)
         return result;
     const bool is_lone_thread =
         target->scope == PTAP_SCOPE_THREAD && target->pids.count == 1 && !result;
-    result = open_places(opener, request->by_cpu || (request->sampling && !is_lone_thread), error);
+    const bool has_cpu_rings = request->sampling && !is_lone_thread && !request->per_thread;
+    result = open_places(opener, request->by_cpu || has_cpu_rings, error);
     if (result < 0 || !may_count_twice(opener))
         return result;
     ptap_opener_drop_all(opener);
@@ -144,11 +147,14 @@ static int open_set(struct opener *opener, struct ptap_error *error)
     const size_t count = ptap_events_count(request->events);
     if (count == 0)
         return fail_invalid(error, "there are no events to open; name one, such as task-clock");
-    if (!(opener->standings = calloc(count, sizeof *opener->standings)))
+    if (!(set->standings = opener->standings = calloc(count, sizeof *opener->standings)))
         return fail_memory(error);
     set->waits_for_exec = opener->target.is_command && !request->start_later;
-    if ((result = open_events(opener, error)) < 0)
+    if ((result = open_events(opener, error)) < 0 ||
+        (request->shared_side_band && (result = ptap_opener_add_idle_side_band(opener, error)) < 0))
         return result;
+    set->members = opener->target.pids;
+    opener->target.pids = (pid_array){0};
     set->cpus = opener->target.cpus;
     opener->target.cpus = (cpu_array){0};
     return find_leaders(opener, error);
@@ -161,10 +167,85 @@ int ptap_event_set_open(struct event_set *set, const struct event_set_request *r
     struct ptap_error failure;
     const int result = open_set(&opener, &failure);
     ptap_target_close(&opener.target);
-    free(opener.standings);
     if (result < 0 && error)
         *error = failure;
     return result;
+}
+
+static int open_more(struct opener *opener, const struct event_set *set, struct ptap_error *error)
+{
+    int result = ptap_target_resolve(&opener->target, opener->request->target, error);
+    for (size_t i = 0; result == 0 && i < set->cpus.count; i++)
+        if (!array_push(&opener->target.cpus, set->cpus.items[i]))
+            result = fail_memory(error);
+    if (result == 0)
+        result = open_places(opener, false, error);
+    return result < 0 ? result : find_leaders(opener, error);
+}
+
+static int absorb(struct event_set *set, struct event_set *added, struct ptap_error *error)
+{
+    const struct ptap_error *note;
+    for (size_t i = 0; (note = ptap_notes_at(&added->notes, i)); i++)
+        if (ptap_notes_add(&set->notes, note, error) < 0)
+            return -ENOMEM;
+    if (!array_reserve(&set->events, set->events.count + added->events.count) ||
+        !array_reserve(&set->leaders, set->leaders.count + added->leaders.count) ||
+        !array_reserve(&set->threads, set->threads.count + added->threads.count))
+        return fail_memory(error);
+    for (size_t i = 0; i < added->events.count; i++)
+        set->events.items[set->events.count++] = added->events.items[i];
+    for (size_t i = 0; i < added->leaders.count; i++)
+        set->leaders.items[set->leaders.count++] = added->leaders.items[i];
+    for (size_t i = 0; i < added->threads.count; i++)
+        set->threads.items[set->threads.count++] = added->threads.items[i];
+    added->events.count = 0;
+    return 0;
+}
+
+/* Attaching may drop all its events and start over, so it works on a set of its own. */
+int ptap_event_set_extend(struct event_set *set, const struct event_set_request *request,
+                          struct ptap_error *error)
+{
+    struct event_set added = {0};
+    struct opener opener = {
+        .set = &added, .request = request, .standings = set->standings, .is_extending = true};
+    struct ptap_error failure;
+    int result = open_more(&opener, set, &failure);
+    if (result == 0)
+        result = absorb(set, &added, &failure);
+    ptap_target_close(&opener.target);
+    ptap_event_set_close(&added);
+    if (result < 0 && error)
+        *error = failure;
+    return result;
+}
+
+/* The leaders are in the order of the events, and a thread's events are next to each other. */
+void ptap_event_set_remove(struct event_set *set, size_t first,
+                           bool goes(void *context, struct ptap_event *event), void *context)
+{
+    size_t events = 0, leaders = 0, threads = 0;
+    for (size_t i = 0, next_leader = 0; i < set->events.count; i++) {
+        struct ptap_event *event = set->events.items[i];
+        const bool is_leader =
+            next_leader < set->leaders.count && set->leaders.items[next_leader] == event;
+        next_leader += is_leader;
+        if (i >= first && goes(context, event)) {
+            ptap_event_close(event);
+            continue;
+        }
+        set->events.items[events++] = event;
+        if (is_leader)
+            set->leaders.items[leaders++] = event;
+        const bool is_new_thread =
+            threads == 0 || set->threads.items[threads - 1] != event->info.tid;
+        if (is_new_thread && event != set->idle_side_band && threads < set->threads.count)
+            set->threads.items[threads++] = event->info.tid;
+    }
+    set->events.count = events;
+    set->leaders.count = leaders;
+    set->threads.count = threads;
 }
 
 void ptap_event_set_close(struct event_set *set)
@@ -174,8 +255,10 @@ void ptap_event_set_close(struct event_set *set)
     free(set->events.items);
     free(set->leaders.items);
     free(set->threads.items);
+    free(set->members.items);
     free(set->cpus.items);
     free(set->left_out.items);
+    free(set->standings);
     ptap_notes_free(&set->notes);
     *set = (struct event_set){0};
 }

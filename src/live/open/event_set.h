@@ -25,7 +25,13 @@ struct event_set_request {
     bool start_later; /* A command's exec starts only the side-band event. */
     bool side_band;   /* The list ends in a side-band event, which start and stop leave alone. */
     bool by_cpu;      /* Threads get events on each CPU, even without rings. */
+    bool per_thread;  /* Threads get events on any CPU, even with rings, and none is inherited. */
+    /* The first event of the list carries the side band, whose own event is only opened once. */
+    bool shared_side_band;
 };
+
+/* An event is negotiated with the kernel at its first place, and is then the same at all others. */
+enum standing { UNTRIED, SETTLED, SPLIT_OFF, LEFT_OUT };
 
 struct event_set {
     /*
@@ -35,8 +41,12 @@ struct event_set {
     ARRAY(struct ptap_event *) events;
     ARRAY(struct ptap_event *) leaders; /* What start and stop switch. */
     pid_array threads;                  /* Those that were attached. None for CPUs or a cgroup. */
+    pid_array members;                  /* The threads or processes that the target named. */
     cpu_array cpus;                     /* None if threads are followed on any CPU. */
-    ARRAY(size_t) left_out; /* The indexes in the list of those that the kernel refused. */
+    ARRAY(size_t) left_out;   /* The indexes in the list of those that the kernel refused. */
+    enum standing *standings; /* One for each event of the list. */
+    /* With a shared side band: its event, which never runs and is there to lend records an id. */
+    struct ptap_event *idle_side_band;
     bool waits_for_exec;
     struct notes notes;
 };
@@ -44,6 +54,12 @@ struct event_set {
 /* Fills a zeroed set. It must be closed whether or not this succeeds. */
 int ptap_event_set_open(struct event_set *set, const struct event_set_request *request,
                         struct ptap_error *error);
+/* Opens the same events, stopped, on the threads of another target. A failure adds nothing. */
+int ptap_event_set_extend(struct event_set *set, const struct event_set_request *request,
+                          struct ptap_error *error);
+/* Closes each event from `first` on for which `goes` returns true. */
+void ptap_event_set_remove(struct event_set *set, size_t first,
+                           bool goes(void *context, struct ptap_event *event), void *context);
 void ptap_event_set_close(struct event_set *set);
 int ptap_event_set_start(struct event_set *set);
 int ptap_event_set_stop(struct event_set *set);

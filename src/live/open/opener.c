@@ -13,6 +13,12 @@ static bool opens_on(const struct ptap_event_spec *spec, int cpu)
     return cpu < 0 || !spec->cpus;
 }
 
+static bool is_idle_side_band(const struct opener *opener, size_t index)
+{
+    return opener->request->shared_side_band &&
+           index + 1 == ptap_events_count(opener->request->events);
+}
+
 /* All the descriptors below the limit are taken, so those that are not ours are the caller's. */
 static int fail_descriptors(const struct opener *opener, struct ptap_error *error)
 {
@@ -20,7 +26,7 @@ static int fail_descriptors(const struct opener *opener, struct ptap_error *erro
     getrlimit(RLIMIT_NOFILE, &limit);
     size_t events = 0;
     for (size_t i = 0; i < ptap_events_count(opener->request->events); i++)
-        events += opener->standings[i] != LEFT_OUT;
+        events += opener->standings[i] != LEFT_OUT && !is_idle_side_band(opener, i);
     const uint64_t ours = (uint64_t)events * opener->places;
     const uint64_t others = limit.rlim_cur - MIN(limit.rlim_cur, opener->set->events.count);
     enum { SPARE = 16 };
@@ -41,6 +47,7 @@ static int open_event(struct opener *opener, size_t index, struct opening *place
     place->name = spec->name;
     place->attr = *(const union attr *)spec->attr;
     place->attr.attr.disabled = !place->leader;
+    place->attr.attr.enable_on_exec &= !opener->is_extending;
     int result = opener->standings[index] == UNTRIED
                      ? ptap_opener_negotiate(opener, index, place, event, error)
                      : ptap_event_open_as(event, place, error);
@@ -62,7 +69,8 @@ static int open_place(struct opener *opener, pid_t pid, int cpu, struct ptap_err
     for (size_t i = 0; (spec = ptap_events_at(opener->request->events, i)); i++) {
         if (spec->leader == i || opener->standings[i] == SPLIT_OFF)
             place.leader = NULL;
-        if (opener->standings[i] == LEFT_OUT || !opens_on(spec, cpu))
+        if (opener->standings[i] == LEFT_OUT || !opens_on(spec, cpu) ||
+            is_idle_side_band(opener, i))
             continue;
         struct ptap_event *event = NULL;
         const int result = open_event(opener, i, &place, &event, error);
@@ -72,6 +80,13 @@ static int open_place(struct opener *opener, pid_t pid, int cpu, struct ptap_err
             place.leader = event->leader;
     }
     return 0;
+}
+
+int ptap_opener_add_idle_side_band(struct opener *opener, struct ptap_error *error)
+{
+    struct opening place = {.cpu = -1};
+    return open_event(opener, ptap_events_count(opener->request->events) - 1, &place,
+                      &opener->set->idle_side_band, error);
 }
 
 static void close_from(struct event_set *set, size_t first)

@@ -5,14 +5,12 @@
 #include "live/open/event.h"
 #include "live/open/event_set.h"
 
-/* An event is negotiated with the kernel at its first place, and is then the same at all others. */
-enum standing { UNTRIED, SETTLED, SPLIT_OFF, LEFT_OUT };
-
 struct opener {
     struct event_set *set;
     const struct event_set_request *request;
     struct target target;
-    enum standing *standings;        /* One for each event of the list. */
+    enum standing *standings;        /* The set's. */
+    bool is_extending;               /* The set is running, so no exec is to start these events. */
     size_t places;                   /* Threads times CPUs, as far as is known. */
     struct ptap_error first_refusal; /* Of an event that was left out. Its code is 0 if none was. */
 };
@@ -28,6 +26,8 @@ int ptap_opener_leave_out(struct opener *opener, size_t index, const struct ptap
 int ptap_opener_check_cpus(struct opener *opener, struct ptap_error *error);
 /* Opens all the events on each CPU, for the `pid` of perf_event_open(2). */
 int ptap_opener_add_cpus(struct opener *opener, pid_t pid, struct ptap_error *error);
+/* Opens the event of a shared side band, on the calling thread. */
+int ptap_opener_add_idle_side_band(struct opener *opener, struct ptap_error *error);
 /* Opens all the events on a thread, or none. Gives -ESRCH if it has ended. */
 int ptap_opener_add_thread(struct opener *opener, pid_t tid, struct ptap_error *error);
 /* Closes a thread's events, which also ends the copies that its descendants inherited. */

@@ -1,5 +1,6 @@
 /* The AUX area, where tracing hardware writes bytes that are not records. */
 #include "base/array.h"
+#include "live/open/event.h"
 #include "live/ring/ring.h"
 
 static int check_mode(const struct aux_area *aux, bool overwrite, struct ptap_error *error)
@@ -18,13 +19,31 @@ static uint64_t load_head(const struct ptap_ring *ring)
     return __atomic_load_n(&ring->control->aux_head, __ATOMIC_ACQUIRE);
 }
 
+/*
+ * perf_aux_output_begin() disables a tracing event whose area is full, and nothing tells which
+ * event that was. So all that should be running are enabled, which is cheap where they are.
+ */
+static int resume_tracing(const struct ptap_ring *ring, struct ptap_error *error)
+{
+    struct ptap_event *writer = ring->event;
+    int result = 0;
+    do {
+        const bool should_run =
+            writer->enabled || (writer->starts_at_exec && ring->aux.position > 0);
+        if (should_run && writer->attr.attr.type == ring->event->attr.attr.type)
+            result = ptap_event_enable(writer, 0, error);
+    } while (result == 0 && (writer = writer->next_writer) != ring->event);
+    return result;
+}
+
 int ptap_ring_aux_next(struct ptap_ring *ring, const void **data, size_t *size, uint64_t *offset,
                        struct ptap_error *error)
 {
     struct aux_area *aux = &ring->aux;
-    const int result = check_mode(aux, false, error);
+    int result = check_mode(aux, false, error);
     if (result < 0)
         return result;
+    const bool frees_room = ring->control->aux_tail != aux->position;
     /* Pairs with the load in perf_aux_output_begin(). */
     __atomic_store_n(&ring->control->aux_tail, aux->position, __ATOMIC_RELEASE);
     const uint32_t unread = (uint32_t)(load_head(ring) - aux->position);
@@ -32,6 +51,9 @@ int ptap_ring_aux_next(struct ptap_ring *ring, const void **data, size_t *size, 
         return fail(error, EIO, PTAP_REASON_CORRUPT_RING,
                     "an AUX area of %zu bytes is corrupt: its head is %u bytes past its tail",
                     aux->size, unread);
+    /* Also when all is read: the kernel may have acted on the old tail after the last attempt. */
+    if (ring->event && (frees_room || unread == 0) && (result = resume_tracing(ring, error)) < 0)
+        return result;
     const size_t start = (size_t)aux->position & (aux->size - 1);
     *data = aux->data + start;
     *size = MIN(unread, aux->size - start);

@@ -60,6 +60,12 @@ int ptap_ring_attach(struct ptap_ring *ring, struct ptap_error *error)
     return 0;
 }
 
+void ptap_ring_detach(struct ptap_ring *ring)
+{
+    free(ring->copy);
+    free(ring->pins.items);
+}
+
 /* The kernel overwrites what is mapped read-only, since no tail can be stored for it. */
 static void *map(const struct ptap_event *event, size_t size, size_t offset, bool overwrite)
 {
@@ -156,7 +162,7 @@ void ptap_ring_close(struct ptap_ring *ring)
         if (ring->control)
             munmap(ring->control, ring->mapped_size);
     }
-    free(ring->copy);
+    ptap_ring_detach(ring);
     free(ring);
 }
 

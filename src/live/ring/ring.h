@@ -2,6 +2,7 @@
 #ifndef LIVE_RING_RING_H
 #define LIVE_RING_RING_H
 
+#include "base/array.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "record/decoded.h"
@@ -23,6 +24,12 @@ struct aux_area {
     bool overwrite;
 };
 
+/* A record that the caller keeps. */
+struct ring_pin {
+    uint64_t position;
+    uint32_t owners, size;
+};
+
 /* Positions run freely and wrap at 2^64, so only their differences mean anything. */
 struct ptap_ring {
     const uint8_t *data; /* The kernel's pages, or for a backward ring its snapshot. */
@@ -30,16 +37,19 @@ struct ptap_ring {
     uint64_t position;   /* Of the next record. */
     uint64_t head;       /* As last loaded. */
     uint64_t done;       /* The reader has finished with all before this, unless it is pinned. */
-    uint64_t pin;
-    bool pinned, backward, overwrite, paused;
+    ARRAY(struct ring_pin) pins; /* By position. Those before `oldest_pin` mean nothing. */
+    size_t oldest_pin;
+    bool backward, overwrite, paused;
     /* One record that wraps, or a whole snapshot. */
     uint8_t *copy;
+    uint64_t copied_position;
     struct perf_event_mmap_page *control;
     const uint8_t *shared_data;
     size_t mapped_size;
     pid_t mapped_by;
     struct ptap_event *event;
     struct aux_area aux;
+    struct ptap_control_page page; /* As last given to the caller. */
 };
 
 /* Checks a size in bytes, and rounds it up to a power of two of pages. */
@@ -48,9 +58,18 @@ int ptap_ring_round_size(uint64_t *size, const char *name, struct ptap_error *er
 /* Explains why `needed` bytes of rings cannot be locked. */
 int ptap_ring_refuse_memory(uint64_t needed, struct ptap_error *error);
 
-/* Starts reading the `mapped_size` bytes at `control`. The caller has set the flags, and frees
- * `copy`. */
+/* Starts reading the `mapped_size` bytes at `control`. The caller has set the flags. */
 int ptap_ring_attach(struct ptap_ring *ring, struct ptap_error *error);
+
+/* Frees what reading has allocated. */
+void ptap_ring_detach(struct ptap_ring *ring);
+
+/* Returns whether a record is unread, and loads the head only if it must. */
+int ptap_ring_has_records(struct ptap_ring *ring, struct ptap_error *error);
+
+/* Holds a record that has not been released, until ptap_ring_release(). False when out of memory.
+ */
+bool ptap_ring_pin(struct ptap_ring *ring, const void *record);
 
 /* Takes a snapshot of a backward ring whose output is paused. */
 void ptap_ring_copy_backward(struct ptap_ring *ring);
@@ -70,9 +89,21 @@ static inline size_t ring_unread(const struct ptap_ring *ring)
     return (size_t)(ring->head - ring->position);
 }
 
+static inline bool ring_is_pinned(const struct ptap_ring *ring)
+{
+    return ring->oldest_pin < ring->pins.count;
+}
+
 static inline uint64_t ring_tail(const struct ptap_ring *ring)
 {
-    return ring->pinned ? ring->pin : ring->done;
+    const uint64_t pin =
+        ring_is_pinned(ring) ? ring->pins.items[ring->oldest_pin].position : ring->done;
+    return (int64_t)(pin - ring->done) < 0 ? pin : ring->done;
+}
+
+static inline bool ring_owns(const struct ptap_ring *ring, const void *record)
+{
+    return record == ring->copy || (uintptr_t)record - (uintptr_t)ring->data < ring->size;
 }
 
 /* Records wrap between words, so a word is always in one piece. */
@@ -114,33 +145,52 @@ static inline void ring_release(struct ptap_ring *ring)
     }
 }
 
-static inline bool ring_has_record(const struct ptap_ring *ring, size_t size)
+static inline bool ring_release_is_due(const struct ptap_ring *ring)
 {
-    return size != 0 && size % WORD == 0 && size <= ring_unread(ring);
+    return ring->position - ring->done >= ring->size / RING_BATCHES;
 }
 
-/* Ends the life of the last record, and steps over the next. There is one. Returns its size. */
-static inline __attribute__((always_inline)) int
-ring_take(struct ptap_ring *ring, const uint8_t **bytes, struct ptap_error *error)
+/* The bytes from the position on that are written and in one piece, up to the next release. */
+static inline size_t ring_span_size(const struct ptap_ring *ring)
 {
-    if (unlikely(ring->position - ring->done >= ring->size / RING_BATCHES))
-        ring_release(ring);
+    const size_t contiguous = ring->size - ((size_t)ring->position & (ring->size - 1));
+    const size_t taken = ring_release_is_due(ring) ? 0 : (size_t)(ring->position - ring->done);
+    return MIN(MIN(ring_unread(ring), contiguous), ring->size / RING_BATCHES - taken);
+}
+
+/* Finds the record at the position, in one piece, and returns its size. The ring is not empty. */
+static inline __attribute__((always_inline)) int
+ring_peek(struct ptap_ring *ring, const uint8_t **bytes, struct ptap_error *error)
+{
     const uint8_t *at = ring_at(ring, ring->position);
     const size_t size = load_u16(at + offsetof(struct perf_event_header, size));
-    if (unlikely(!ring_has_record(ring, size)))
+    if (unlikely(size == 0 || size % WORD != 0 || size > ring_unread(ring)))
         return fail(error, EIO, PTAP_REASON_CORRUPT_RING,
                     "a ring is corrupt: a record gives its size as %zu, with %zu bytes to read",
                     size, ring_unread(ring));
-    /* While this copy is pinned the kernel cannot go round again, so one buffer is enough. */
+    /* While this copy is in use the kernel cannot go round again, so one buffer is enough. */
     if (unlikely(size > (size_t)(ring->data + ring->size - at))) {
         copy_around(ring->copy, ring->data, ring->size, ring->position, size);
+        ring->copied_position = ring->position;
         at = ring->copy;
     }
-    ring->position += size;
-    /* Each header tells where the next is, so without a guess every miss would be waited for. */
-    __builtin_prefetch(ring_at(ring, ring->position + PREFETCH_AHEAD * size));
     *bytes = at;
     return (int)size;
+}
+
+/* Ends the life of the last record, and steps over the next, as found by ring_peek(). */
+static inline __attribute__((always_inline)) int
+ring_take(struct ptap_ring *ring, const uint8_t **bytes, struct ptap_error *error)
+{
+    if (unlikely(ring_release_is_due(ring)))
+        ring_release(ring);
+    const int size = ring_peek(ring, bytes, error);
+    if (unlikely(size < 0))
+        return size;
+    ring->position += (size_t)size;
+    /* Each header tells where the next is, so without a guess every miss would be waited for. */
+    __builtin_prefetch(ring_at(ring, ring->position + PREFETCH_AHEAD * (size_t)size));
+    return size;
 }
 
 #endif

@@ -57,6 +57,9 @@ int ptap_ring_snapshot(struct ptap_ring *ring, struct ptap_error *error)
 {
     if (!ring->backward)
         return fail_invalid(error, "only a backward ring has snapshots; open it to overwrite");
+    if (ring_is_pinned(ring))
+        return fail(error, EBUSY, PTAP_REASON_RING_HELD,
+                    "a snapshot would replace held records; release them first");
     const bool was_paused = ring->paused;
     const int result = ptap_ring_pause(ring, true, error);
     if (result < 0)

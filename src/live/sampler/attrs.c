@@ -132,18 +132,32 @@ static int configure_event(struct ptap_events *events, size_t index,
     return 0;
 }
 
-static int add_side_band(struct ptap_events *events, uint32_t side_band, struct ptap_error *error)
+static void ask_for_side_band(struct perf_event_attr *attr, uint32_t side_band)
 {
+    for (size_t i = 0; i < COUNT_OF(side_band_fields); i++)
+        if (side_band & side_band_fields[i].side_band)
+            ptap_attr_set(attr, side_band_fields[i].field, true, NULL);
+}
+
+static int add_side_band(struct ptap_events *events, const struct ptap_sampler_options *options,
+                         struct ptap_error *error)
+{
+    uint32_t known = 0;
+    for (size_t i = 0; i < COUNT_OF(side_band_fields); i++)
+        known |= side_band_fields[i].side_band;
+    const int result =
+        ptap_options_check_flags(options->side_band, known, "options.side_band", error);
+    if (result < 0)
+        return result;
+    /* On a hybrid CPU, the first name has made an event for each type of core. */
+    for (size_t i = 0;
+         options->flags & PTAP_SAMPLER_SHARED_SIDE_BAND && i < ptap_events_count(events); i++)
+        if (ptap_events_at(events, i)->counter == 0)
+            ask_for_side_band(ptap_events_attr(events, i), options->side_band);
     union attr dummy = ptap_event_dummy("").attr;
     dummy.attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    uint32_t known = 0;
-    for (size_t i = 0; i < COUNT_OF(side_band_fields); i++) {
-        known |= side_band_fields[i].side_band;
-        if (side_band & side_band_fields[i].side_band)
-            ptap_attr_set(&dummy.attr, side_band_fields[i].field, true, NULL);
-    }
-    const int result = ptap_options_check_flags(side_band, known, "options.side_band", error);
-    return result < 0 ? result : ptap_events_add(events, &dummy.attr, "dummy:u", 0, error);
+    ask_for_side_band(&dummy.attr, options->side_band);
+    return ptap_events_add(events, &dummy.attr, "dummy:u", 0, error);
 }
 
 /* What events that share rings must agree on: what the options ask, and what any of them does. */
@@ -191,9 +205,9 @@ static void share_settings(struct perf_event_attr *attr, const struct perf_event
 }
 
 /* The user part of a deferred callchain is written only for an event that asks for it. */
-static void ask_for_deferred_callchains(struct ptap_events *events)
+static void ask_for_deferred_callchains(struct ptap_events *events, bool has_idle_side_band)
 {
-    const size_t count = ptap_events_count(events);
+    const size_t count = ptap_events_count(events) - has_idle_side_band;
     bool deferred = false, asked = false;
     for (size_t i = 0; i < count; i++) {
         deferred |= ptap_attr_get(ptap_events_attr(events, i), PTAP_ATTR_DEFER_CALLCHAIN);
@@ -224,9 +238,9 @@ int ptap_sampler_configure(struct ptap_events *events, const struct ptap_sampler
     for (size_t i = 0; i < ptap_events_count(events); i++)
         if ((result = configure_event(events, i, options, error)) < 0)
             return result;
-    if (options->side_band && (result = add_side_band(events, options->side_band, error)) < 0)
+    if (options->side_band && (result = add_side_band(events, options, error)) < 0)
         return result;
-    ask_for_deferred_callchains(events);
+    ask_for_deferred_callchains(events, options->flags & PTAP_SAMPLER_SHARED_SIDE_BAND);
 
     const struct perf_event_attr shared = shared_settings(events, options, merged);
     for (size_t i = 0; i < ptap_events_count(events); i++)

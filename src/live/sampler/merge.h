@@ -4,81 +4,75 @@
  * A writer stamps a record before it publishes it, so an empty ring may yet deliver an earlier time
  * than another ring shows. A record is therefore "ripe" only once it has been in its ring for a
  * while, and the earliest of all records is given only while some record is ripe.
+ *
+ * The rings that have records meet in a tournament tree. Unlike a heap, it finds the next winner
+ * without a branch that depends on the times, which no processor could predict.
  */
 #ifndef LIVE_SAMPLER_MERGE_H
 #define LIVE_SAMPLER_MERGE_H
 
-#include "base/heap.h"
 #include "live/ring/ring.h"
+#include "record/batch.h"
 
+/* A ring's place in the merge. */
 struct merge_lane {
+    /*
+     * A window on the ring, within which samples are stepped over by pointer. `start` is at the
+     * ring's position, which catches up when the window closes. All are NULL if none is open.
+     */
+    const uint8_t *start, *end;
+    const uint8_t *record, *after; /* The lane's next record, and the byte after it. */
+    size_t leaf;                   /* Its node in the tree. */
     struct ptap_ring *ring;
-    uint64_t ripe; /* Records that start before this position are. */
-    uint64_t seen; /* And those before this will be, at the deadline. */
+    uint64_t ripe; /* Records that start before this position are ripe. */
+    uint64_t seen; /* Records that start before this position will be ripe at the deadline. */
+};
+
+/* The earliest record below a node of the tree. */
+struct merge_node {
+    uint64_t time;
+    struct merge_lane *lane;
 };
 
 struct merge {
-    struct merge_lane *lanes;
-    size_t lane_count;
-    struct heap_item *heap; /* The time of each lane's next record, and the lane's index. */
-    size_t heap_count, ripe_lanes;
+    ARRAY(struct merge_lane) lanes;
+    /* The root is node 1, and node N has the children 2N and 2N+1. */
+    ARRAY(struct merge_node) tree;
+    size_t ripe_lanes;
+    struct ptap_ring *due_ring; /* A ring whose tail must be published before more is taken. */
     size_t sample_time_offset, trailer_time_offset;
+    uint64_t ripening_time;
     uint64_t deadline; /* On CLOCK_MONOTONIC, or 0 if no record is waiting. */
     uint64_t last_time, out_of_order;
 };
 
 /* `sample_type` has the fields up to TIME, and those of the trailer, that all the events share. */
-int ptap_merge_init(struct merge *merge, struct ptap_ring *const *rings, size_t count,
-                    uint64_t sample_type, struct ptap_error *error);
+void ptap_merge_init(struct merge *merge, uint64_t sample_type, uint64_t ripening_time);
 void ptap_merge_free(struct merge *merge);
 
-/* Looks at every ring, once no lane is ripe. Returns whether one is now. */
-int ptap_merge_pass(struct merge *merge, struct ptap_error *error);
+/* False when out of memory. */
+bool ptap_merge_add(struct merge *merge, struct ptap_ring *ring);
+/* The last ring takes the index of the one that is removed. */
+void ptap_merge_remove(struct merge *merge, size_t index);
 
-/* Lets all that is in the rings ripen at the next pass. */
+/*
+ * Ends the life of all that was taken, and looks at the rings again if no lane is ripe. Returns
+ * whether a record can be taken.
+ */
+int ptap_merge_prepare(struct merge *merge, struct ptap_error *error);
+
+static inline bool merge_can_give(const struct merge *merge)
+{
+    return merge->ripe_lanes > 0 && !merge->due_ring;
+}
+
+/* These two take records, and need merge_can_give(). The first decodes from the earliest ring
+ * alone, up to the time of the next ring. */
+void ptap_merge_take_run(struct merge *merge, struct ptap_decoder *decoder, struct batch *batch);
+/* Lists from 1 to `room` records of any rings, and returns how many. */
+size_t ptap_merge_take_listed(struct merge *merge, const uint8_t **list, size_t room);
+
+/* Lets all that is in the rings ripen at once, and brings each ring's position up to date. */
 void ptap_merge_flush(struct merge *merge);
-
-static inline bool lane_is_ripe(const struct merge_lane *lane)
-{
-    return (int64_t)(lane->ripe - lane->ring->position) > 0;
-}
-
-/* Returns 0 for a record that is to come at once. */
-static inline uint64_t next_time(const struct merge *merge, const struct ptap_ring *ring)
-{
-    struct perf_event_header header;
-    memcpy(&header, ring_at(ring, ring->position), sizeof header);
-    const size_t offset = header.type == PERF_RECORD_SAMPLE
-                              ? merge->sample_time_offset
-                              : header.size - merge->trailer_time_offset;
-    /* A LOST is stamped later than the record that it comes in front of. */
-    if (unlikely(!ring_has_record(ring, header.size) || offset >= header.size ||
-                 header.type == PERF_RECORD_LOST))
-        return 0;
-    return load_u64(ring_at(ring, ring->position + offset));
-}
-
-/* As ring_take(), from the lane at the top of the heap. Some lane is ripe. */
-static inline int merge_take(struct merge *merge, const uint8_t **bytes, struct ptap_error *error)
-{
-    const struct heap_item top = merge->heap[0];
-    const struct merge_lane *lane = &merge->lanes[top.value];
-    const bool was_ripe = lane_is_ripe(lane);
-    const int size = ring_take(lane->ring, bytes, error);
-    if (unlikely(size < 0))
-        return size;
-    merge->ripe_lanes -= was_ripe && !lane_is_ripe(lane);
-    if (likely(top.key >= merge->last_time))
-        merge->last_time = top.key;
-    else
-        merge->out_of_order += top.key != 0;
-
-    if (likely(ring_unread(lane->ring) > 0))
-        heap_replace_top(merge->heap, merge->heap_count,
-                         (struct heap_item){next_time(merge, lane->ring), top.value});
-    else
-        heap_pop(merge->heap, merge->heap_count--);
-    return size;
-}
 
 #endif

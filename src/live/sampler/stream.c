@@ -2,149 +2,220 @@
 
 #include <stdlib.h>
 
-/* Runs need every sample to be of one event. */
-static void plan_runs(struct sample_run *run, const struct ptap_decoder *decoder)
-{
-    struct layout *sampling = NULL;
-    for (size_t i = 0; i < decoder->layouts.count; i++) {
-        struct layout *layout = decoder->layouts.items[i];
-        if (layout->attr.attr.sample_period == 0)
-            continue;
-        if (sampling || (layout->tail_count > 0 && !layout->only_callchain))
-            return;
-        sampling = layout;
-    }
-    if (sampling && sampling->only_callchain) {
-        *run = (struct sample_run){
-            .header = UINT64_MAX, .size = sampling->head_end + (size_t)WORD, .layout = sampling};
-    } else if (sampling) {
-        const struct perf_event_header header = {PERF_RECORD_SAMPLE, 0, sampling->head_end};
-        *run = (struct sample_run){
-            .header = without_misc(&header), .size = header.size, .layout = sampling};
-    }
-}
-
 int ptap_stream_open(struct ring_stream *stream, const struct stream_request *request,
                      struct ptap_error *error)
 {
-    const struct ptap_decoder *decoder = stream->decoder = request->decoder;
-    stream->rings = request->rings;
-    stream->ring_count = request->ring_count;
+    struct ptap_decoder *decoder = stream->decoder = request->decoder;
+    const struct perf_event_attr *attr = &decoder->layouts.items[0]->attr.attr;
+    decoder->plan.is_live = true;
+    stream->is_ordered = request->is_ordered;
+    stream->repeats_preludes = attr->write_backward;
+    ptap_merge_init(&stream->merge, attr->sample_type, request->ripening_time);
     stream->tally.event_count = decoder->layouts.count;
     stream->tally.events = calloc(decoder->layouts.count + 1, sizeof *stream->tally.events);
-    if (!stream->tally.events ||
-        !ptap_holds_init(&stream->holds, request->rings, request->ring_count))
-        return fail_memory(error);
-    if (request->ordered && request->ring_count > 1)
-        return ptap_merge_init(&stream->merge, request->rings, request->ring_count,
-                               decoder->layouts.items[0]->attr.attr.sample_type, error);
-    plan_runs(&stream->run, decoder);
-    return 0;
+    return stream->tally.events ? 0 : fail_memory(error);
+}
+
+static void free_preludes(struct ring_stream *stream)
+{
+    while (stream->preludes.count > 0)
+        free(stream->preludes.items[--stream->preludes.count].bytes);
+    stream->prelude_index = 0;
 }
 
 void ptap_stream_close(struct ring_stream *stream)
 {
+    free_preludes(stream);
+    free(stream->preludes.items);
     ptap_holds_free(&stream->holds);
     ptap_merge_free(&stream->merge);
     ptap_map_free(&stream->tally.throttled_since);
     free(stream->tally.events);
+    free(stream->rings.items);
 }
 
-/* A run ends where the ring does, or its records do, or the tail is due to be published. */
-static void begin_run(struct sample_run *run, const struct ptap_ring *ring)
+int ptap_stream_add_ring(struct ring_stream *stream, struct ptap_ring *ring,
+                         struct ptap_error *error)
 {
-    const uint8_t *at = ring_at(ring, ring->position);
-    const size_t contiguous = MIN(ring_unread(ring), (size_t)(ring->data + ring->size - at));
-    if (contiguous < run->size)
-        return;
-    run->start = run->at = at;
-    run->limit = at + contiguous;
-    run->chains = 0;
-    run->end = at + MIN(contiguous - run->size + 1, ring->size / RING_BATCHES);
+    if (!array_reserve(&stream->rings, stream->rings.count + 1) ||
+        (stream->is_ordered && !ptap_merge_add(&stream->merge, ring)))
+        return fail_memory(error);
+    stream->rings.items[stream->rings.count++] = ring;
+    return 0;
 }
 
-static inline void end_run(struct ring_stream *stream)
+bool ptap_stream_remove_ring(struct ring_stream *stream, struct ptap_ring *ring)
 {
-    struct sample_run *run = &stream->run;
-    if (!run->start)
-        return;
-    const size_t taken = (size_t)(run->at - run->start);
-    stream->rings[stream->current]->position += taken;
-    tally_of(&stream->tally, &run->layout->decoded.record)->samples +=
-        run->layout->only_callchain ? run->chains : taken / run->size;
-    run->start = run->at = run->end = NULL;
+    if (ptap_ring_has_records(ring, NULL) != 0 || ring->done != ring->position ||
+        ring_is_pinned(ring))
+        return false;
+    size_t index = 0;
+    while (stream->rings.items[index] != ring)
+        index++;
+    if (stream->is_ordered)
+        ptap_merge_remove(&stream->merge, index);
+    stream->rings.items[index] = stream->rings.items[--stream->rings.count];
+    stream->current = 0;
+    return true;
 }
 
-void ptap_stream_end_run(struct ring_stream *stream)
+int ptap_stream_add_prelude(struct ring_stream *stream, struct prelude prelude,
+                            struct ptap_error *error)
 {
-    end_run(stream);
+    if (prelude.size > 0 && array_push(&stream->preludes, prelude))
+        return 0;
+    free(prelude.bytes);
+    return prelude.size > 0 ? fail_memory(error) : 0;
 }
 
-/* Moves on to the next ring that has records, so that a busy one cannot starve the others. */
+/* Starts the batch with a record of any kind. */
+static int decode_first(struct ring_stream *stream, const uint8_t *bytes, struct ptap_error *error)
+{
+    const struct ptap_record **record = &stream->batch.records[0];
+    const int result = ptap_decoder_decode_native(stream->decoder, bytes, record, error);
+    if (unlikely(result < 0))
+        return result;
+    tally_record(&stream->tally, *record);
+    stream->batch.count = 1;
+    return 1;
+}
+
+static int fill_from_prelude(struct ring_stream *stream, struct ptap_error *error)
+{
+    const struct prelude *prelude = &stream->preludes.items[stream->prelude_index];
+    const uint8_t *bytes = prelude->bytes + stream->prelude_offset;
+    stream->prelude_offset += load_u16(bytes + offsetof(struct perf_event_header, size));
+    if (stream->prelude_offset == prelude->size) {
+        stream->prelude_index++;
+        stream->prelude_offset = 0;
+    }
+    return decode_first(stream, bytes, error);
+}
+
+/* Moves on to the next ring that has records, so that a busy ring cannot starve the others. */
 static int find_records(struct ring_stream *stream, struct ptap_error *error)
 {
-    ring_release(stream->rings[stream->current]);
-    for (size_t tried = 0; tried < stream->ring_count; tried++) {
-        stream->current = (stream->current + 1) % stream->ring_count;
-        struct ptap_ring *ring = stream->rings[stream->current];
-        const int result = ring_load_head(ring, error);
-        if (result < 0 || ring_unread(ring) > 0)
-            return result < 0 ? result : 1;
+    for (size_t tried = 0; tried <= stream->rings.count; tried++) {
+        struct ptap_ring *ring = stream->rings.items[stream->current];
+        ring_release(ring);
+        const int result = tried > 0 ? ptap_ring_has_records(ring, error) : 0;
+        if (result != 0)
+            return result;
+        stream->current = (stream->current + 1) % stream->rings.count;
     }
     return 0;
 }
 
-/* Returns the size of the next record, or 0. */
-static inline int take(struct ring_stream *stream, const uint8_t **bytes, struct ptap_error *error)
+static int fill_in_turn(struct ring_stream *stream, struct ptap_error *error)
 {
     int result;
-    stream->last_from_prelude = cursor_left(&stream->prelude) > 0;
-    if (unlikely(stream->last_from_prelude)) {
-        const uint16_t size =
-            load_u16(stream->prelude.at + offsetof(struct perf_event_header, size));
-        *bytes = cursor_bytes(&stream->prelude, size);
-        return *bytes ? size : 0;
-    }
-    struct merge *merge = &stream->merge;
-    if (merge->lane_count > 0) {
-        if (unlikely(merge->ripe_lanes == 0) && (result = ptap_merge_pass(merge, error)) <= 0)
-            return result;
-        stream->current = (size_t)merge->heap[0].value;
-        return merge_take(merge, bytes, error);
-    }
-    if (unlikely(ring_unread(stream->rings[stream->current]) == 0) &&
+    if (ring_unread(stream->rings.items[stream->current]) == 0 &&
         (result = find_records(stream, error)) <= 0)
         return result;
-    return ring_take(stream->rings[stream->current], bytes, error);
+    struct ptap_ring *ring = stream->rings.items[stream->current];
+    if (ring_release_is_due(ring))
+        ring_release(ring);
+    const uint8_t *start = ring_at(ring, ring->position);
+    struct record_span span = {start, start + ring_span_size(ring)};
+    if (load_u32(start) == PERF_RECORD_SAMPLE)
+        ptap_batch_add_span(stream->decoder, &stream->batch, &span);
+    ring->position += (size_t)(span.at - start);
+    if (stream->batch.count > 0)
+        return 1;
+    const uint8_t *bytes;
+    return (result = ring_take(ring, &bytes, error)) < 0 ? result
+                                                         : decode_first(stream, bytes, error);
 }
 
-int ptap_stream_next(struct ring_stream *stream, const struct ptap_record **record,
-                     struct ptap_error *error)
+static int fill_from_list(struct ring_stream *stream, struct ptap_error *error)
 {
-    end_run(stream);
-    stream->last = NULL;
-    const uint8_t *bytes = NULL;
-    const int size = take(stream, &bytes, error);
-    if (unlikely(size <= 0))
-        return size;
-    const int result = decoder_decode(stream->decoder, bytes, (size_t)size, record, error);
-    if (unlikely(result < 0))
-        return result;
-    stream->last = *record;
-    tally_record(&stream->tally, *record);
-    if (stream->run.layout && *record == &stream->run.layout->decoded.record)
-        begin_run(&stream->run, stream->rings[stream->current]);
-    return 1;
+    stream->listed_taken += ptap_batch_add_listed(stream->decoder, &stream->batch,
+                                                  stream->listed + stream->listed_taken,
+                                                  stream->listed_count - stream->listed_taken);
+    return stream->batch.count > 0
+               ? 1
+               : decode_first(stream, stream->listed[stream->listed_taken++], error);
 }
 
-int ptap_stream_hold(struct ring_stream *stream, const struct ptap_record **held,
-                     struct ptap_error *error)
+/* One ring often has a long run to itself. Where the rings interleave, the run ends at once. */
+static int fill_merged(struct ring_stream *stream, struct ptap_error *error)
+{
+    struct merge *merge = &stream->merge;
+    const int result = ptap_merge_prepare(merge, error);
+    if (result <= 0)
+        return result;
+    ptap_merge_take_run(merge, stream->decoder, &stream->batch);
+    if (stream->batch.count == BATCH_SIZE || !merge_can_give(merge))
+        return 1;
+    stream->listed_taken = 0;
+    stream->listed_count =
+        ptap_merge_take_listed(merge, stream->listed, BATCH_SIZE - stream->batch.count);
+    return fill_from_list(stream, error);
+}
+
+int ptap_stream_fill(struct ring_stream *stream, struct ptap_error *error)
+{
+    stream->given = stream->batch.count = 0;
+    if (unlikely(stream->preludes.count > 0)) {
+        if (stream->prelude_index < stream->preludes.count)
+            return fill_from_prelude(stream, error);
+        if (!stream->repeats_preludes && stream->holds.count == 0)
+            free_preludes(stream);
+    }
+    if (stream->listed_taken < stream->listed_count)
+        return fill_from_list(stream, error);
+    if (stream->merge.lanes.count > 1)
+        return fill_merged(stream, error);
+    stream->merge.deadline = 0;
+    return stream->rings.count > 0 ? fill_in_turn(stream, error) : 0;
+}
+
+int ptap_stream_has_records(struct ring_stream *stream, struct ptap_error *error)
+{
+    int result = stream_has_batch(stream) || stream->listed_taken < stream->listed_count ||
+                 stream->prelude_index < stream->preludes.count;
+    for (size_t i = 0; result == 0 && i < stream->rings.count; i++)
+        result = ptap_ring_has_records(stream->rings.items[i], error);
+    return result;
+}
+
+void ptap_stream_rewind(struct ring_stream *stream)
+{
+    /* The decoder has counted these already. */
+    for (size_t i = stream->given; i < stream->batch.count; i++)
+        tally_of(&stream->tally, stream->batch.records[i])->samples--;
+    stream->given = stream->batch.count = stream->listed_taken = stream->listed_count = 0;
+    stream->prelude_index = stream->prelude_offset = 0;
+    ptap_merge_flush(&stream->merge);
+    stream->merge.last_time = 0;
+}
+
+uint64_t ptap_stream_samples(const struct ring_stream *stream, size_t event)
+{
+    uint64_t samples = stream->tally.events[event].samples;
+    if (event < stream->tally.event_count)
+        samples += stream->decoder->layouts.items[event]->batched;
+    for (size_t i = stream->given; i < stream->batch.count; i++)
+        samples -= stream->batch.records[i]->event == event;
+    return samples;
+}
+
+int ptap_stream_hold(struct ring_stream *stream, const struct ptap_record *record,
+                     const struct ptap_record **held, struct ptap_error *error)
 {
     *held = NULL;
-    if (!stream->last)
+    if (!record)
         return fail_invalid(error, "there is no record to hold: the last call for one gave none");
-    end_run(stream);
-    *held = ptap_holds_add(&stream->holds, stream->last,
-                           stream->last_from_prelude ? stream->ring_count : stream->current);
+    struct ptap_ring *ring = NULL;
+    for (size_t i = 0; !ring && i < stream->rings.count; i++)
+        if (ring_owns(stream->rings.items[i], record->bytes))
+            ring = stream->rings.items[i];
+    bool is_ours = ring != NULL;
+    for (size_t i = 0; !is_ours && i < stream->preludes.count; i++)
+        is_ours = (uintptr_t)record->bytes - (uintptr_t)stream->preludes.items[i].bytes <
+                  stream->preludes.items[i].size;
+    if (!is_ours)
+        return fail_invalid(error, "cannot hold that record: it is not from this sampler");
+    *held = ptap_holds_add(&stream->holds, record, ring);
     return *held ? 0 : fail_memory(error);
 }

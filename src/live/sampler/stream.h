@@ -1,45 +1,42 @@
-/* Rings to decoded records. It makes no system call but for the clock, and never waits. */
+/* Rings to batches of decoded records. It makes no system call but for the clock, and never waits.
+ */
 #ifndef LIVE_SAMPLER_STREAM_H
 #define LIVE_SAMPLER_STREAM_H
 
 #include "live/sampler/holds.h"
 #include "live/sampler/merge.h"
 #include "live/sampler/tally.h"
-#include "record/decoder.h"
 
-/*
- * A stretch of one ring in which samples of one event are expected, with no tail or only a
- * callchain. Within it a record costs a comparison or two and its moves. The ring and the tally
- * catch up when it ends.
- */
-struct sample_run {
-    const uint8_t *at, *end; /* `size` bytes can be read wherever `at` is before `end`. */
-    uint64_t header;         /* What is expected, without misc. With callchains, nothing is. */
-    size_t size;             /* Of a whole sample, or of all before its callchain's addresses. */
-    struct layout *layout;
-    const uint8_t *start, *limit; /* All up to the limit is written, and in one piece. */
-    uint64_t chains;              /* Samples with callchains so far. */
+/* Made-up records, which come before those of the rings. */
+struct prelude {
+    uint8_t *bytes;
+    size_t size;
 };
 
 struct ring_stream {
-    struct sample_run run;
+    /* Of the batch. Only its first record can be other than a sample. */
+    size_t given;
+    struct batch batch;
+    /* Records that the merge has put in order, and that wait to be decoded. */
+    const uint8_t *listed[BATCH_SIZE];
+    size_t listed_count, listed_taken;
+
     struct ptap_decoder *decoder;
-    struct ptap_ring *const *rings;
-    size_t ring_count;
-    size_t current;                 /* The ring that gave the last record. */
-    const struct ptap_record *last; /* NULL once its life has ended. */
-    bool last_from_prelude;
-    struct cursor prelude; /* Records that come before those of the rings. */
-    struct merge merge;    /* Has no lanes if the rings are read in turn. */
+    ARRAY(struct ptap_ring *) rings;
+    size_t current; /* The ring that is being read, where they are read in turn. */
+    bool is_ordered;
+    struct merge merge; /* Has a lane for each ring if `is_ordered`. */
+    ARRAY(struct prelude) preludes;
+    size_t prelude_index, prelude_offset; /* Of the next record. */
+    bool repeats_preludes;
     struct ring_tally tally;
     struct holds holds;
 };
 
 struct stream_request {
-    struct ptap_decoder *decoder; /* With its events added. It and the rings outlive the stream. */
-    struct ptap_ring *const *rings;
-    size_t ring_count;
-    bool ordered; /* All events then have TIME, at one place in samples and one in trailers. */
+    struct ptap_decoder *decoder; /* With its events added. It outlives the stream. */
+    bool is_ordered; /* All events then have TIME, at one place in samples and one in trailers. */
+    uint64_t ripening_time;
 };
 
 /* Fills a zeroed stream. It must be closed whether or not this succeeds. */
@@ -47,58 +44,37 @@ int ptap_stream_open(struct ring_stream *stream, const struct stream_request *re
                      struct ptap_error *error);
 void ptap_stream_close(struct ring_stream *stream);
 
-/* Returns 1, or 0 with every tail published if there is no record to give now. */
-int ptap_stream_next(struct ring_stream *stream, const struct ptap_record **record,
-                     struct ptap_error *error);
+/* The ring stays the caller's. */
+int ptap_stream_add_ring(struct ring_stream *stream, struct ptap_ring *ring,
+                         struct ptap_error *error);
+/* Takes a ring out, if no record of it is unread, alive or held. Returns whether it did. */
+bool ptap_stream_remove_ring(struct ring_stream *stream, struct ptap_ring *ring);
+/* Takes over the bytes, even if it fails. */
+int ptap_stream_add_prelude(struct ring_stream *stream, struct prelude prelude,
+                            struct ptap_error *error);
 
-/* Brings the ring's position and the tally up to date. */
-void ptap_stream_end_run(struct ring_stream *stream);
+/*
+ * Replaces a batch that has all been given. Returns 1, or 0 with every tail published if there is
+ * no record to give now.
+ */
+int ptap_stream_fill(struct ring_stream *stream, struct ptap_error *error);
 
-int ptap_stream_hold(struct ring_stream *stream, const struct ptap_record **held,
-                     struct ptap_error *error);
-
-static inline uint64_t without_misc(const void *header)
+static inline bool stream_has_batch(const struct ring_stream *stream)
 {
-    const struct perf_event_header mask = {.type = UINT32_MAX, .size = UINT16_MAX};
-    return load_u64(header) & load_u64(&mask);
+    return stream->given < stream->batch.count;
 }
 
-/* These two try the short way, before ptap_stream_next(). */
-static inline bool stream_next_in_run(struct ring_stream *stream, const struct ptap_record **record)
-{
-    struct sample_run *run = &stream->run;
-    const uint8_t *at = run->at;
-    if (unlikely(at >= run->end || without_misc(at) != run->header))
-        return false;
-    /* Stepping by the expected size spares each record the wait for the last one's header. */
-    run->at = at + run->size;
-    struct layout *layout = run->layout;
-    *record = &layout->decoded.record;
-    decode_sample_head(&layout->decoded, at);
-    return true;
-}
+/* Whether any record is unread, even if it must still wait for other rings. */
+int ptap_stream_has_records(struct ring_stream *stream, struct ptap_error *error);
 
-static inline bool stream_next_in_run_of_callchains(struct ring_stream *stream,
-                                                    const struct ptap_record **record)
-{
-    struct sample_run *run = &stream->run;
-    const uint8_t *at = run->at;
-    if (at >= run->end || !run->layout->only_callchain || load_u32(at) != PERF_RECORD_SAMPLE)
-        return false;
-    const size_t size = load_u16(at + offsetof(struct perf_event_header, size));
-    const uint64_t count = load_u64(at + run->size - WORD);
-    if (unlikely(count > LARGEST_RECORD || size != run->size + count * WORD ||
-                 size > (size_t)(run->limit - at)))
-        return false;
-    run->at = at + size;
-    run->chains++;
-    __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_AHEAD * size));
-    struct decoded *decoded = &run->layout->decoded;
-    *record = &decoded->record;
-    decoded->body.sample.callchain = (const void *)(at + run->size);
-    decoded->body.sample.callchain_count = (size_t)count;
-    decode_sample_head(decoded, at);
-    return true;
-}
+/* Forgets what has not been given and starts again from the preludes, for a new snapshot. */
+void ptap_stream_rewind(struct ring_stream *stream);
+
+/* The samples of one event that have been given. The event count stands for unknown events. */
+uint64_t ptap_stream_samples(const struct ring_stream *stream, size_t event);
+
+/* `record` is in the batch, or is held already. */
+int ptap_stream_hold(struct ring_stream *stream, const struct ptap_record *record,
+                     const struct ptap_record **held, struct ptap_error *error);
 
 #endif

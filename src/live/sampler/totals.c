@@ -34,36 +34,70 @@ static uint64_t known_loss(const struct ptap_sampler *sampler, const struct ptap
                            uint64_t lost)
 {
     const struct perf_event_attr *attr = info->attr;
-    const bool overwritten = sampler->rings.items[0]->overwrite;
+    const bool overwritten = sampler_has_flag(sampler, PTAP_SAMPLER_OVERWRITE);
     /* A group's read gives the figures of its children's copies, which are always 0. */
     const bool hidden = attr->inherit && (attr->read_format & PERF_FORMAT_GROUP);
     const bool mixed = lost > 0 && info->index != sampler->side_band && writes_side_band(attr);
     return overwritten || hidden || mixed ? PTAP_UNKNOWN : lost;
 }
 
-static int add_kernel_figures(struct ptap_sampler *sampler, size_t index, struct ptap_error *error)
+static int add_event_figures(const struct ptap_sampler *sampler, struct ptap_event *event,
+                             struct kernel_figures *figures, struct ptap_error *error)
 {
-    struct ptap_sampling_totals *totals = &sampler->totals;
-    bool opened = false;
+    struct ptap_read_value value;
+    const int result = read_own_value(event, &value, error);
+    figures->was_opened = true;
+    add(&figures->count, result < 0 ? PTAP_UNKNOWN : value.value);
+    add(&figures->lost,
+        result < 0 ? PTAP_UNKNOWN : known_loss(sampler, ptap_event_describe(event), value.lost));
+    return result;
+}
+
+void ptap_sampler_keep_figures(struct ptap_sampler *sampler, struct ptap_event *event)
+{
+    add_event_figures(sampler, event, &sampler->retired[ptap_event_describe(event)->index], NULL);
+}
+
+/* Whose figures the totals of `asked` take in. A shared side band's loss is in the first event's.
+ */
+static bool is_needed(const struct ptap_sampler *sampler, size_t index, size_t asked)
+{
+    return asked == PTAP_ALL_EVENTS || index == asked || index == sampler->side_band ||
+           sampler_has_flag(sampler, PTAP_SAMPLER_SHARED_SIDE_BAND);
+}
+
+static int add_kernel_figures(struct ptap_sampler *sampler, size_t asked, struct ptap_error *error)
+{
+    const size_t event_count = ptap_events_count(sampler->events);
+    struct kernel_figures *const all = sampler->retired + event_count;
+    memcpy(all, sampler->retired, event_count * sizeof *all);
     for (size_t i = 0; i < sampler->set.events.count; i++) {
         struct ptap_event *event = sampler->set.events.items[i];
-        const struct ptap_event_info *info = ptap_event_describe(event);
-        const bool side_band = info->index == sampler->side_band;
-        const bool asked = info->index == index || index == PTAP_ALL_EVENTS;
-        if (!side_band && !asked)
-            continue;
-        struct ptap_read_value value;
-        const int result = read_own_value(event, &value, error);
+        const size_t index = ptap_event_describe(event)->index;
+        const int result = is_needed(sampler, index, asked)
+                               ? add_event_figures(sampler, event, &all[index], error)
+                               : 0;
         if (result < 0)
             return result;
-        opened |= asked;
-        add(side_band ? &totals->lost_side_band : &totals->lost,
-            known_loss(sampler, info, value.lost));
-        /* The members of a group whose leader samples for them have no samples to account for. */
-        if (!side_band && (info->attr->sample_period || index != PTAP_ALL_EVENTS))
-            add(&totals->count, value.value);
     }
-    if (!opened)
+    struct ptap_sampling_totals *totals = &sampler->totals;
+    bool was_opened = false;
+    for (size_t index = 0; index < event_count; index++) {
+        const bool is_asked = index == asked || asked == PTAP_ALL_EVENTS;
+        was_opened |= is_asked && all[index].was_opened;
+        if (index == sampler->side_band)
+            add(&totals->lost_side_band, all[index].lost);
+        else if (all[index].lost == PTAP_UNKNOWN &&
+                 sampler_has_flag(sampler, PTAP_SAMPLER_SHARED_SIDE_BAND))
+            totals->lost_side_band = PTAP_UNKNOWN;
+        if (index == sampler->side_band || !is_asked)
+            continue;
+        add(&totals->lost, all[index].lost);
+        /* The members of a group whose leader samples for them have no samples to account for. */
+        if (ptap_events_at(sampler->events, index)->attr->sample_period || asked != PTAP_ALL_EVENTS)
+            add(&totals->count, all[index].count);
+    }
+    if (!was_opened)
         totals->count = PTAP_UNKNOWN;
     return 0;
 }
@@ -75,14 +109,13 @@ int ptap_sampler_totals(struct ptap_sampler *sampler, size_t index,
     if (index >= tally->event_count && index != PTAP_ALL_EVENTS)
         return fail_invalid(error, "there is no event %zu: the sampler has %zu", index,
                             tally->event_count);
-    ptap_stream_end_run(&sampler->stream);
     struct ptap_sampling_totals *sum = &sampler->totals;
     *sum = (struct ptap_sampling_totals){.lost_in_rings = tally->lost_in_rings,
                                          .out_of_order = sampler->stream.merge.out_of_order};
     const size_t last = index == PTAP_ALL_EVENTS ? tally->event_count : index;
     for (size_t i = index == PTAP_ALL_EVENTS ? 0 : index; i <= last; i++) {
         const struct event_tally *event = &tally->events[i];
-        sum->samples += event->samples;
+        sum->samples += ptap_stream_samples(&sampler->stream, i);
         sum->lost_samples += event->lost_samples;
         sum->throttles += event->throttles;
         add(&sum->throttled_time,

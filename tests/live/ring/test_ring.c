@@ -7,6 +7,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/ioctl.h>
+
 enum { PAGE = 4096, UNKNOWN_TYPE = 50 };
 
 static struct simulated_ring simulated;
@@ -299,6 +301,128 @@ TEST(opening_and_closing_leaves_no_mapping_or_descriptor)
     assert_int_equal(count_open_descriptors(), descriptors);
 }
 
+static void fault_under(struct ptap_event *event, size_t count)
+{
+    const struct pages pages = pages_map(count);
+    assert_ok(ptap_event_enable(event, 0, &error));
+    pages_touch(pages);
+    assert_ok(ptap_event_disable(event, 0, &error));
+    pages_unmap(pages);
+}
+
+TEST(a_held_record_keeps_its_room_until_each_owner_has_released_it)
+{
+    simulated_open(&simulated, PAGE, PAGE, PAGE - 16, false);
+    struct ptap_ring *ring = &simulated.ring;
+    struct {
+        struct perf_event_header header;
+        uint64_t words[3];
+    } written = {{1, 0, sizeof written}};
+    const struct perf_event_header *held[3], *record;
+    for (size_t i = 0; i < 3; i++) {
+        written.words[2] = i;
+        require(simulated_write(&simulated, &written, sizeof written));
+        assert_int_equal(ptap_ring_next(ring, &held[i], &error), 1);
+        assert_ok(ptap_ring_hold(ring, held[i], &error));
+    }
+    assert_int_equal(ptap_ring_next(ring, &record, &error), 0);
+    assert_ok(ptap_ring_hold(ring, held[0], &error)); /* It wraps, and so is a copy. */
+    assert_fails(ptap_ring_hold(ring, &written.header, &error), EINVAL,
+                 PTAP_REASON_INVALID_ARGUMENT, "cannot hold");
+    static const struct {
+        size_t released, records_freed;
+    } steps[] = {{1, 0}, {0, 0}, {0, 2}, {2, 3}};
+    for (size_t i = 0; i < 4; i++) {
+        assert_int_equal(load_u64(held[steps[i].released] + 3), steps[i].released);
+        ptap_ring_release(ring, held[steps[i].released]);
+        assert_int_equal(ring->control->data_tail,
+                         PAGE - 16 + steps[i].records_freed * sizeof written);
+    }
+    simulated_close(&simulated);
+}
+
+TEST(a_ring_tells_its_state_and_its_control_page)
+{
+    struct ptap_event *event = open_faults(false);
+    struct ptap_ring *ring;
+    assert_ok(ptap_ring_open(&ring, event, NULL, &error));
+    assert_int_equal(ptap_ring_state(ring, &error), 0);
+    fault_under(event, 3);
+    assert_int_equal(ptap_ring_state(ring, &error), PTAP_STATE_PENDING);
+    const struct ptap_read *before;
+    assert_ok(ptap_event_read(event, &before, &error));
+    assert_ok(ptap_event_enable(event, 0, &error));
+    const struct ptap_control_page *page = ptap_ring_control_page(ring);
+    require((uint64_t)page->offset >= before->words[0] && page->offset >= 3 &&
+            page->time_enabled > 0);
+    assert_int_equal(page->index, 0);
+    ptap_ring_close(ring);
+    ptap_event_close(event);
+
+    simulated_open(&simulated, PAGE, PAGE, 0, false);
+    simulated.ring.control->cap_user_rdpmc = simulated.ring.control->cap_user_time_zero = 1;
+    simulated.ring.control->pmc_width = 48;
+    simulated.ring.control->time_mult = 7;
+    page = ptap_ring_control_page(&simulated.ring);
+    assert_int_equal(page->capabilities, PTAP_PAGE_USER_RDPMC | PTAP_PAGE_USER_TIME_ZERO);
+    require(page->pmc_width == 48 && page->clock.time_mult == 7);
+    simulated_close(&simulated);
+}
+
+TEST(a_ring_tells_when_its_target_has_gone)
+{
+    struct ptap_command *command;
+    assert_ok(ptap_command_open(&command, (char *const *)(const char *[]){"true", NULL}, &error));
+    struct ptap_event *own = open_faults(false), *event;
+    assert_ok(ptap_event_open(&event, ptap_event_describe(own)->attr, ptap_command_pid(command), -1,
+                              NULL, 0, &error));
+    struct ptap_ring *ring;
+    assert_ok(ptap_ring_open(&ring, event, NULL, &error));
+    assert_int_equal(ptap_ring_state(ring, &error), 0);
+    ptap_command_close(command);
+    assert_int_equal(ptap_ring_state(ring, &error), PTAP_STATE_GONE);
+    ptap_ring_close(ring);
+    ptap_event_close(event);
+    ptap_event_close(own);
+}
+
+static uint64_t count_of(struct ptap_event *event)
+{
+    const struct ptap_read *values;
+    assert_ok(ptap_event_read(event, &values, &error));
+    return values->words[0];
+}
+
+/* The ioctl stands in for the kernel, which disables the writers of a full area unasked. */
+TEST(reading_a_full_aux_area_enables_its_writers_again_unless_the_caller_disabled_them)
+{
+    struct ptap_event *events[] = {open_faults(false), open_faults(false), open_faults(false)};
+    struct ptap_ring *ring;
+    assert_ok(ptap_ring_open(&ring, events[0], NULL, &error));
+    for (size_t i = 0; i < 3; i++) {
+        if (i > 0)
+            assert_ok(ptap_event_set_output(events[i], events[0], &error));
+        if (i < 2)
+            assert_ok(ptap_event_enable(events[i], 0, &error));
+        require(ioctl(ptap_event_describe(events[i])->fd, PERF_EVENT_IOC_DISABLE, 0) == 0);
+        assert_ok(ptap_event_reset(events[i], 0, &error));
+    }
+    simulated_open(&simulated, PAGE, PAGE, 0, false);
+    simulated.ring.event = events[0];
+    simulated.ring.aux = (struct aux_area){(const uint8_t *)"abcdefgh", 8};
+    simulated.ring.control->aux_head = 8;
+    expect_aux("abcdefgh", 0);
+    cause_page_faults(5);
+    assert_int_equal(count_of(events[0]), 0);
+    expect_aux("", 8);
+    cause_page_faults(5);
+    require(count_of(events[0]) >= 5 && count_of(events[1]) >= 5 && count_of(events[2]) == 0);
+    simulated_close(&simulated);
+    ptap_ring_close(ring);
+    for (size_t i = 0; i < 3; i++)
+        ptap_event_close(events[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -315,6 +439,11 @@ int main(void)
         cmocka_unit_test(the_kernel_s_ring_gives_the_records_of_each_event_that_writes_to_it),
         cmocka_unit_test(a_size_is_rounded_up_to_a_power_of_two_of_pages_or_refused),
         cmocka_unit_test(opening_and_closing_leaves_no_mapping_or_descriptor),
+        cmocka_unit_test(a_held_record_keeps_its_room_until_each_owner_has_released_it),
+        cmocka_unit_test(a_ring_tells_its_state_and_its_control_page),
+        cmocka_unit_test(a_ring_tells_when_its_target_has_gone),
+        cmocka_unit_test(
+            reading_a_full_aux_area_enables_its_writers_again_unless_the_caller_disabled_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

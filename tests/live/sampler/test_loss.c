@@ -151,9 +151,11 @@ TEST(a_held_record_outlasts_a_flood_which_shows_as_loss)
 /* Returns the step that went wrong, or 0. */
 static int ask_for_too_much_memory(void)
 {
-    enum { NOBODY = 65534 };
+    /* All the processes of a user share the allowance, so this is a user that nothing else runs as.
+     */
+    const uid_t user = 61000 + (uid_t)getpid() % 1000;
     if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0}) < 0 ||
-        (geteuid() == 0 && setuid(NOBODY) < 0))
+        (geteuid() == 0 && setuid(user) < 0))
         return 1;
     prctl(PR_SET_DUMPABLE, 1);
     if (TRY_SAMPLER("page-faults:u", .ring_size = 1 << 30) == 0 || error.code != -EPERM ||

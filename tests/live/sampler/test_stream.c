@@ -7,13 +7,20 @@
 
 #include <pthread.h>
 
-enum { PAGE = 4096, MOST_RINGS = 4, MOST_HELD = 20, FIELDS = PERF_SAMPLE_IP | PERF_SAMPLE_TIME };
+enum { PAGE = 4096, MOST_RINGS = 7, MOST_HELD = 20, FIELDS = PERF_SAMPLE_IP | PERF_SAMPLE_TIME };
+
+enum { RIPENING_TIME = 10000000 };
 
 static struct simulated_ring simulated[MOST_RINGS];
 static struct ptap_ring *rings[MOST_RINGS];
 static struct ring_stream stream;
 static struct ptap_decoder *decoder;
-static bool with_callchains;
+/* What the records are like. Each choice takes another loop through the decoder. */
+static struct {
+    bool callchains, weights, two_events;
+} with;
+
+enum { FIRST_ID = 5, IDS = 200 }; /* More than the decoder's cache holds. */
 
 static void open_stream(size_t ring_count, bool ordered, uint64_t start)
 {
@@ -21,28 +28,34 @@ static void open_stream(size_t ring_count, bool ordered, uint64_t start)
         .size = sizeof attr,
         .sample_period = 1,
         .sample_id_all = 1,
-        .sample_type = FIELDS | (with_callchains ? PERF_SAMPLE_CALLCHAIN : 0U)};
+        .sample_type = FIELDS | (with.callchains ? PERF_SAMPLE_CALLCHAIN : 0U) |
+                       (with.weights ? PERF_SAMPLE_WEIGHT : 0U) |
+                       (with.two_events ? PERF_SAMPLE_IDENTIFIER : 0U)};
     assert_ok(ptap_decoder_open(&decoder, NULL, &error));
-    assert_ok(ptap_decoder_add(decoder, &attr, &error));
+    for (int event = 0; event <= with.two_events; event++)
+        assert_ok(ptap_decoder_add(decoder, &attr, &error));
+    for (uint64_t id = 0; with.two_events && id < IDS; id++)
+        assert_ok(ptap_decoder_add_id(decoder, id % 2, FIRST_ID + id, &error));
+    stream = (struct ring_stream){0};
+    assert_ok(ptap_stream_open(&stream, &(struct stream_request){decoder, ordered, RIPENING_TIME},
+                               &error));
     for (size_t i = 0; i < ring_count; i++) {
         simulated_open(&simulated[i], PAGE, PAGE, start, false);
         rings[i] = &simulated[i].ring;
+        assert_ok(ptap_stream_add_ring(&stream, rings[i], &error));
     }
-    stream = (struct ring_stream){0};
-    assert_ok(ptap_stream_open(
-        &stream, &(struct stream_request){decoder, rings, ring_count, ordered}, &error));
 }
 
 static int close_stream(void **state)
 {
     (void)state;
-    for (size_t i = 0; i < stream.ring_count; i++)
+    for (size_t i = 0; i < stream.rings.count; i++)
         simulated_close(&simulated[i]);
     ptap_stream_close(&stream);
     ptap_decoder_close(decoder);
     stream = (struct ring_stream){0};
     decoder = NULL;
-    with_callchains = false;
+    with.callchains = with.weights = with.two_events = false;
     return 0;
 }
 
@@ -51,9 +64,9 @@ static int close_stream(void **state)
 /* As ptap_sampler_next() does. */
 static int next(const struct ptap_record **record)
 {
-    return stream_next_in_run(&stream, record) || stream_next_in_run_of_callchains(&stream, record)
-               ? 1
-               : ptap_stream_next(&stream, record, &error);
+    const int result = stream_has_batch(&stream) ? 1 : ptap_stream_fill(&stream, &error);
+    *record = result > 0 ? stream.batch.records[stream.given++] : NULL;
+    return result;
 }
 
 /* A record's time decides all else in it, so that any record can be checked alone. */
@@ -62,12 +75,18 @@ static void make_record(struct wire *wire, uint64_t time)
     if (time % 11 == 0) {
         wire_begin(wire, PERF_RECORD_AUX, 0);
         WIRE_WORDS(wire, time * 3, 0, 0, time);
+        if (with.two_events)
+            wire_u64(wire, FIRST_ID + time % IDS);
         return;
     }
     wire_begin(wire, PERF_RECORD_SAMPLE, (uint16_t)(time % 3));
+    if (with.two_events)
+        wire_u64(wire, FIRST_ID + time % IDS);
     WIRE_WORDS(wire, time * 3, time);
-    for (uint64_t i = 0; with_callchains && i <= time % 40; i++)
+    for (uint64_t i = 0; with.callchains && i <= time % 40; i++)
         wire_u64(wire, i == 0 ? time % 40 : time + i);
+    if (with.weights)
+        wire_u64(wire, time * 5);
 }
 
 static bool write_record(size_t ring, uint64_t time)
@@ -88,14 +107,16 @@ static void check_record(const struct ptap_record *record, uint64_t time)
         assert_int_equal(record->as.aux->aux_offset, time * 3);
         return;
     }
+    assert_int_equal(record->event, with.two_events ? time % 2 : 0);
+    assert_int_equal(record->as.sample->weight, with.weights ? time * 5 : 0);
     assert_int_equal(record->misc, time % 3);
     assert_int_equal(record->as.sample->ip, time * 3);
-    assert_int_equal(record->as.sample->callchain_count, with_callchains ? time % 40 : 0);
+    assert_int_equal(record->as.sample->callchain_count, with.callchains ? time % 40 : 0);
     for (size_t i = 0; i < record->as.sample->callchain_count; i++)
         assert_int_equal(record->as.sample->callchain[i], time + i + 1);
 }
 
-enum { STEPS = 3000 };
+enum { STEPS = 1500 };
 
 struct model {
     uint64_t seed, now, last_time, samples;
@@ -103,6 +124,11 @@ struct model {
     const struct ptap_record *current, *held[MOST_HELD];
     uint64_t current_time, held_times[MOST_HELD];
 };
+
+static uint64_t samples_given(void)
+{
+    return ptap_stream_samples(&stream, 0) + ptap_stream_samples(&stream, 1);
+}
 
 static bool read_one(struct model *model)
 {
@@ -116,7 +142,10 @@ static bool read_one(struct model *model)
     model->unread[time] = false;
     model->last_time = time;
     model->samples += model->current->type == PERF_RECORD_SAMPLE;
+    assert_int_equal(samples_given(), model->samples);
     check_record(model->current, time);
+    /* The caller of a batch reads its first record after the last has been decoded. */
+    check_record(stream.batch.records[0], stream.batch.records[0]->time);
     return true;
 }
 
@@ -127,7 +156,7 @@ static void take_step(struct model *model)
     if (action < 7) {
         for (uint32_t i = random_below(&model->seed, 8); i > 0; i--, model->now++)
             model->unread[model->now + 1] =
-                write_record(random_below(&model->seed, stream.ring_count), model->now + 1);
+                write_record(random_below(&model->seed, stream.rings.count), model->now + 1);
     } else if (action < 13) {
         for (uint32_t i = random_below(&model->seed, 10); i > 0 && read_one(model);)
             i--;
@@ -138,7 +167,7 @@ static void take_step(struct model *model)
         ptap_holds_release(&stream.holds, model->held[slot]);
         model->held[slot] = NULL;
     } else if (model->current && action < 16) {
-        assert_ok(ptap_stream_hold(&stream, &model->held[slot], &error));
+        assert_ok(ptap_stream_hold(&stream, model->current, &model->held[slot], &error));
         model->held_times[slot] = model->current_time;
     }
     if (model->current)
@@ -148,10 +177,12 @@ static void take_step(struct model *model)
 TEST(whatever_the_order_of_steps_each_record_comes_once_and_stays_intact)
 {
     static struct model model;
-    for (uint64_t seed = 0; seed < 48; seed++) {
+    for (uint64_t seed = 0; seed < 112; seed++) {
         const size_t ring_count = 1 + seed % MOST_RINGS;
-        const bool merged = seed & 4;
-        with_callchains = seed & 8;
+        const bool merged = seed & 1;
+        with.callchains = seed & 2;
+        with.weights = seed & 4;
+        with.two_events = seed & 8;
         open_stream(ring_count, merged, seed < 16 ? 0 : -(uint64_t)PAGE * seed);
         model = (struct model){.seed = seed, .ordered = merged || ring_count == 1};
         for (int step = 0; step < STEPS; step++)
@@ -162,7 +193,7 @@ TEST(whatever_the_order_of_steps_each_record_comes_once_and_stays_intact)
             ;
         assert_null(memchr(model.unread, true, sizeof model.unread));
         assert_true(model.samples > STEPS / 10);
-        assert_int_equal(stream.tally.events[0].samples, model.samples);
+        assert_int_equal(samples_given(), model.samples);
         for (size_t slot = 0; slot < MOST_HELD; slot++)
             if (model.held[slot])
                 ptap_holds_release(&stream.holds, model.held[slot]);
@@ -177,7 +208,7 @@ enum { RACED_RECORDS = 20000 };
 static void *write_all(void *unused)
 {
     for (uint64_t time = 1; time <= RACED_RECORDS; time++)
-        while (!write_record((size_t)(time / 7 % stream.ring_count), time))
+        while (!write_record((size_t)(time / 7 % stream.rings.count), time))
             sched_yield();
     return unused;
 }
@@ -185,7 +216,7 @@ static void *write_all(void *unused)
 TEST(a_writer_on_another_thread_never_tears_a_record)
 {
     for (int variant = 0; variant < 3; variant++) {
-        with_callchains = variant == 1;
+        with.callchains = variant == 1;
         open_stream(variant == 2 ? 2 : 1, true, 0);
         pthread_t writer;
         require(pthread_create(&writer, NULL, write_all, NULL) == 0);
@@ -262,8 +293,8 @@ TEST(reading_goes_on_after_a_malformed_record)
     require(write_record(0, 2));
     expect_time(1);
     assert_fails(next(&record), EBADMSG, PTAP_REASON_MALFORMED_RECORD, "need 24");
-    assert_fails(ptap_stream_hold(&stream, &record, &error), EINVAL, PTAP_REASON_INVALID_ARGUMENT,
-                 "no record to hold");
+    assert_fails(ptap_stream_hold(&stream, record, &record, &error), EINVAL,
+                 PTAP_REASON_INVALID_ARGUMENT, "no record to hold");
     expect_time(2);
 }
 

@@ -1,4 +1,4 @@
-#include "live/sampler/existing.h"
+#include "live/open/existing.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "base/sysfs.h"

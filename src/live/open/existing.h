@@ -1,6 +1,6 @@
 /* The COMM and MMAP2 records of what was there before the events, which the kernel never writes. */
-#ifndef LIVE_SAMPLER_EXISTING_H
-#define LIVE_SAMPLER_EXISTING_H
+#ifndef LIVE_OPEN_EXISTING_H
+#define LIVE_OPEN_EXISTING_H
 
 #include "live/open/proc.h"
 

@@ -1,6 +1,6 @@
 /* Forking the child that will run a command, and all that it does before its exec. */
-#ifndef LIVE_OPEN_LAUNCH_H
-#define LIVE_OPEN_LAUNCH_H
+#ifndef LIVE_COMMAND_LAUNCH_H
+#define LIVE_COMMAND_LAUNCH_H
 
 #include <perftap/target.h>
 

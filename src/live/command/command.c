@@ -1,7 +1,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "live/open/launch.h"
+#include "live/command/launch.h"
 
 #include <poll.h>
 #include <signal.h>

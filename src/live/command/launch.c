@@ -1,4 +1,4 @@
-#include "live/open/launch.h"
+#include "live/command/launch.h"
 #include "base/array.h"
 #include "base/error.h"
 #include "base/options.h"

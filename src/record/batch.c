@@ -1,0 +1,208 @@
+#include "record/batch.h"
+
+#include <stdlib.h>
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+enum {
+    MOST_BATCHED_EVENTS = 64, /* Bounds the memory that a file with many events can ask for. */
+    PREFETCH_DISTANCE =
+        1024, /* Bytes. Each header tells where the next is, so misses would queue. */
+};
+
+enum batch_source { FROM_SPAN, FROM_ASCENDING_SPAN, FROM_LIST };
+
+void ptap_batch_plan(struct batch_plan *plan, struct layout *added)
+{
+    for (uint64_t id = 0; id < ID_CACHE_SIZE; id++)
+        batch_forget_id(plan, id);
+    if (added->attr.attr.sample_period == 0)
+        return;
+    if (plan->sampling_events++ == 0) {
+        plan->model = added;
+        plan->tail = added->tail_count == 0  ? TAIL_NONE
+                     : added->only_callchain ? TAIL_CALLCHAIN
+                                             : TAIL_ANY;
+    } else if (added->attr.attr.sample_type != plan->model->attr.attr.sample_type) {
+        plan->tail = TAIL_ANY;
+    }
+}
+
+static bool has_row(struct batch_plan *plan, struct layout *layout)
+{
+    if (layout->row)
+        return true;
+    if (plan->rows == MOST_BATCHED_EVENTS ||
+        !(layout->row = malloc(BATCH_SIZE * sizeof *layout->row)))
+        return false;
+    plan->rows++;
+    for (size_t i = 0; i < BATCH_SIZE; i++)
+        ptap_decoded_clone(&layout->row[i], &layout->decoded.record);
+    return true;
+}
+
+/* Returns NULL if the samples with this id cannot be batched. */
+static __attribute__((noinline)) struct layout *cache_id(struct ptap_decoder *decoder, uint64_t id)
+{
+    struct batch_plan *plan = &decoder->plan;
+    const uint64_t found = map_get(&decoder->ids, id);
+    struct layout *layout = found ? decoder->layouts.items[found - 1] : NULL;
+    if (!layout ||
+        (plan->tail != TAIL_ANY &&
+         layout->attr.attr.sample_type != plan->model->attr.attr.sample_type) ||
+        !has_row(plan, layout))
+        return NULL;
+    plan->ids[id % ID_CACHE_SIZE] = (struct cached_id){id, layout};
+    return layout;
+}
+
+/* What stays the same through one loop. It is copied, since a store to a record could alias it. */
+struct batch_loop {
+    enum batch_source source;
+    enum batch_tail tail;
+    bool by_id;
+    uint64_t fields, header; /* Of every sample, unless the tail is TAIL_ANY. */
+    size_t smallest;         /* The bytes that are read before the layout is known. */
+    size_t id_offset;
+};
+
+ALWAYS_INLINE uint64_t without_misc(const void *header)
+{
+    const struct perf_event_header mask = {.type = UINT32_MAX, .size = UINT16_MAX};
+    return load_u64(header) & load_u64(&mask);
+}
+
+/* Returns the size of the sample at `at`, or 0. Only a span has an `end`. */
+ALWAYS_INLINE size_t measure_sample(struct batch_loop loop, const uint8_t *at, const uint8_t *end)
+{
+    /* Stepping by the expected size spares each sample the wait for the last one's header. */
+    if (loop.tail == TAIL_NONE)
+        return without_misc(at) == loop.header ? loop.smallest : 0;
+    const size_t left = loop.source == FROM_LIST ? SIZE_MAX : (size_t)(end - at);
+    if (unlikely(left < HEADER_SIZE || load_u32(at) != PERF_RECORD_SAMPLE))
+        return 0;
+    const size_t size = load_u16(at + offsetof(struct perf_event_header, size));
+    if (unlikely(size < loop.smallest || size > left || size % WORD != 0))
+        return 0;
+    if (loop.source != FROM_LIST)
+        __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_DISTANCE));
+    return size;
+}
+
+ALWAYS_INLINE bool decode_in_row(struct batch_loop loop, const struct layout *layout,
+                                 struct decoded *decoded, const uint8_t *at, size_t size)
+{
+    if (loop.tail == TAIL_ANY)
+        return size >= layout->head_end && decode_sample(layout, decoded, at, size, NULL) == 0;
+    if (loop.tail == TAIL_CALLCHAIN) {
+        const uint64_t count = load_u64(at + loop.smallest - WORD);
+        if (unlikely(count != (size - loop.smallest) / WORD))
+            return false;
+        decoded->body.sample.callchain = (const void *)(at + loop.smallest);
+        decoded->body.sample.callchain_count = (size_t)count;
+    }
+    decode_sample_head(decoded, at, loop.fields);
+    return true;
+}
+
+/* Every caller passes constants for the loop's kind, so each gets a loop with no test of it. */
+ALWAYS_INLINE void fill_batch(struct ptap_decoder *decoder, struct batch *batch,
+                              struct batch_loop loop, struct record_span *span,
+                              const uint8_t *const *list, size_t limit)
+{
+    const uint8_t *at = span->at, *const end = span->end;
+    uint64_t earliest = span->earliest;
+    const uint64_t latest = span->latest;
+    struct layout *layout = decoder->plan.model;
+    const struct ptap_record **next = batch->records + batch->count, **const full = next + limit;
+    size_t place = batch->count * sizeof(struct decoded); /* In bytes, to spare a multiplication. */
+    uint8_t *row = loop.by_id ? NULL : (uint8_t *)layout->row;
+    for (; next < full; next++, place += sizeof(struct decoded)) {
+        if (loop.source == FROM_LIST)
+            at = *list++;
+        const size_t size = measure_sample(loop, at, end);
+        if (unlikely(size == 0))
+            break;
+        if (loop.by_id) {
+            const uint64_t id = load_u64(at + loop.id_offset);
+            const struct cached_id *cached = &decoder->plan.ids[id % ID_CACHE_SIZE];
+            if (likely(cached->id == id))
+                layout = cached->layout;
+            else if (!(layout = cache_id(decoder, id)))
+                break;
+            row = (uint8_t *)layout->row;
+        }
+        struct decoded *decoded = (struct decoded *)(void *)(row + place);
+        if (unlikely(!decode_in_row(loop, layout, decoded, at, size)))
+            break;
+        if (loop.source == FROM_ASCENDING_SPAN) {
+            if (unlikely(decoded->record.time < earliest || decoded->record.time > latest))
+                break;
+            earliest = decoded->record.time;
+        }
+        if (loop.by_id)
+            layout->batched++;
+        *next = &decoded->record;
+        at += size;
+    }
+    const size_t count = (size_t)(next - batch->records);
+    if (!loop.by_id)
+        layout->batched += count - batch->count;
+    batch->count = count;
+    span->at = at;
+    span->earliest = earliest;
+}
+
+ALWAYS_INLINE void fill_by_plan(struct ptap_decoder *decoder, struct batch *batch,
+                                enum batch_source source, struct record_span *span,
+                                const uint8_t *const *list, size_t limit)
+{
+    struct batch_plan *plan = &decoder->plan;
+    const bool by_id = decoder->layouts.count > 1 && (plan->sampling_events > 1 || !plan->is_live);
+    if (!plan->model || (by_id ? decoder->sample_id_offset == 0 : !has_row(plan, plan->model)))
+        return;
+    const struct perf_event_header header = {PERF_RECORD_SAMPLE, 0, plan->model->head_end};
+    const uint64_t fields = plan->model->attr.attr.sample_type, expected = without_misc(&header);
+    const size_t id_offset = decoder->sample_id_offset;
+    const size_t smallest = plan->tail == TAIL_ANY
+                                ? id_offset + WORD
+                                : header.size + (plan->tail == TAIL_CALLCHAIN ? (size_t)WORD : 0);
+    if (by_id && smallest < id_offset + WORD)
+        return;
+    limit = MIN(limit, BATCH_SIZE - batch->count);
+    if (source != FROM_LIST && plan->tail == TAIL_NONE &&
+        limit * smallest > (size_t)(span->end - span->at))
+        limit = (size_t)(span->end - span->at) / smallest;
+
+#define FILL(tail, by_id) \
+    fill_batch(decoder, batch, \
+               (struct batch_loop){source, tail, by_id, fields, expected, smallest, id_offset}, \
+               span, list, limit)
+    if (plan->tail == TAIL_NONE)
+        by_id ? FILL(TAIL_NONE, true) : FILL(TAIL_NONE, false);
+    else if (plan->tail == TAIL_CALLCHAIN)
+        by_id ? FILL(TAIL_CALLCHAIN, true) : FILL(TAIL_CALLCHAIN, false);
+    else
+        by_id ? FILL(TAIL_ANY, true) : FILL(TAIL_ANY, false);
+#undef FILL
+}
+
+void ptap_batch_add_span(struct ptap_decoder *decoder, struct batch *batch,
+                         struct record_span *span)
+{
+    fill_by_plan(decoder, batch, FROM_SPAN, span, NULL, BATCH_SIZE);
+}
+
+void ptap_batch_add_ascending(struct ptap_decoder *decoder, struct batch *batch,
+                              struct record_span *span)
+{
+    fill_by_plan(decoder, batch, FROM_ASCENDING_SPAN, span, NULL, BATCH_SIZE);
+}
+
+size_t ptap_batch_add_listed(struct ptap_decoder *decoder, struct batch *batch,
+                             const uint8_t *const *list, size_t count)
+{
+    const size_t before = batch->count;
+    fill_by_plan(decoder, batch, FROM_LIST, &(struct record_span){0}, list, count);
+    return batch->count - before;
+}
