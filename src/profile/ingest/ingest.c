@@ -1,6 +1,6 @@
 /* Follows a recording's records, and decides which of its samples a profile takes. */
 #include "profile/ingest/ingest.h"
-#include "profile/ingest/recent.h"
+#include "profile/ingest/weigh.h"
 #include "stacks/stacks.h"
 
 /* On LOST_SAMPLES: a filter's doing, and so no loss. */
@@ -21,8 +21,10 @@ static void note_skipped(struct model_facts *facts, uint64_t time)
     facts->last_skipped = MAX(facts->last_skipped, time);
 }
 
-static inline int take_sample(struct ingest *ingest, const struct ptap_record *record,
-                              uint32_t event_index, uint64_t period, struct ptap_error *error)
+static inline __attribute__((always_inline)) int take_sample(struct ingest *ingest,
+                                                             const struct ptap_record *record,
+                                                             uint32_t event_index, uint64_t period,
+                                                             struct ptap_error *error)
 {
     struct selection *selection = &ingest->selection;
     const uint32_t row = selection_event(selection, event_index);
@@ -57,11 +59,11 @@ static inline int take_sample(struct ingest *ingest, const struct ptap_record *r
     };
     if (unlikely((sample.thread = namer_thread(&ingest->namer, &sample)) == NO_ROW))
         return fail_memory(error);
-    return ptap_ingest_weigh(ingest, &sample, error);
+    return weigh_sample(ingest, &sample, error);
 }
 
-static int take_group(struct ingest *ingest, const struct ptap_record *record,
-                      struct ptap_error *error)
+static __attribute__((noinline)) int
+take_group(struct ingest *ingest, const struct ptap_record *record, struct ptap_error *error)
 {
     struct ptap_read_value member;
     for (size_t i = 0; ptap_read_get(record->as.sample->read, i, &member) == 0; i++) {
@@ -78,7 +80,8 @@ static int take_group(struct ingest *ingest, const struct ptap_record *record,
 }
 
 /* The model may have started afresh while these samples waited, so their rows are found again. */
-static int weigh_ready_samples(struct ingest *ingest, struct ptap_error *error)
+static __attribute__((noinline)) int weigh_ready_samples(struct ingest *ingest,
+                                                         struct ptap_error *error)
 {
     int result = 0;
     while (result >= 0 && ingest->deferred.ready) {
@@ -89,7 +92,7 @@ static int weigh_ready_samples(struct ingest *ingest, struct ptap_error *error)
         sample.thread = namer_thread(&ingest->namer, &sample);
         result = sample.event == NO_ROW || sample.thread == NO_ROW
                      ? fail_memory(error)
-                     : ptap_ingest_weigh(ingest, &sample, error);
+                     : weigh_sample(ingest, &sample, error);
     }
     return result;
 }

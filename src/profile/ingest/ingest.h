@@ -73,15 +73,4 @@ struct time_span {
 int ptap_ingest_add_time(struct ingest *ingest, const struct time_span *span,
                          struct ptap_error *error);
 
-/* weigh.c. These take a sample that has its event and thread. */
-
-/* Adds a sample, unwinding it if it has no stack yet. One whose stack is deferred is held back. */
-int ptap_ingest_weigh(struct ingest *ingest, struct sample *sample, struct ptap_error *error);
-/* Adds a span, with `marker` as its innermost location. */
-int ptap_ingest_weigh_span(struct ingest *ingest, struct sample *sample, uint32_t marker,
-                           struct ptap_error *error);
-/* Unwinds a record, within the limit on memory. */
-int ptap_ingest_unwind(struct ingest *ingest, const struct ptap_record *record,
-                       const struct ptap_stack **stack, struct ptap_error *error);
-
 #endif

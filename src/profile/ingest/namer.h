@@ -39,15 +39,17 @@ static inline uint32_t namer_location(struct namer *namer, uint32_t frame_number
     return likely(known) ? known - 1 : ptap_namer_add_location(namer, frame_number, is_in_kernel);
 }
 
-static inline uint32_t namer_thread(struct namer *namer, const struct sample *sample)
+static inline __attribute__((always_inline)) uint32_t namer_thread(struct namer *namer,
+                                                                   const struct sample *sample)
 {
     const bool has_ids = namer->model->traits.has_thread_ids;
     const struct model_thread thread = {sample->names.name, sample->names.process_name,
                                         has_ids ? sample->pid : 0, has_ids ? sample->tid : 0};
-    return likely(namer->last_thread_row &&
-                  memcmp(&thread, &namer->last_thread, sizeof thread) == 0)
-               ? namer->last_thread_row - 1
-               : ptap_namer_add_thread(namer, thread);
+    const struct model_thread *last = &namer->last_thread;
+    const bool is_same = thread.name == last->name && thread.process_name == last->process_name &&
+                         thread.pid == last->pid && thread.tid == last->tid;
+    return likely(is_same && namer->last_thread_row) ? namer->last_thread_row - 1
+                                                     : ptap_namer_add_thread(namer, thread);
 }
 
 /* Names the last of the locations that have no names yet. There must be one. */

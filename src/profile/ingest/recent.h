@@ -12,7 +12,7 @@
 enum { RECENT_SLOTS = 1 << 16, RECENT_WORDS = 1 << 19 };
 
 /* All that decides a stack, beside the callchain. */
-struct recent_key {
+struct __attribute__((may_alias)) recent_key {
     uint64_t generation, ip;
     uint32_t thread, event, misc, count;
 };
@@ -44,9 +44,12 @@ static inline int recent_find(const struct recent *recent, size_t slot,
     if (recent->slots[slot] == 0)
         return -1;
     const uint64_t *item = &recent->words[recent->slots[slot] - 1];
-    const bool same = memcmp(item, key, sizeof *key) == 0 &&
-                      (key->count == 0 || memcmp(item + RECENT_CALLCHAIN, callchain,
-                                                 key->count * sizeof *callchain) == 0);
+    const struct recent_key *kept = (const void *)item;
+    const bool same =
+        kept->generation == key->generation && kept->ip == key->ip && kept->thread == key->thread &&
+        kept->event == key->event && kept->misc == key->misc && kept->count == key->count &&
+        (key->count == 0 ||
+         memcmp(item + RECENT_CALLCHAIN, callchain, key->count * sizeof *callchain) == 0);
     return same ? (int)item[RECENT_VALUE] : -1;
 }
 

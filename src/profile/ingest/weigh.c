@@ -1,6 +1,4 @@
-/* Takes a sample from its stack to its entry in the model, or to the visitor. */
-#include "profile/ingest/ingest.h"
-#include "profile/ingest/recent.h"
+#include "profile/ingest/weigh.h"
 
 /* A frame takes little memory, so most stacks are spared the check of the limit. */
 enum { FRAMES_PER_CHECK = 4096 };
@@ -88,42 +86,14 @@ static uint32_t find_entry(struct ingest *ingest, const struct sample *sample, u
     return node == NO_ROW ? NO_ROW : model_add_entry(ingest->model, entry);
 }
 
-/* Adds to the totals, and returns the weights, lowered if need be so that no sum overflows. */
-static inline struct weights add_to_totals(struct model *model, const struct sample *sample,
-                                           uint32_t end)
-{
-    const uint64_t longest = INT64_MAX / 4;
-    struct model_event *event = sample->record ? &model->events.items[sample->event] : NULL;
-    struct weights *total = event ? &event->total : &model->facts.unsampled;
-    const struct weights weights = {
-        .samples = sample->weights.samples,
-        .period = MIN(sample->weights.period, INT64_MAX - total->period),
-        .cpu = MIN(sample->weights.cpu, longest - total->cpu),
-        .wait = MIN(sample->weights.wait, longest - total->wait),
-    };
-    if (event) {
-        event->first_time =
-            total->samples == 0 ? sample->time : MIN(event->first_time, sample->time);
-        event->last_time = MAX(event->last_time, sample->time);
-        if (end >= PTAP_STACK_CUT) {
-            event->cut++;
-            model->facts.cut_causes[(end - PTAP_STACK_CUT) % CUT_CAUSES]++;
-        }
-    }
-    weights_add(total, &weights);
-    return weights;
-}
-
-static inline int add_to_entry(struct ingest *ingest, const struct sample *sample, uint32_t row,
-                               struct ptap_error *error)
+static int add_to_entry(struct ingest *ingest, const struct sample *sample, uint32_t row,
+                        struct ptap_error *error)
 {
     struct model *model = ingest->model;
     if (unlikely(row == NO_ROW))
         return fail_memory(error);
-    struct model_entry *entry = &model->entries.items[row];
-    const struct weights weights = add_to_totals(model, sample, entry->end);
-    weights_add(&entry->weights, &weights);
-    if (likely(!model->traits.has_timeline))
+    const struct weights weights = weigh_in_entry(model, sample, row);
+    if (!model->traits.has_timeline)
         return 0;
     const struct model_moment moment = {sample->time, sample->duration, weights, row};
     return array_push(&model->timeline, moment) ? count_frames(ingest, 1, error)
@@ -162,30 +132,24 @@ int ptap_ingest_weigh_span(struct ingest *ingest, struct sample *sample, uint32_
                          : add_to_entry(ingest, sample, find_entry(ingest, sample, marker), error);
 }
 
-int ptap_ingest_weigh(struct ingest *ingest, struct sample *sample, struct ptap_error *error)
+int ptap_ingest_weigh(struct ingest *ingest, struct sample sample, struct recent_place place,
+                      struct ptap_error *error)
 {
-    const struct ptap_record *record = sample->record;
-    const struct ptap_sample *body = record->as.sample;
-    const bool is_repeatable = !sample->stack && !body->regs_user && !ingest->visit;
-    const struct recent_key key = {
-        sample->names.generation, body->ip,     sample->thread,
-        sample->event_index,      record->misc, (uint32_t)body->callchain_count};
-    const size_t slot = is_repeatable ? recent_slot(&key, body->callchain) : 0;
-    const int known = is_repeatable ? recent_find(ingest->recent, slot, &key, body->callchain) : -1;
-    if (likely(known >= 0))
-        return add_to_entry(ingest, sample, (uint32_t)known, error);
-
-    if (!sample->stack) {
-        const int result = ptap_ingest_unwind(ingest, record, &sample->stack, error);
+    if (place.known != NO_ROW)
+        return add_to_entry(ingest, &sample, place.known, error);
+    if (!sample.stack) {
+        const int result = ptap_ingest_unwind(ingest, sample.record, &sample.stack, error);
         if (result < 0)
             return result;
-        if (sample->stack->end == PTAP_STACK_DEFERRED)
-            return ptap_deferred_hold(&ingest->deferred, sample, error);
+        if (sample.stack->end == PTAP_STACK_DEFERRED)
+            return ptap_deferred_hold(&ingest->deferred, &sample, error);
     }
     if (ingest->visit)
-        return hand_to_visitor(ingest, sample, NO_ROW, error);
-    const uint32_t row = find_entry(ingest, sample, NO_ROW);
-    if (is_repeatable && row != NO_ROW)
-        recent_add(ingest->recent, slot, &key, body->callchain, (int)row);
-    return add_to_entry(ingest, sample, row, error);
+        return hand_to_visitor(ingest, &sample, NO_ROW, error);
+    const uint32_t row = find_entry(ingest, &sample, NO_ROW);
+    if (place.slot != NO_ROW && row != NO_ROW) {
+        const struct recent_key key = recent_key_of(&sample);
+        recent_add(ingest->recent, place.slot, &key, sample.record->as.sample->callchain, (int)row);
+    }
+    return add_to_entry(ingest, &sample, row, error);
 }
