@@ -56,6 +56,24 @@ test_trace_events_are_json_whose_slices_all_end() {
     holds out '.[0].traceEvents | any(.name == "[cut short]" and .cat == "cut")'
 }
 
+# The reader keeps a daemon, with its socket in a folder that the test names.
+test_the_firefox_profiler_reads_trace_events() {
+    local reader=$source_root/node_modules/.bin/profiler-cli
+    need node "$reader"
+    make_recording <<'END'
+4 0 100 101 main;Profile;process_name
+2 0 100 101 main;Screenshot
+END
+    expect 0 "$perftap" export --sysroot . -o trace.json
+    export PROFILER_CLI_SESSION_DIR=$PWD/sessions PROFILER_CLI_NO_SYMBOLICATE=1
+    # shellcheck disable=SC2064 # The path is wanted as it is now.
+    trap "'$reader' stop >/dev/null" EXIT
+    expect 0 "$reader" load trace.json
+    expect 0 "$reader" thread markers --list
+    grep -qE 'main .* 6(\.0+)?ms' out || fail "$(cat out)"
+    grep -qE 'process_name\(\) .* 4(\.0+)?ms' out || fail "$(cat out)"
+}
+
 test_csv_has_a_row_for_every_sample_of_every_event() {
     make_usual_recording
     expect 0 "$perftap" export --sysroot . --format csv
@@ -74,7 +92,7 @@ test_a_reader_that_leaves_early_is_no_error() {
 
 perf_records() {
     need perf
-    perf record -q -o perf.data --no-buildid-cache "$@" -- "$faults" 2000 2>err || skip "perf cannot record: $(head -n 1 err)"
+    perf record -q -o perf.data --no-buildid-cache "$@" -- "$faults" 2000 2>err || fail "$(cat err)"
 }
 
 # perf pads its columns differently from one version to the next, and picks among aliases in libc.
@@ -88,6 +106,7 @@ same_as_perf_script() {
 }
 
 test_script_is_what_perf_prints_for_callchains() {
+    need_callchains_from_perf
     perf_records -e page-faults:u -c 1 -g
     same_as_perf_script " main+0x"
 }
@@ -95,6 +114,17 @@ test_script_is_what_perf_prints_for_callchains() {
 test_script_is_what_perf_prints_without_callchains() {
     perf_records -e page-faults:u -e minor-faults:u -c 7 --sample-cpu
     same_as_perf_script "minor-faults:u:"
+}
+
+test_script_is_what_perf_prints_for_a_tracepoint() {
+    need perf
+    need_tracefs
+    with_tracefs perf record -q -N -o perf.data -e task:task_newtask -- sh -c '/bin/true; /bin/true'
+    # This tracepoint's print format has its fields as they are, but for flags in bare hex.
+    local tidy='s/[ \t]+/ /g; s/clone_flags=[0-9a-f]+//'
+    expect 0 "$perftap" export --format script
+    contains out "task:task_newtask: pid="
+    diff <(perf script -i perf.data | sed -E "$tidy") <(sed -E "$tidy" out)
 }
 
 test_the_members_of_a_sampled_group_have_their_own_periods() {

@@ -47,12 +47,18 @@ static int put_field(const struct ptap_field *field, void *context)
     return 0;
 }
 
+static bool is_tracepoint(const struct located_sample *located)
+{
+    const struct ptap_record *record = located->sample->record;
+    return record->attr && record->attr->type == PERF_TYPE_TRACEPOINT &&
+           located->sample->event_index == record->event;
+}
+
 static void put_heading(struct script *script, const struct located_sample *located,
                         const char *thread, bool has_callers)
 {
     const struct ptap_record *record = located->sample->record;
-    const bool tracepoint = record->attr && record->attr->type == PERF_TYPE_TRACEPOINT &&
-                            located->sample->event_index == record->event;
+    const bool tracepoint = is_tracepoint(located);
     fprintf(script->file, "%*s %5" PRId32 " ", has_callers ? 0 : 16, thread, (int32_t)record->tid);
     if (record->fields & PERF_SAMPLE_CPU)
         fprintf(script->file, "[%03" PRId32 "] ", (int32_t)record->cpu);
@@ -120,10 +126,12 @@ static int put_sample(const struct located_sample *located, const struct stack *
     const bool has_callers =
         cut || (located->sample->record->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
     put_heading(script, located, stack_frame(named, 0)->view.name, has_callers);
-    if (has_callers || located->left_out == stack->count)
+    /* A tracepoint's own address is always the same, so perf shows it only in a callchain. */
+    const size_t end = has_callers || !is_tracepoint(located) ? stack->count : located->left_out;
+    if (has_callers || located->left_out == end)
         putc_unlocked('\n', script->file);
     const uint32_t *location = located->locations + located->depth;
-    for (size_t i = located->left_out; i < stack->count; i++)
+    for (size_t i = located->left_out; i < end; i++)
         put_address(script, named->frames, &script->model->locations.items[*--location],
                     stack->addresses[i], has_callers);
     if (cut)

@@ -23,6 +23,7 @@ struct lane {
 struct trace_writer {
     yajl_gen json;
     struct output *output;
+    const struct frames *frames;
     ARRAY(struct lane) lanes;
     struct map lane_of_thread; /* To an index + 1. */
 };
@@ -61,27 +62,49 @@ static void put_name(struct trace_writer *trace, const struct lane *lane, const 
     yajl_gen_map_close(trace->json);
 }
 
-/* Begins a slice, or ends the innermost if `frame` is NULL. */
-static void put_edge(struct trace_writer *trace, const struct lane *lane, uint64_t time,
-                     const struct frame *frame)
+/* The Firefox Profiler takes an event of one of these names for Chrome's own, and fails on it. */
+static void put_label(struct trace_writer *trace, const char *label)
 {
+    static const char *const renamed[] = {
+        "Profile()",
+        "CpuProfile()",
+        "ProfileChunk()",
+        "Screenshot()",
+        "ScriptCatchup()",
+        "thread_name()",
+        "process_name()",
+        "process_labels()",
+        "thread_sort_index()",
+        "process_sort_index()",
+        "TracingStartedInBrowser()",
+    };
+    const size_t length = strlen(label);
+    for (size_t i = 0; i < COUNT_OF(renamed); i++)
+        if (strlen(renamed[i]) == length + strlen("()") && memcmp(renamed[i], label, length) == 0)
+            label = renamed[i];
+    json_text_member(trace->json, "name", label);
+}
+
+/* The phase B begins a slice, and E ends the innermost. Some readers need the name in both. */
+static void put_edge(struct trace_writer *trace, const struct lane *lane, const char *phase,
+                     uint64_t time, uint32_t id)
+{
+    const struct frame *frame = frame_at(trace->frames, id);
     char microseconds[sizeof "18446744073709551.615"];
     const int length = snprintf(microseconds, sizeof microseconds, "%" PRIu64 ".%03" PRIu64,
                                 time / 1000, time % 1000);
-    open_event(trace, lane, frame ? "B" : "E");
+    open_event(trace, lane, phase);
     json_text(trace->json, "ts");
     yajl_gen_number(trace->json, microseconds, (size_t)length);
-    if (frame) {
-        json_text_member(trace->json, "name", frame->view.label);
-        json_text_member(trace->json, "cat", categories[frame->view.kind]);
-    }
+    put_label(trace, frame->view.label);
+    json_text_member(trace->json, "cat", categories[frame->view.kind]);
     yajl_gen_map_close(trace->json);
 }
 
 static void end_slices(struct trace_writer *trace, struct lane *lane, size_t kept, uint64_t time)
 {
     for (; lane->open.count > kept; lane->open.count--)
-        put_edge(trace, lane, time, NULL);
+        put_edge(trace, lane, "E", time, lane->open.items[lane->open.count - 1]);
 }
 
 static void pause_lane(struct trace_writer *trace, struct lane *lane)
@@ -109,6 +132,7 @@ static int put_sample(const struct located_sample *located, const struct stack *
     if (*shown != NO_ROW && *shown != sample->event)
         return 0;
     *shown = sample->event;
+    trace->frames = stack->frames;
     const uint32_t *ids = stack->ids + 1;
     const size_t depth = stack->view.depth - 1;
     struct lane *lane = find_lane(trace, sample->record);
@@ -134,7 +158,7 @@ static int put_sample(const struct located_sample *located, const struct stack *
     end_slices(trace, lane, shared_depth(lane->open.items, lane->open.count, ids, depth), time);
     for (size_t level = lane->open.count; level < depth; level++) {
         lane->open.items[lane->open.count++] = ids[level];
-        put_edge(trace, lane, time, frame_at(stack->frames, ids[level]));
+        put_edge(trace, lane, "B", time, ids[level]);
     }
     lane->time = time;
     /* Events that are not paced by time have no interval, and get a millisecond. */

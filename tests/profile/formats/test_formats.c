@@ -85,7 +85,7 @@ TEST(script_has_return_addresses_and_marks_a_cut)
 
 #define SLICE(phase, time) "{\"ph\":\"" phase "\",\"pid\":100,\"tid\":100,\"ts\":" #time
 #define BEGIN(time, name) SLICE("B", time) ",\"name\":\"" name "\",\"cat\":\"jit\"},"
-#define END(time) SLICE("E", time) "}"
+#define END(time, name) SLICE("E", time) ",\"name\":\"" name "\",\"cat\":\"jit\"}"
 
 TEST(slices_span_the_samples_that_share_them_and_end_at_a_pause)
 {
@@ -96,9 +96,9 @@ TEST(slices_span_the_samples_that_share_them_and_end_at_a_pause)
     add_sample("main", .time = 50000000);
     /* clang-format off */
     assert_contains(output_of(TRACE_EVENTS, 0),
-        BEGIN(1000.000, "main") BEGIN(1000.000, "a") END(3000.000) ","
-        BEGIN(3000.000, "b") END(4000.000) "," END(4000.000) ","
-        BEGIN(50000.000, "main") END(51000.000) "]");
+        BEGIN(1000.000, "main") BEGIN(1000.000, "a") END(3000.000, "a") ","
+        BEGIN(3000.000, "b") END(4000.000, "b") "," END(4000.000, "main") ","
+        BEGIN(50000.000, "main") END(51000.000, "main") "]");
     /* clang-format on */
     assert_contains(note_on(PTAP_REASON_OTHER_EVENTS), "page-faults (1)");
 }
