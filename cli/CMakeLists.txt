@@ -11,7 +11,7 @@ target_link_libraries(perftap_cli PRIVATE perftap PkgConfig::yajl m)
 # What needs libperftap alone. The other files also need libperftap-profile.
 set(core_sources
   commands/doctor.c commands/list.c commands/stat.c commands/trace.c
-  options/habits.c options/options.c options/sampling.c options/target.c
+  options/endings.c options/habits.c options/options.c options/sampling.c options/target.c
   options/units.c
   print/json.c print/message.c print/output.c print/record.c print/stat_metrics.c
   print/stat_print.c print/stat_report.c

@@ -1,5 +1,6 @@
 /* Tries each ability through the library, so that its verdicts are the library's own refusals. */
 #include "commands/commands.h"
+#include "options/endings.h"
 #include "options/options.h"
 #include "print/json.h"
 #include "print/message.h"
@@ -194,6 +195,7 @@ int doctor_command(int argc, char **argv)
 {
     struct doctor_settings settings = {0};
     parse_options(&syntax, &(struct option_group){"Options", rows, &settings}, 1, argc, argv);
+    check_ending(settings.output, settings.json ? CONTENT_JSON : CONTENT_TEXT);
     FILE *stream = open_output(settings.output, stdout);
     if (!stream)
         return STATUS_FAILURE;

@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "options/endings.h"
 #include "options/input.h"
 #include "options/target.h"
 #include "options/units.h"
@@ -270,6 +271,7 @@ int dump_command(int argc, char **argv)
     const struct arguments arguments = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv);
     choose_recording(arguments.operand, dump.input, dump.aux_output);
     const char *path = choose_recording(arguments.operand, dump.input, dump.output);
+    check_ending(dump.output, dump.json ? CONTENT_JSON : CONTENT_TEXT);
 
     const struct ptap_reader_options options = {.size = sizeof options,
                                                 .flags = dump.by_time ? PTAP_READER_TIME_ORDER : 0};

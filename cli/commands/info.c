@@ -1,5 +1,6 @@
 #include "commands/info.h"
 #include "commands/commands.h"
+#include "options/endings.h"
 #include "options/input.h"
 #include "print/message.h"
 #include "print/output.h"
@@ -67,6 +68,7 @@ int info_command(int argc, char **argv)
     const struct option_group group = {"Options", rows, &info};
     const struct arguments arguments = parse_options(&syntax, &group, 1, argc, argv);
     const char *path = choose_recording(arguments.operand, info.input, info.output);
+    check_ending(info.output, info.json ? CONTENT_JSON : CONTENT_TEXT);
 
     struct ptap_reader *reader;
     struct totals totals = {0};

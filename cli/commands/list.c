@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "options/endings.h"
 #include "options/options.h"
 #include "print/json.h"
 #include "print/message.h"
@@ -91,6 +92,7 @@ int list_command(int argc, char **argv)
     struct list_settings settings = {0};
     const struct option_group group = {"Options", rows, &settings};
     const char *pattern = parse_options(&syntax, &group, 1, argc, argv).operand;
+    check_ending(settings.output, settings.json ? CONTENT_JSON : CONTENT_TEXT);
     if (pattern && is_word(pattern, strlen(pattern), "hw"))
         pattern = "hardware";
     else if (pattern && is_word(pattern, strlen(pattern), "sw"))

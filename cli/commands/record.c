@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "options/endings.h"
 #include "print/message.h"
 #include "print/output.h"
 #include "run/recording.h"
@@ -69,6 +70,7 @@ int record_command(int argc, char **argv)
     };
     char **command = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv).command;
     spare_program(settings.path, command);
+    check_ending(settings.path, CONTENT_RECORDING);
     settings.fd =
         strcmp(settings.path, "-") == 0 ? claim_standard_output() : open_named_pipe(settings.path);
     bool is_written;

@@ -1,5 +1,6 @@
 #include "commands/stat.h"
 #include "commands/commands.h"
+#include "options/endings.h"
 #include "options/units.h"
 #include "print/message.h"
 #include "print/output.h"
@@ -156,6 +157,9 @@ int stat_command(int argc, char **argv)
     counting.command = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv).command;
     check_settings(&counting);
     spare_program(counting.settings.output, counting.command);
+    check_ending(counting.settings.output, counting.settings.json  ? CONTENT_JSON
+                                           : counting.settings.csv ? CONTENT_CSV
+                                                                   : CONTENT_TEXT);
     getrusage(RUSAGE_CHILDREN, &counting.former_usage);
 
     struct ptap_counters *counters = NULL;

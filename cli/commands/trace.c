@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "options/endings.h"
 #include "options/sampling.h"
 #include "options/units.h"
 #include "print/message.h"
@@ -308,6 +309,7 @@ int trace_command(int argc, char **argv)
     const struct arguments arguments = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv);
     check_sampling(&trace.options);
     spare_program(trace.output, arguments.command);
+    check_ending(trace.output, trace.json ? CONTENT_JSON : CONTENT_TEXT);
 
     int status = run_prepare(&trace.run, &trace.target, arguments.command);
     if (status == 0 && (status = open_sampler(&trace)) == 0)

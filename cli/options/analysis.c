@@ -127,12 +127,6 @@ bool is_standard_output(const char *output)
     return !output || strcmp(output, "-") == 0;
 }
 
-bool has_ending(const char *output, const char *ending)
-{
-    return output && strlen(output) >= strlen(ending) &&
-           strcasecmp(output + strlen(output) - strlen(ending), ending) == 0;
-}
-
 void describe_profile(struct profile_request *request, const struct analysis *analysis)
 {
     if (analysis->periods && analysis->weight && analysis->weight != PTAP_WEIGHT_PERIOD)

@@ -2,6 +2,7 @@
 #ifndef CLI_OPTIONS_ANALYSIS_H
 #define CLI_OPTIONS_ANALYSIS_H
 
+#include "options/endings.h"
 #include "options/input.h"
 #include "options/target.h"
 
@@ -40,9 +41,6 @@ const char *parse_analysis(const struct syntax *syntax, const struct option_row 
 
 /* Whether -o, which may be NULL, leaves the result on standard output. */
 bool is_standard_output(const char *output);
-
-/* Whether the name of `output`, which may be NULL, ends in such as ".svg". */
-bool has_ending(const char *output, const char *ending);
 
 /* The library's options. It points into itself, and into the analysis. */
 struct profile_request {

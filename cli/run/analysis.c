@@ -70,7 +70,7 @@ static bool was_said(const struct ptap_recorder *recorder, const struct ptap_err
             return true;
     return recorder &&
            (note->reason == PTAP_REASON_CUT_STACKS || note->reason == PTAP_REASON_MISSED_SAMPLES ||
-            note->reason == PTAP_REASON_NO_SAMPLES);
+            note->reason == PTAP_REASON_NO_SAMPLES || note->reason == PTAP_REASON_DETACHED);
 }
 
 void say_profile_notes(const struct ptap_profile *profile, const struct analysis *analysis,
@@ -97,6 +97,7 @@ void say_profile_notes(const struct ptap_profile *profile, const struct analysis
 static int write_output(struct ptap_profile *profile, const struct analysis *analysis,
                         const struct ptap_recorder *recorder, struct reading_progress *progress)
 {
+    check_ending(analysis->output, content_of(ptap_profile_format_name(analysis->format)));
     FILE *file = open_output(analysis->output, stdout);
     if (!file)
         return STATUS_FAILURE;

@@ -142,6 +142,8 @@ static int add_notes(struct ptap_profile *profile, const struct ptap_profile *so
     const struct caveat_subject subject = {&profile->model, shown,
                                            source->ingest.selection.event_name};
     if (result >= 0)
+        result = ptap_detachments_tell(&source->ingest.detachments, &profile->notes, error);
+    if (result >= 0)
         result = ptap_caveats_note(&profile->notes, &subject, error);
     for (size_t i = 0; result >= 0 && (note = ptap_stacks_note(source->ingest.stacks, i)); i++)
         result = ptap_notes_add(&profile->notes, note, error);

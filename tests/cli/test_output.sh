@@ -65,6 +65,24 @@ test_record_keeps_the_earlier_recording() {
     [[ ! -e ran ]]
 }
 
+test_a_name_that_promises_another_format_gets_a_warning() {
+    expect 0 "$perftap" record -e page-faults:u -c 1 -- true
+    local words
+    for words in "export -o a.svg" "export -f csv -o a.JSON" "flamegraph -o a.pb.gz" "info -o a.csv" \
+        "report -o a.html" "dump -o a.json" "export -o a.folded.gz" "record -o a.svg -- true" \
+        "stat --csv -o a.json -- true" "trace -o a.data -- true"; do
+        # shellcheck disable=SC2086 # These are several words.
+        expect 0 "$perftap" $words
+        contains err "whatever its name says"
+    done
+    for words in "export -o a.folded" "export -o a.pb.gz" "export -o a.json" "flamegraph -o a.SVG" \
+        "dump --json -o a.json" "report -o a.txt" "stat --csv -o a.txt -- true" "export -o a.out"; do
+        # shellcheck disable=SC2086
+        expect 0 "$perftap" $words
+        lacks err "whatever its name says"
+    done
+}
+
 # dd sets the flag on the pipe's end that it shares with the command after it.
 test_descriptors_that_do_not_block_are_waited_for() {
     "$perftap" record -e page-faults:u -c 1 -o - -- "$faults" 3000 2>err | cat >piped.data

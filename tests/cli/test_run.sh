@@ -87,6 +87,8 @@ test_a_recording_tells_of_the_descendants_that_it_did_not_see() {
     make_detaching_shell
     expect 0 "$perftap" record -- sh -c './job -c true; /bin/true; ./job -c true; ./job -c true'
     grep -qE 'nothing was seen of job \(process [0-9]+\) and 2 more' err || fail "$(cat err)"
+    expect 0 "$perftap" report
+    contains err "nothing was seen of job"
     expect 0 "$perftap" record -- sh -c '/bin/true; /bin/true'
     lacks err "nothing was seen"
 }

@@ -133,6 +133,7 @@ static int follow(struct ingest *ingest, const struct ptap_record *record, struc
     if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_DROPPED_BY_BPF))
         add_capped(&facts->lost_samples, record->as.lost->lost);
     facts->throttles += record->type == PERF_RECORD_THROTTLE;
+    ptap_detachments_feed(&ingest->detachments, record);
     measure_event_names(ingest);
     const int result = ptap_stacks_feed(ingest->stacks, record, error);
     return result < 0 ? result : ptap_ingest_check_memory(ingest, 0, error);

@@ -7,6 +7,7 @@
 #include "profile/ingest/group_values.h"
 #include "profile/ingest/namer.h"
 #include "profile/ingest/selection.h"
+#include "stacks/process/detachments.h"
 
 struct recent;
 
@@ -31,6 +32,7 @@ struct ingest {
     struct group_values group_values;
     struct deferred deferred;
     struct namer namer;
+    struct detachments detachments;
     size_t events_measured;
 
     /* weigh.c */
