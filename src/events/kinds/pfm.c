@@ -1,7 +1,7 @@
 #include "events/kinds/pfm.h"
 #include "base/array.h"
+#include "base/library.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #define FUNCTION(name) \
@@ -9,10 +9,7 @@
         "pfm_" #name, offsetof(struct libpfm, name) \
     }
 
-static const struct {
-    const char *symbol;
-    size_t offset;
-} functions[] = {
+static const struct library_function functions[] = {
     FUNCTION(initialize),          FUNCTION(strerror),
     FUNCTION(find_event),          FUNCTION(get_event_next),
     FUNCTION(get_pmu_info),        FUNCTION(get_event_info),
@@ -25,14 +22,8 @@ static bool is_loaded;
 /* It stays loaded, since the program may use libpfm4 too and shares its state. */
 static void load(void)
 {
-    void *handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        void *address = handle ? dlsym(handle, functions[i].symbol) : NULL;
-        if (!address)
-            return;
-        memcpy((char *)&library + functions[i].offset, &address, sizeof address);
-    }
-    is_loaded = library.initialize() == 0;
+    is_loaded = ptap_library_load(&library, "libpfm.so.4", functions, COUNT_OF(functions)) &&
+                library.initialize() == 0;
 }
 
 const struct libpfm *ptap_libpfm(void)
