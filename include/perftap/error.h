@@ -98,7 +98,7 @@ struct ptap_error {
 };
 
 /** Returns a reason's name, such as "paranoid", or NULL if this library does not know it. */
-const char *ptap_reason_name(enum ptap_reason reason);
+const char *ptap_reason_name(uint32_t reason);
 
 PTAP_END_DECLS
 

@@ -84,7 +84,7 @@ static const struct {
     {PTAP_REASON_NO_UNWINDER, "no_unwinder"},
 };
 
-const char *ptap_reason_name(enum ptap_reason reason)
+const char *ptap_reason_name(uint32_t reason)
 {
     for (size_t i = 0; i < COUNT_OF(reasons); i++)
         if (reasons[i].reason == reason)
