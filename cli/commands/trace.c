@@ -207,6 +207,7 @@ static void put_totals(struct json *json, const struct ptap_sampling_totals *tot
 {
     json_unsigned(json, "samples", totals->samples);
     json_figure(json, "lost", totals->lost);
+    json_figure(json, "skipped_ticks", totals->skipped_ticks);
     json_figure(json, "count", totals->count);
     json_unsigned(json, "lost_samples", totals->lost_samples);
     json_unsigned(json, "throttles", totals->throttles);
@@ -245,6 +246,10 @@ static void say_summary(const struct tracing *trace, const struct ptap_sampling_
     else if (totals->lost == PTAP_UNKNOWN)
         say("%s; how many were lost is unknown, and LOST records tell of %s", samples,
             GROUPED(totals->lost_in_rings));
+    else if (totals->lost > 0 && totals->skipped_ticks == totals->lost)
+        say("%s; the kernel's timer could not keep this rate and skipped %s ticks; take fewer "
+            "samples",
+            samples, GROUPED(totals->lost));
     else if (totals->lost > 0)
         say("%s, %s lost (%.1f%%); try a larger --ring-size, or fewer samples", samples,
             GROUPED(totals->lost),

@@ -3,7 +3,8 @@
  *
  * A recorder has two threads of its own, which take no signals and whose samples are left out. One
  * empties the rings, and the other unwinds and writes, so the caller need only start and finish it.
- * It belongs to the process that opened it: in a forked child, closing it does nothing.
+ * It belongs to the process that opened it: in a forked child, closing it only releases that
+ * child's descriptors.
  */
 #ifndef PERFTAP_RECORDER_H
 #define PERFTAP_RECORDER_H

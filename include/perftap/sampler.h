@@ -191,11 +191,17 @@ struct ptap_sampling_totals {
     uint64_t lost_samples;   /**< Samples that the hardware dropped: LOST_SAMPLES records. */
     uint64_t throttles;      /**< How often the kernel silenced an event for sampling too fast. */
     uint64_t throttled_time; /**< Nanoseconds of those silences that have ended. */
-    /* The rest are the whole sampler's, whichever event is asked for. */
+    /* The next three are the whole sampler's, whichever event is asked for. */
     uint64_t lost_side_band; /**< Side-band records dropped. Unknown before Linux 6.0. */
     /** The sum of the LOST records so far: the same drops as above, but mixed and reported late. */
     uint64_t lost_in_rings;
     uint64_t out_of_order; /**< Records that came too late to be merged in their place. */
+    /**
+     * The part of this event's `lost` that no ring is to blame for: ticks of a clock that the
+     * kernel skipped and added to the next sample's `period`. Unknown if a ring may have been full
+     * too.
+     */
+    uint64_t skipped_ticks;
 };
 
 /** Gives the totals of the event at `index`, or of PTAP_ALL_EVENTS, until the next such call. */

@@ -35,6 +35,12 @@ static inline uint32_t attr_extended_type(const struct perf_event_attr *attr)
     return is_generic ? (uint32_t)(attr->config >> EXTENDED_TYPE_SHIFT) : 0;
 }
 
+static inline bool attr_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* Copies by the attr's own size. The copy's size covers at least every known member. */
 static inline int attr_copy(union attr *copy, const struct perf_event_attr *attr,
                             struct ptap_error *error)

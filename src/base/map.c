@@ -14,8 +14,10 @@ static bool grow(struct map *map)
     for (size_t i = 0; i < map->capacity; i++)
         if (map->slots[i].value != 0)
             *map_find(&grown, map->slots[i].key) = map->slots[i];
-    free(map->slots);
+    /* In this order, a child that another thread forks just now can still free the map. */
+    struct map_slot *outgrown = map->slots;
     *map = grown;
+    free(outgrown);
     return true;
 }
 

@@ -28,6 +28,16 @@ static bool on_loss(struct ptap_error *note, const struct ptap_recorder *recorde
     return recorder->totals.lost > 0;
 }
 
+static bool on_skipped_ticks(struct ptap_error *note, const struct ptap_recorder *recorder)
+{
+    ptap_error_set(note, 0, PTAP_REASON_SAMPLE_RATE, 0,
+                   "the kernel's timer could not keep this rate and skipped %" PRIu64
+                   " ticks, which it added to the periods of the next samples; for samples of "
+                   "equal weight, take fewer",
+                   recorder->skipped_ticks);
+    return recorder->skipped_ticks > 0 && recorder->skipped_ticks != PTAP_UNKNOWN;
+}
+
 static bool on_side_band(struct ptap_error *note, const struct ptap_recorder *recorder)
 {
     const uint64_t lost = recorder->totals.lost_side_band;
@@ -90,8 +100,8 @@ static bool on_cut_stacks(struct ptap_error *note, const struct ptap_recorder *r
 
 int ptap_recorder_advise(struct ptap_recorder *recorder, struct ptap_error *error)
 {
-    static advice *const all_advice[] = {on_emptiness, on_loss, on_side_band, on_throttling,
-                                         on_cut_stacks};
+    static advice *const all_advice[] = {on_emptiness, on_loss,       on_skipped_ticks,
+                                         on_side_band, on_throttling, on_cut_stacks};
     int result = ptap_detachments_tell(&recorder->store.detachments, &recorder->notes, error);
     for (size_t i = 0; result >= 0 && i < COUNT_OF(all_advice); i++) {
         struct ptap_error note;

@@ -29,6 +29,18 @@ static bool is_own_sample(const struct ptap_recorder *recorder, const struct pta
            (tid == recorder->drainer.tid || tid == recorder->storer.tid);
 }
 
+/*
+ * A recording lists its events' ids at its start. The events of a thread that the sampler took on
+ * later have higher ones, so their records borrow an id that is listed.
+ */
+static uint64_t listed_id(const struct ptap_recorder *recorder, const struct ptap_record *record)
+{
+    const struct ptap_recorded_event *event = header_event(&recorder->store.header, record->event);
+    const bool is_late =
+        event && event->id_count > 0 && record->id > event->ids[event->id_count - 1];
+    return is_late ? event->ids[0] : record->id;
+}
+
 /* In a ring each sample takes its whole window. Encoding it keeps only what the stack fills. */
 static int keep(struct drain *drain, const struct ptap_record *record, void *room,
                 struct ptap_error *error)
@@ -37,9 +49,12 @@ static int keep(struct drain *drain, const struct ptap_record *record, void *roo
     const bool is_sample = record->type == PERF_RECORD_SAMPLE;
     if (is_sample && is_own_sample(recorder, record))
         return 0;
-    if (is_sample && record->fields & PERF_SAMPLE_STACK_USER) {
+    struct ptap_record listed = *record;
+    listed.id = listed_id(recorder, record);
+    if ((is_sample && record->fields & PERF_SAMPLE_STACK_USER) ||
+        (listed.id != record->id && record->as.any)) {
         const int result =
-            ptap_record_encode(record, record->attr, room, LARGEST_RECORD_SIZE, error);
+            ptap_record_encode(&listed, record->attr, room, LARGEST_RECORD_SIZE, error);
         if (result < 0)
             return result;
     } else {

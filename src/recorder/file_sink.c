@@ -59,3 +59,9 @@ void ptap_file_sink_close(struct file_sink *file)
 {
     ptap_writer_close(file->writer);
 }
+
+void ptap_file_sink_disown(struct file_sink *file)
+{
+    if (file->writer)
+        ptap_destination_finish(&file->writer->destination, NULL);
+}

@@ -16,5 +16,7 @@ struct file_sink {
 int ptap_file_sink_open(struct file_sink *file, const char *path,
                         const struct ptap_recorder_options *options, struct ptap_error *error);
 void ptap_file_sink_close(struct file_sink *file);
+/* For a forked child: closes its copy of the descriptor, and leaves the file alone. */
+void ptap_file_sink_disown(struct file_sink *file);
 
 #endif

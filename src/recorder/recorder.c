@@ -162,21 +162,32 @@ static bool is_inherited(const struct ptap_recorder *recorder)
     return recorder->owner != getpid();
 }
 
-void ptap_recorder_close(struct ptap_recorder *recorder)
+/* A forked child calls this too, so it touches nothing that a thread may have left half done. */
+static void close_descriptors(struct ptap_recorder *recorder)
 {
-    if (!recorder || is_inherited(recorder))
-        return;
-    end_threads(recorder);
-    ptap_file_sink_close(&recorder->file);
-    ptap_store_close(&recorder->store);
     ptap_sampler_close(recorder->sampler);
-    ptap_backlog_free(&recorder->backlog);
-    ptap_notes_free(&recorder->notes);
-    pthread_mutex_destroy(&recorder->lock);
     if (recorder->wake_fd >= 0)
         close(recorder->wake_fd);
     if (recorder->ended_fd >= 0)
         close(recorder->ended_fd);
+}
+
+void ptap_recorder_close(struct ptap_recorder *recorder)
+{
+    if (!recorder)
+        return;
+    if (is_inherited(recorder)) {
+        ptap_file_sink_disown(&recorder->file);
+        close_descriptors(recorder);
+        return;
+    }
+    end_threads(recorder);
+    ptap_file_sink_close(&recorder->file);
+    ptap_store_close(&recorder->store);
+    close_descriptors(recorder);
+    ptap_backlog_free(&recorder->backlog);
+    ptap_notes_free(&recorder->notes);
+    pthread_mutex_destroy(&recorder->lock);
     free(recorder);
 }
 
@@ -246,6 +257,11 @@ const struct ptap_recording_totals *ptap_recorder_totals(struct ptap_recorder *r
     return totals;
 }
 
+static uint64_t known_skipped_ticks(const struct ptap_sampling_totals *totals)
+{
+    return totals->skipped_ticks == PTAP_UNKNOWN ? 0 : totals->skipped_ticks;
+}
+
 /* As perf does, since loss at the very end never gets a LOST record. */
 static int store_loss(struct ptap_recorder *recorder, size_t event, struct ptap_error *error)
 {
@@ -254,7 +270,8 @@ static int store_loss(struct ptap_recorder *recorder, size_t event, struct ptap_
     if (result < 0)
         return result;
     const bool is_side_band = !ptap_recorder_event(recorder, event + 1);
-    const struct ptap_lost lost = {.lost = is_side_band ? totals->lost_side_band : totals->lost};
+    const struct ptap_lost lost = {
+        .lost = is_side_band ? totals->lost_side_band : totals->lost - known_skipped_ticks(totals)};
     if (lost.lost == 0 || lost.lost == PTAP_UNKNOWN)
         return 0;
     const struct ptap_record record = {.type = PERF_RECORD_LOST_SAMPLES, .as.lost = &lost};
@@ -273,7 +290,8 @@ static int settle_loss(struct ptap_recorder *recorder, struct ptap_error *error)
     if (result < 0)
         return result;
     if (exact->lost != PTAP_UNKNOWN) {
-        totals->lost = exact->lost;
+        recorder->skipped_ticks = exact->skipped_ticks;
+        totals->lost = exact->lost - known_skipped_ticks(exact);
         totals->lost_side_band = exact->lost_side_band;
     }
     totals->lost += exact->lost_samples;

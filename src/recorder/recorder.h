@@ -40,6 +40,8 @@ struct ptap_recorder {
 
     bool is_finished;
     struct ptap_recording_totals totals;
+    /* As in `struct ptap_sampling_totals`, but not part of `lost` if known. */
+    uint64_t skipped_ticks;
     struct notes notes;
 };
 

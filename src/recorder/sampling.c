@@ -13,6 +13,7 @@ enum {
     LARGEST_DEFAULT_RING = 4 << 20,
     SMALLEST_DEFAULT_RING = 512 << 10, /* What any user may lock for each CPU. */
     DEFAULT_RINGS_IN_ALL = 256 << 20,
+    SHORTEST_STEADY_TICK = 100000, /* Nanoseconds. */
 };
 
 static uint64_t default_ring_size(void)
@@ -115,10 +116,14 @@ static void choose_defaults(struct ptap_sampler_options *wanted,
     if (!(wanted->flags & PTAP_SAMPLER_USE_CLOCKID) && !wanted->clockid)
         wanted->clockid = CLOCK_MONOTONIC; /* That of JIT compilers' logs. */
     /* The backlog orders the records, so that none has to wait in a ring for those of others. */
-    wanted->flags = PTAP_SAMPLER_UNORDERED | PTAP_SAMPLER_USE_CLOCKID;
+    wanted->flags |= PTAP_SAMPLER_UNORDERED | PTAP_SAMPLER_USE_CLOCKID;
     if (options->delay || options->flags & PTAP_RECORDER_PAUSED)
         wanted->flags |= PTAP_SAMPLER_START_LATER;
     wanted->side_band |= PTAP_SIDE_BAND_TASKS | PTAP_SIDE_BAND_MMAP;
+    wanted->allow |= PTAP_ALLOW_PER_THREAD;
+    /* Where the kernel skips a fast clock's ticks, only a sample's period tells how many. */
+    if (wanted->sample_period > 1 && wanted->sample_period < SHORTEST_STEADY_TICK)
+        wanted->sample_type |= PERF_SAMPLE_PERIOD;
     if (!options->events && !wanted->events)
         wanted->allow |= PTAP_ALLOW_CPU_CLOCK | PTAP_ALLOW_USER_ONLY;
     if (!wanted->sample_freq)
@@ -138,9 +143,11 @@ int ptap_recorder_open_sampler(struct ptap_sampler **sampler,
         ptap_options_copy(&wanted, sizeof wanted, options->sampler, "options.sampler", error);
     if (result < 0)
         return result;
-    if (wanted.flags & ~(uint32_t)PTAP_SAMPLER_USE_CLOCKID || wanted.aux_size)
-        return fail_invalid(
-            error, "a recorder's sampler takes no aux_size, and no flag but for the clock");
+    const uint32_t allowed_flags =
+        PTAP_SAMPLER_USE_CLOCKID | PTAP_SAMPLER_SHARED_SIDE_BAND | PTAP_SAMPLER_PER_THREAD;
+    if (wanted.flags & ~allowed_flags || wanted.aux_size)
+        return fail_invalid(error, "a recorder's sampler takes no aux_size, and no flag but for "
+                                   "the clock and for saving descriptors");
     if (options->events && wanted.events)
         return fail_invalid(error, "give event text or a list of events, not both");
     choose_defaults(&wanted, options);

@@ -198,12 +198,14 @@ TEST(a_failed_write_ends_the_recording_and_comes_back_from_the_finish)
 TEST(a_forked_child_leaves_the_recording_alone)
 {
     const struct pages pages = pages_map(50);
+    const size_t descriptors = count_open_descriptors();
     start();
     const pid_t child = fork();
     if (child == 0) {
         const int result = ptap_recorder_finish(recorder, NULL);
         ptap_recorder_close(recorder);
-        _exit(result != -EINVAL);
+        /* One may be a file that a thread of the parent was reading at that moment. */
+        _exit(result != -EINVAL || count_open_descriptors() > descriptors + 1);
     }
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);

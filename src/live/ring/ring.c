@@ -56,7 +56,8 @@ int ptap_ring_attach(struct ptap_ring *ring, struct ptap_error *error)
         return fail_memory(error);
     ring->shared_data = (const uint8_t *)ring->control + offset;
     ring->data = ring->backward ? ring->copy : ring->shared_data;
-    ring->position = ring->head = ring->done = ring->control->data_tail / WORD * WORD;
+    ring->position = ring->head = ring->done = ring->tail_at_load =
+        ring->control->data_tail / WORD * WORD;
     return 0;
 }
 
@@ -195,5 +196,6 @@ int ptap_ring_pause(struct ptap_ring *ring, int paused, struct ptap_error *error
                    ? fail(error, ENOTTY, PTAP_REASON_OLD_KERNEL, "pausing a ring needs Linux 4.7")
                    : fail_errno(error, "cannot %s a ring", paused ? "pause" : "resume");
     ring->paused = paused;
+    ring->fullest = paused ? UINT64_MAX : ring->fullest; /* A paused ring has no room. */
     return 0;
 }

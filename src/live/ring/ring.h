@@ -14,6 +14,7 @@ enum {
     DEFAULT_RING_SIZE = 256 * KIB,
     /* The tail is published after this share of the ring, not after each record. */
     RING_BATCHES = 16,
+    LARGEST_LOST = 72,  /* With a full trailer. The kernel may put one in front of any record. */
     PREFETCH_AHEAD = 8, /* Records. */
 };
 
@@ -40,6 +41,8 @@ struct ptap_ring {
     ARRAY(struct ring_pin) pins; /* By position. Those before `oldest_pin` mean nothing. */
     size_t oldest_pin;
     bool backward, overwrite, paused;
+    /* The most that it can have held until the head was last loaded, and the tail then. */
+    uint64_t fullest, tail_at_load;
     /* One record that wraps, or a whole snapshot. */
     uint8_t *copy;
     uint64_t copied_position;
@@ -126,6 +129,8 @@ static inline int ring_load_head(struct ptap_ring *ring, struct ptap_error *erro
                     "a ring of %zu bytes is corrupt: its head is %llu bytes past its tail",
                     ring->size, (unsigned long long)used);
     ring->head = ring->position + unread;
+    ring->fullest = MAX(ring->fullest, ring->head - ring->tail_at_load);
+    ring->tail_at_load = ring_tail(ring);
     return 0;
 }
 

@@ -205,7 +205,8 @@ int ptap_sampler_assemble(struct ptap_sampler **made, const char *text,
 
 void ptap_sampler_close(struct ptap_sampler *sampler)
 {
-    if (!sampler)
+    /* A change can only be under way in a forked child, whose copy is then not fit to walk. */
+    if (!sampler || sampler->changes > 0)
         return;
     ptap_waiter_close(&sampler->waiter);
     for (size_t i = 0; i < sampler->stream.rings.count; i++)

@@ -59,8 +59,7 @@ static void set_rate(struct perf_event_attr *attr, const struct ptap_sampler_opt
             attr->sample_period = options->sample_period ? options->sample_period : 1;
     }
     const bool counted_in_software =
-        trace || (attr->type == PERF_TYPE_SOFTWARE && !is_software(attr, PERF_COUNT_SW_CPU_CLOCK) &&
-                  !is_software(attr, PERF_COUNT_SW_TASK_CLOCK));
+        trace || (attr->type == PERF_TYPE_SOFTWARE && !attr_is_clock(attr));
     /* With this field, perf_swevent_event() would sample every hit whatever the period. */
     if (attr->freq)
         attr->sample_type |= PERF_SAMPLE_PERIOD;

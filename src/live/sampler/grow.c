@@ -100,6 +100,7 @@ void ptap_sampler_follow_threads(struct ptap_sampler *sampler, pid_t pid)
     enum { MOST_ROUNDS = 8 };
     if (sampler->scope == PTAP_SCOPE_THREAD)
         return;
+    sampler->changes++;
     ptap_sampler_retire(sampler);
     struct ptap_error error;
     pid_array threads = {0};
@@ -112,6 +113,7 @@ void ptap_sampler_follow_threads(struct ptap_sampler *sampler, pid_t pid)
     free(threads.items);
     if (result < 0)
         note_missed_threads(sampler, &error);
+    sampler->changes--;
 }
 
 void ptap_sampler_follow_fork(struct ptap_sampler *sampler, const struct ptap_task *fork)
@@ -145,7 +147,7 @@ static int check_is_new(const struct ptap_sampler *sampler, pid_t id, struct pta
     return result;
 }
 
-int ptap_sampler_add_process(struct ptap_sampler *sampler, pid_t pid, struct ptap_error *error)
+static int add_process(struct ptap_sampler *sampler, pid_t pid, struct ptap_error *error)
 {
     if (sampler->scope >= PTAP_SCOPE_CPUS)
         return fail_invalid(error, "a sampler of CPUs or a cgroup cannot take on a process");
@@ -167,4 +169,12 @@ int ptap_sampler_add_process(struct ptap_sampler *sampler, pid_t pid, struct pta
     if (sampler_has_flag(sampler, PTAP_SAMPLER_PER_THREAD))
         ptap_sampler_follow_threads(sampler, pid);
     return 0;
+}
+
+int ptap_sampler_add_process(struct ptap_sampler *sampler, pid_t pid, struct ptap_error *error)
+{
+    sampler->changes++;
+    const int result = add_process(sampler, pid, error);
+    sampler->changes--;
+    return result;
 }

@@ -9,9 +9,6 @@ struct held {
     struct ptap_ring *ring;
 };
 
-/* A LOST with a full trailer, which the kernel may put in front of any record. */
-enum { LARGEST_LOST = 72 };
-
 static void free_chain(struct held *held)
 {
     while (held) {

@@ -78,6 +78,7 @@ static bool close_own_ring(struct ptap_sampler *sampler, const struct ptap_event
         return false;
     ptap_map_remove(&sampler->rings, ring_key(event));
     ptap_ring_close(ring);
+    sampler->has_closed_rings = true;
     return true;
 }
 

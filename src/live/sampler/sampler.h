@@ -33,7 +33,8 @@ struct ptap_sampler {
     struct ptap_decoder *decoder;
     size_t side_band; /* Its event's index, or SIZE_MAX. */
     uint64_t side_band_id;
-    bool is_sampling, is_paused;
+    bool is_sampling, is_paused, has_closed_rings;
+    atomic_int changes; /* Calls that are adding or removing threads, of which a fork sees half. */
     /* For each event of the list, on the threads that have been retired. Room for sums follows. */
     struct kernel_figures *retired;
     struct ptap_sampling_totals totals;

@@ -66,6 +66,27 @@ static bool is_needed(const struct ptap_sampler *sampler, size_t index, size_t a
            sampler_has_flag(sampler, PTAP_SAMPLER_SHARED_SIDE_BAND);
 }
 
+/* Whether a ring can have turned a record away. A LOST record alone would miss the last time. */
+static bool may_have_overflowed(const struct ptap_sampler *sampler)
+{
+    bool may = sampler->stream.tally.lost_in_rings > 0 || sampler->has_closed_rings;
+    for (size_t i = 0; !may && i < sampler->stream.rings.count; i++) {
+        struct ptap_ring *ring = sampler->stream.rings.items[i];
+        may = ring->backward || ring_load_head(ring, NULL) < 0 ||
+              ring->fullest > ring->size - MIN(ring->size, LARGEST_RECORD + LARGEST_LOST);
+    }
+    return may;
+}
+
+/* Recent kernels count a clock's tick as lost when its timer fires too late for it. */
+static uint64_t skipped_ticks(const struct ptap_sampler *sampler,
+                              const struct perf_event_attr *attr, uint64_t lost)
+{
+    if (lost == 0 || !attr_is_clock(attr))
+        return 0;
+    return may_have_overflowed(sampler) ? PTAP_UNKNOWN : lost;
+}
+
 static int add_kernel_figures(struct ptap_sampler *sampler, size_t asked, struct ptap_error *error)
 {
     const size_t event_count = ptap_events_count(sampler->events);
@@ -92,9 +113,11 @@ static int add_kernel_figures(struct ptap_sampler *sampler, size_t asked, struct
             totals->lost_side_band = PTAP_UNKNOWN;
         if (index == sampler->side_band || !is_asked)
             continue;
+        const struct perf_event_attr *attr = ptap_events_at(sampler->events, index)->attr;
         add(&totals->lost, all[index].lost);
+        add(&totals->skipped_ticks, skipped_ticks(sampler, attr, all[index].lost));
         /* The members of a group whose leader samples for them have no samples to account for. */
-        if (ptap_events_at(sampler->events, index)->attr->sample_period || asked != PTAP_ALL_EVENTS)
+        if (attr->sample_period || asked != PTAP_ALL_EVENTS)
             add(&totals->count, all[index].count);
     }
     if (!was_opened)

@@ -148,6 +148,28 @@ TEST(a_held_record_outlasts_a_flood_which_shows_as_loss)
     pages_unmap(pages);
 }
 
+/* Only some kernels skip ticks, so each figure is checked against `lost`, whatever that is. */
+TEST(a_fast_clock_s_loss_is_called_skipped_ticks_only_if_no_ring_was_ever_full)
+{
+    need_linux(6, 0);
+    for (int is_paused = 0; is_paused < 2; is_paused++) {
+        assert_ok(TRY_SAMPLER("cpu-clock:u", .sample_period = 10000));
+        assert_ok(ptap_sampler_pause(sampler, is_paused, &error));
+        assert_ok(ptap_sampler_start(sampler));
+        while (totals_of(0)->count < 10000000)
+            for (volatile int spin = 0; spin < 100000; spin++)
+                continue;
+        assert_ok(ptap_sampler_stop(sampler));
+        const struct ptap_sampling_totals *totals = totals_of(0);
+        require(!is_paused || totals->lost > 0);
+        assert_int_equal(totals->skipped_ticks, is_paused ? PTAP_UNKNOWN : totals->lost);
+    }
+    OPEN_FAULTS(.ring_size = 4096);
+    assert_ok(ptap_sampler_start(sampler));
+    cause_page_faults(1000);
+    require(totals_of(0)->lost > 0 && totals_of(0)->skipped_ticks == 0);
+}
+
 /* Returns the step that went wrong, or 0. */
 static int ask_for_too_much_memory(void)
 {
@@ -191,6 +213,7 @@ int main(void)
         SAMPLER_TEST(a_kernel_that_cannot_tell_its_loss_gives_unknown_and_not_0),
         SAMPLER_TEST(a_held_record_outlasts_a_flood_which_shows_as_loss),
         SAMPLER_TEST(a_ring_past_the_locked_memory_allowance_is_refused_or_shrunk_on_request),
+        SAMPLER_TEST(a_fast_clock_s_loss_is_called_skipped_ticks_only_if_no_ring_was_ever_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
