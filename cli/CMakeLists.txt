@@ -1,12 +1,23 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(yajl REQUIRED IMPORTED_TARGET yajl)
 
-add_executable(perftap_cli main.c)
-set_target_properties(perftap_cli PROPERTIES
-  OUTPUT_NAME perftap RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_include_directories(perftap_cli PRIVATE .)
-target_compile_definitions(perftap_cli PRIVATE PERFTAP_PROFILE=$<BOOL:${PERFTAP_PROFILE}>)
-target_link_libraries(perftap_cli PRIVATE perftap PkgConfig::yajl m)
+# All but main(), for perftap and for the programs beside it, which each link what they use.
+add_library(perftap_cli_parts STATIC)
+target_include_directories(perftap_cli_parts PUBLIC .)
+target_compile_definitions(perftap_cli_parts PUBLIC PERFTAP_PROFILE=$<BOOL:${PERFTAP_PROFILE}>)
+target_link_libraries(perftap_cli_parts PUBLIC perftap PkgConfig::yajl m)
+
+# perftap_cli_program(TARGET FILE_NAME SOURCE...): a program that is built and installed beside
+# perftap. See run/program.h.
+function(perftap_cli_program target file_name)
+  add_executable(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${file_name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_libraries(${target} PRIVATE perftap_cli_parts)
+  set_property(GLOBAL APPEND PROPERTY perftap_cli_programs ${target})
+endfunction()
+
+perftap_cli_program(perftap_cli perftap main.c)
 
 # What needs libperftap alone. The other files also need libperftap-profile.
 set(core_sources
@@ -15,12 +26,12 @@ set(core_sources
   options/units.c
   print/json.c print/message.c print/output.c print/record.c print/stat_metrics.c
   print/stat_print.c print/stat_report.c
-  print/output_file.c run/family.c run/run.c run/signals.c)
+  print/output_file.c run/family.c run/program.c run/run.c run/signals.c)
 
 if(PERFTAP_PROFILE)
   file(GLOB all_sources CONFIGURE_DEPENDS */*.c)
-  target_sources(perftap_cli PRIVATE ${all_sources})
-  target_link_libraries(perftap_cli PRIVATE perftap-profile)
+  target_sources(perftap_cli_parts PRIVATE ${all_sources})
+  target_link_libraries(perftap_cli_parts PUBLIC perftap-profile)
 else()
-  target_sources(perftap_cli PRIVATE ${core_sources})
+  target_sources(perftap_cli_parts PRIVATE ${core_sources})
 endif()

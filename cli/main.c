@@ -2,14 +2,15 @@
 #include "options/habits.h"
 #include "print/message.h"
 #include "print/output.h"
+#include "run/program.h"
 
-#include <signal.h>
 #include <string.h>
 #include <strings.h>
 
 static const struct command {
     const char *name, *summary;
-    command_function *run;
+    command_function *run; /* NULL for a program of its own, */
+    const char *libraries; /* which needs these. */
 } commands[] = {
     {"stat", "Count events", stat_command},
     {"trace", "Print samples and other records as they happen", trace_command},
@@ -48,7 +49,7 @@ static const struct command *find_command(const char *name)
     const char *advice = advice_for("", name);
     if (advice)
         die_usage("there is no command '%s'; %s", name, advice);
-    char names[128] = "";
+    char names[256] = "";
     for (const struct command *command = commands; command->name; command++)
         snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s",
                  command == commands ? "" : ", ", command->name);
@@ -60,18 +61,15 @@ static bool is_any(const char *word, const char *bare, const char *option, const
     return !strcasecmp(word, bare) || !strcasecmp(word, option) || !strcmp(word, letter);
 }
 
-/* Unlike SIG_IGN, a handler is not passed on to the programs that we launch. */
-static void let_the_write_fail(int signal_number)
+static int run_command(const struct command *command, int argc, char **argv)
 {
-    (void)signal_number;
+    return command->run ? command->run(argc, argv)
+                        : run_program(command->name, command->libraries, argv);
 }
 
 int main(int argc, char **argv)
 {
-    const struct sigaction action = {.sa_handler = let_the_write_fail};
-    sigaction(SIGPIPE, &action, NULL);
-    sigaction(SIGXFSZ, &action, NULL);
-
+    start_program();
     if (argc < 2) {
         print_help(stderr);
         return STATUS_USAGE;
@@ -81,9 +79,9 @@ int main(int argc, char **argv)
         return close_output(stdout, NULL);
     }
     if (!is_any(argv[1], "help", "--help", "-h"))
-        return find_command(argv[1])->run(argc - 1, argv + 1);
+        return run_command(find_command(argv[1]), argc - 1, argv + 1);
     if (argc > 2)
-        return find_command(argv[2])->run(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
+        return run_command(find_command(argv[2]), 2, (char *[]){argv[2], (char[]){"--help"}, NULL});
     print_help(stdout);
     return close_output(stdout, NULL);
 }

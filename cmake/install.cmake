@@ -59,8 +59,11 @@ write_basic_package_version_file(perftapConfigVersion.cmake COMPATIBILITY SameMa
 install(FILES ${PROJECT_BINARY_DIR}/perftapConfigVersion.cmake DESTINATION ${package_folder})
 
 if(PERFTAP_CLI)
-  perftap_find_libraries_in(perftap_cli $ORIGIN $ORIGIN/${command_to_libraries})
-  install(TARGETS perftap_cli)
+  get_property(programs GLOBAL PROPERTY perftap_cli_programs)
+  foreach(program ${programs})
+    perftap_find_libraries_in(${program} $ORIGIN $ORIGIN/${command_to_libraries})
+  endforeach()
+  install(TARGETS ${programs})
   install(FILES cli/completion.bash RENAME perftap
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endif()
