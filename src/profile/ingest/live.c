@@ -18,11 +18,11 @@ static int unlock_ingest(struct sink *sink, int result)
     return result;
 }
 
-static uint64_t nanoseconds_of(clockid_t clock)
+static uint64_t time_by(clockid_t clock)
 {
     struct timespec now = {0};
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    return nanoseconds_of(now);
 }
 
 static int start_live(struct sink *sink, const struct header *header, struct ptap_error *error)
@@ -30,8 +30,7 @@ static int start_live(struct sink *sink, const struct header *header, struct pta
     struct ingest *ingest = ((struct live_source *)sink)->ingest;
     const struct perf_event_attr *attr = header_event(header, 0)->attr;
     if (attr->use_clockid)
-        ingest->model->traits.time_to_1970 =
-            nanoseconds_of(CLOCK_REALTIME) - nanoseconds_of(attr->clockid);
+        ingest->model->traits.time_to_1970 = time_by(CLOCK_REALTIME) - time_by(attr->clockid);
     return ingest->sink.start(&ingest->sink, header, error);
 }
 
