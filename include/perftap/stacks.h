@@ -54,7 +54,10 @@ void ptap_stacks_close(struct ptap_stacks *stacks);
 int ptap_stacks_add_build_id(struct ptap_stacks *stacks, const char *path, const uint8_t *build_id,
                              size_t size, struct ptap_error *error);
 
-/** Follows an MMAP, MMAP2, COMM, FORK, EXIT or KSYMBOL record, and ignores any other. */
+/**
+ * Follows an MMAP, MMAP2, COMM, FORK, EXIT or KSYMBOL record, or one in which a recording keeps its
+ * names, and ignores any other.
+ */
 int ptap_stacks_feed(struct ptap_stacks *stacks, const struct ptap_record *record,
                      struct ptap_error *error);
 

@@ -69,6 +69,8 @@ enum {
     LIMIT_BINARIES_MEMORY = 256 << 20, /* For binaries' tables, besides the largest binary's. */
     LIMIT_SECTION_BYTES = 1 << 30,     /* Read from a binary for one purpose, once decompressed. */
     LIMIT_SYMBOL_FILE = 1 << 28,       /* Bytes of kallsyms or a perf map. */
+    LIMIT_KEPT_NAMES = 1 << 20,        /* Functions that one recording keeps, */
+    LIMIT_KEPT_BYTES = 1 << 27,        /* and their bytes. */
     LIMIT_JIT_SYMBOLS = 1 << 21,       /* In one process. Later ones are left out, with a note. */
     LIMIT_SYMBOL_NAME = 16384,         /* Bytes of a JIT or demangled name. */
     LIMIT_SCOPE_DEPTH = 256, /* Nested scopes in debug information. Deeper ones are left out. */

@@ -1,5 +1,6 @@
 #include "stacks/stacks.h"
 #include "base/options.h"
+#include "base/own_records.h"
 
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -102,6 +103,8 @@ void ptap_stacks_close(struct ptap_stacks *stacks)
 {
     if (!stacks)
         return;
+    ptap_keeper_free(&stacks->keeper);
+    ptap_kept_free(&stacks->kept);
     ptap_kernel_free(&stacks->kernel);
     ptap_processes_free(&stacks->processes);
     ptap_modules_free(stacks);
@@ -125,7 +128,8 @@ size_t ptap_stacks_memory(const struct ptap_stacks *stacks)
            map_memory(&stacks->functions) + stacks->sites.capacity * sizeof *stacks->sites.items +
            stacks->sites.map_memory + map_memory(&processes->by_tid) +
            map_memory(&processes->by_pid) + processes->by_tid.count * thread +
-           processes->process_count * process + processes->mapping_count * RANGE_MEMORY;
+           processes->process_count * process +
+           (processes->mapping_count + stacks->kept.range_count) * RANGE_MEMORY;
 }
 
 static int check_limits(const struct ptap_stacks *stacks, struct ptap_error *error)
@@ -147,6 +151,7 @@ static int check_limits(const struct ptap_stacks *stacks, struct ptap_error *err
 static int follow_mapping(struct ptap_stacks *stacks, const struct ptap_record *record)
 {
     const enum context context = context_of_record(record);
+    stacks->processes.copied_text = (struct range){0};
     if (context == CONTEXT_GUEST)
         return 0;
     return context == CONTEXT_KERNEL ? ptap_kernel_map(stacks, record)
@@ -159,19 +164,31 @@ static int (*const followers[])(struct ptap_stacks *stacks, const struct ptap_re
     [PERF_RECORD_EXIT] = ptap_processes_exit, [PERF_RECORD_KSYMBOL] = ptap_kernel_add_program,
 };
 
+static inline int catch_up(struct ptap_stacks *stacks, const struct ptap_record *record)
+{
+    return unlikely(kept_is_behind(&stacks->kept, record->time))
+               ? ptap_kept_advance(stacks, record->time)
+               : 0;
+}
+
 int ptap_stacks_feed(struct ptap_stacks *stacks, const struct ptap_record *record,
                      struct ptap_error *error)
 {
+    if (record->type == OWN_RECORD_TYPE)
+        return ptap_kept_follow(stacks, record) < 0 ? fail_memory(error)
+                                                    : check_limits(stacks, error);
     if (record->type > PERF_RECORD_KSYMBOL || !followers[record->type] || !record->as.any)
         return 0;
-    return followers[record->type](stacks, record) < 0 ? fail_memory(error)
-                                                       : check_limits(stacks, error);
+    if (catch_up(stacks, record) < 0 || followers[record->type](stacks, record) < 0)
+        return fail_memory(error);
+    return check_limits(stacks, error);
 }
 
 int ptap_stacks_find_thread(struct ptap_stacks *stacks, const struct ptap_record *record,
                             struct thread **thread, struct ptap_error *error)
 {
-    if (!(*thread = ptap_processes_thread(&stacks->processes, record->pid, record->tid)))
+    if (!(*thread = ptap_processes_thread(&stacks->processes, record->pid, record->tid)) ||
+        catch_up(stacks, record) < 0)
         return fail_memory(error);
     return unlikely(stacks->processes.by_tid.count > LIMIT_THREADS) ? check_limits(stacks, error)
                                                                     : 0;

@@ -1,6 +1,7 @@
 /*
  * The handle joins four parts: processes and their mappings (process/), a cache of binaries that
- * handles may share (binary/), the unwinder's state (unwind/), and names (symbols/).
+ * handles may share (binary/), the unwinder's state (unwind/), and names, from binaries (symbols/)
+ * or from the recording itself (kept/).
  */
 #ifndef STACKS_STACKS_H
 #define STACKS_STACKS_H
@@ -10,11 +11,18 @@
 #include "base/notes.h"
 #include "stacks/binary/cache.h"
 #include "stacks/binary/locate.h"
+#include "stacks/kept/keeper.h"
 #include "stacks/process/kernel.h"
 #include "stacks/process/sites.h"
 #include "stacks/symbols/frames.h"
 #include "stacks/symbols/jit.h"
 #include "stacks/unwind/trace.h"
+
+/* When a recording was made, in nanoseconds since 1970, to tell which files changed later. */
+struct recording_dates {
+    uint64_t start, clock_at_start; /* The second is by the records' clock. 0 if unknown. */
+    uint64_t written;               /* No record is later. 0 if unknown. */
+};
 
 struct ptap_stacks {
     const struct arch *arch; /* NULL if it cannot be unwound. */
@@ -24,7 +32,9 @@ struct ptap_stacks {
     const char *kallsyms;
     ARRAY(const char *) debug_dirs;
     uint32_t uid;
-    bool ran_out_of_memory; /* A binary may be half read, so later answers could be wrong. */
+    struct recording_dates dates;
+    bool needs_unwind_tables; /* Its samples have copies of stacks. */
+    bool ran_out_of_memory;   /* A binary may be half read, so later answers could be wrong. */
 
     struct arena store;
     struct notes notes;
@@ -40,6 +50,8 @@ struct ptap_stacks {
     struct cache_user binaries;
 
     struct map functions; /* The pointer to a symbol's name, to its demangled name. */
+    struct kept_names kept;
+    struct keeper keeper;
 
     struct trace trace;
     struct shortcut shortcuts[1 << SHORTCUT_BITS];

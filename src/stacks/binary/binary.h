@@ -63,6 +63,7 @@ struct binary {
     uint32_t debug_link_crc;
     const char *debug_link;
     uint64_t entry;
+    uint64_t loaded_at; /* In the process whose memory it was copied from, or else 0. */
     uint64_t strtab_offset, strtab_size;
     struct ranges code;  /* File offsets, to addresses as their `offset`. */
     struct ranges stubs; /* The addresses of PLT sections. */
@@ -128,6 +129,8 @@ static inline bool starts_with(const char *text, const char *prefix)
 
 /* elf_symbols.c: every function with all its aliases, unordered. The first call adds them. */
 int ptap_binary_read_symbols(struct binary *binary);
+/* dynamic.c: adds the functions of a binary that has no sections. */
+int ptap_binary_read_dynamic_symbols(struct binary *binary, Elf *elf);
 /* plt.c: `functions` names the stubs that lead to the binary's own indirect functions. */
 int ptap_binary_read_stubs(struct binary *binary, const struct symbols *functions);
 

@@ -92,6 +92,39 @@ int ptap_locate_debug_file(struct ptap_stacks *stacks, struct binary *binary)
                     "%s is ignored: it is from another build of %s", stale, binary->path);
 }
 
+static bool has_names_of_build(const struct search *search, struct binary *candidate)
+{
+    return ptap_build_id_matches(search->id, &candidate->build_id) &&
+           (candidate->has_symtab || candidate->has_debug_info);
+}
+
+static void try_lone_debug_dir(struct search *search, const char *folder, const char *path)
+{
+    ptap_search_build_id(search, folder, ".debug");
+    ptap_search_path(search, "%s/%s.debug", folder, path);
+    ptap_search_path(search, "%s/%s.debug", folder, basename(path));
+    ptap_search_path(search, "%s/%s", folder, basename(path));
+}
+
+int ptap_locate_lone_debug_file(struct ptap_stacks *stacks, struct module *module,
+                                struct binary **debug)
+{
+    struct search search = {stacks, has_names_of_build, module, .id = &module->build_id};
+    const char *path = module->view.path;
+    struct path rooted;
+    if (search.id->size > 0) {
+        for (size_t i = 0; i < stacks->debug_dirs.count; i++)
+            try_lone_debug_dir(&search, stacks->debug_dirs.items[i], path);
+        ptap_search_path(&search, "%s%s.debug", stacks->sysroot, path);
+        try_lone_debug_dir(&search,
+                           ptap_path_format(&rooted, "%s" SYSTEM_DEBUG_DIR, stacks->sysroot), path);
+        try_lone_debug_dir(&search, SYSTEM_DEBUG_DIR, path);
+    }
+    *debug = search.found;
+    module->debug_key = search.found ? search.found->cached.key : 0;
+    return search.trouble == ENOMEM ? -ENOMEM : 0;
+}
+
 static bool has_build_id(const struct search *search, struct binary *candidate)
 {
     return ptap_build_id_matches(search->id, &candidate->build_id);

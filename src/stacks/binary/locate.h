@@ -5,10 +5,15 @@
 #include "stacks/process/modules.h"
 
 /* locate.c: gets the binary, or NULL with a note. */
-int ptap_locate_binary(struct ptap_stacks *stacks, const struct module *module,
-                       struct binary **binary);
+int ptap_locate_binary(struct ptap_stacks *stacks, struct module *module, struct binary **binary);
+
+/* Lets a module's binary read from another file, if one can be found. It makes no note. */
+int ptap_locate_other_path(struct ptap_stacks *stacks, const struct module *module);
 
 /* debug_file.c */
+/* Gets the debug file of a module whose binary is missing, or NULL, and sets its `debug_key`. */
+int ptap_locate_lone_debug_file(struct ptap_stacks *stacks, struct module *module,
+                                struct binary **debug);
 int ptap_locate_debug_file(struct ptap_stacks *stacks, struct binary *binary);
 /* Finds the file that dwz moved a debug file's shared entries to, or NULL. */
 int ptap_locate_shared_debug_file(struct ptap_stacks *stacks, struct binary *binary,

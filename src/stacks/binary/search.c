@@ -49,6 +49,7 @@ void ptap_search_consider(struct search *search, int result, struct binary *cand
         return;
     }
     if (is_other && !search->misfit.path) {
+        search->misfit.inode = candidate->status.st_ino;
         search->misfit.build_id = candidate->build_id;
         if (!(search->misfit.path = ptap_arena_string(&search->stacks->store, candidate->path)))
             search->trouble = ENOMEM;

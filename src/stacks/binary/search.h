@@ -8,6 +8,7 @@
 struct misfit {
     const char *path; /* NULL if there is none. */
     struct build_id build_id;
+    uint64_t inode;
 };
 
 /* A series of candidates, which ends at the first that fits. */
@@ -18,6 +19,8 @@ struct search {
     struct binary *stripped; /* If not NULL, what is found lasts as long as this does. */
     const struct build_id *id;
     size_t root_length; /* Of the next candidates. */
+    bool is_mapped;     /* The next ones are reached through a process, and may be deleted. */
+    bool needs_path;    /* A copy of a process's memory will not do. */
 
     struct binary *found;
     struct misfit misfit; /* The first that did not fit. */
@@ -31,5 +34,8 @@ void ptap_search_path(struct search *search, const char *format, ...)
 void ptap_search_build_id(struct search *search, const char *folder, const char *suffix);
 /* Takes over a candidate that has no path. `result` is that of opening it. */
 void ptap_search_consider(struct search *search, int result, struct binary *candidate);
+
+/* mapped.c: tries the ways to the module's file that lead through its process. */
+void ptap_search_mapped(struct search *search);
 
 #endif

@@ -162,8 +162,10 @@ static int finish_reading(struct ptap_stacks *stacks)
     return 0;
 }
 
-int ptap_kernel_name(struct ptap_stacks *stacks, struct ptap_frame *frame)
+int ptap_kernel_find(struct ptap_stacks *stacks, const struct module *module, uint64_t recorded,
+                     struct function_place *found)
 {
+    *found = (struct function_place){0};
     struct kernel *kernel = &stacks->kernel;
     int result = ptap_kernel_prepare(stacks);
     if (result < 0 || (kernel->state == KALLSYMS_READING && (result = finish_reading(stacks)) < 0))
@@ -173,15 +175,13 @@ int ptap_kernel_name(struct ptap_stacks *stacks, struct ptap_frame *frame)
     const uint64_t shift = kernel->reference_address && kallsyms->reference_address
                                ? kallsyms->reference_address - kernel->reference_address
                                : 0;
-    const uint64_t address = frame->offset + shift;
-    if (shift != 0 && (frame->module != &kernel->module->view ||
-                       address < kallsyms->reference_address || address > kallsyms->image_end))
+    const uint64_t address = recorded + shift;
+    if (shift != 0 && (module != kernel->module || address < kallsyms->reference_address ||
+                       address > kallsyms->image_end))
         return 0;
     const struct symbol *symbol = ptap_symbols_find(&kallsyms->symbols, address);
-    if (symbol) {
-        frame->symbol = symbol->name;
-        frame->symbol_offset = address - symbol->start;
-    }
+    if (symbol)
+        *found = (struct function_place){symbol->start - shift, symbol->size, symbol->name};
     return 0;
 }
 

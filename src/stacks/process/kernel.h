@@ -51,8 +51,9 @@ int ptap_kernel_add_program(struct ptap_stacks *stacks, const struct ptap_record
 
 /* Starts to read the symbols in the background, since the kernel takes long to list them. */
 int ptap_kernel_prepare(struct ptap_stacks *stacks);
-/* Sets the `symbol` and `symbol_offset` of a frame, if they can be known. */
-int ptap_kernel_name(struct ptap_stacks *stacks, struct ptap_frame *frame);
+/* Gets the function at an address, if it can be known. */
+int ptap_kernel_find(struct ptap_stacks *stacks, const struct module *module, uint64_t recorded,
+                     struct function_place *found);
 /* That of the running kernel. */
 struct build_id ptap_kernel_own_build_id(void);
 void ptap_kernel_free(struct kernel *kernel);

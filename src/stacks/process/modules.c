@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
+enum { MOST_VERSIONS_AHEAD = 1024 };
+
 /* The names that the kernel gives to memory with no file to read behind it. */
 static const char *const anonymous_prefixes[] = {
-    "//anon", "[anon", "[heap]", "[stack", "/anon_hugepage", "/dev/zero", "/SYSV", "/memfd:",
+    "//anon", "[anon", "[heap]", "[stack", "/anon_hugepage", "/dev/zero", "/SYSV",
 };
 
 static bool is_anonymous(const char *path)
@@ -23,8 +25,8 @@ void ptap_module_set_build_id(struct module *module, struct build_id id)
     module->view.build_id_size = MIN(id.size, RECORDED_BUILD_ID_SIZE);
 }
 
-static struct module *find_or_add(struct ptap_stacks *stacks, const char *path,
-                                  struct identity identity, struct build_id id)
+struct module *ptap_module_find(struct ptap_stacks *stacks, const char *path,
+                                struct identity identity, struct build_id id)
 {
     if (!(path = ptap_arena_string(&stacks->store, path)))
         return NULL;
@@ -44,6 +46,7 @@ static struct module *find_or_add(struct ptap_stacks *stacks, const char *path,
         return NULL;
     module->view = (struct ptap_module){.path = path, .kind = (uint32_t)identity.kind};
     module->identity = identity;
+    module->may_be_jit = identity.kind == PTAP_MODULE_JIT || starts_with(path, "/memfd:");
     ptap_module_set_build_id(module, id);
     return module;
 }
@@ -51,7 +54,57 @@ static struct module *find_or_add(struct ptap_stacks *stacks, const char *path,
 struct module *ptap_module_named(struct ptap_stacks *stacks, const char *path,
                                  enum ptap_module_kind kind)
 {
-    return find_or_add(stacks, path, (struct identity){.kind = kind}, (struct build_id){0});
+    return ptap_module_find(stacks, path, (struct identity){.kind = kind}, (struct build_id){0});
+}
+
+struct module *ptap_module_of_jit(struct ptap_stacks *stacks, uint32_t pid)
+{
+    char path[sizeof "/tmp/perf-4294967295.map"];
+    snprintf(path, sizeof path, "/tmp/perf-%u.map", pid);
+    return ptap_module_named(stacks, path, PTAP_MODULE_JIT);
+}
+
+/* A recording tells of versions in order, and a little before their mappings. */
+static struct module *version_at(struct module *first, uint64_t time)
+{
+    struct module *version = first->newest;
+    for (size_t steps = 0; version && version->since > time && steps < MOST_VERSIONS_AHEAD; steps++)
+        version = version->older;
+    return version ? version : first;
+}
+
+struct module *ptap_module_version(struct ptap_stacks *stacks, struct module *first, uint64_t since)
+{
+    struct module *newest = first->newest ? first->newest : first;
+    if (since <= newest->since)
+        return version_at(first, since);
+    struct module *version = ptap_arena_allocate(&stacks->store, sizeof *version);
+    if (!version)
+        return NULL;
+    *version = (struct module){.view = {.path = first->view.path, .kind = first->view.kind},
+                               .identity = first->identity,
+                               .older = newest,
+                               .since = since,
+                               .may_be_jit = first->may_be_jit};
+    ptap_module_set_build_id(version,
+                             ptap_build_id_from(first->identity.build_id, RECORDED_BUILD_ID_SIZE));
+    return first->newest = version;
+}
+
+static struct module *version_to_map(struct ptap_stacks *stacks, struct module *first,
+                                     const struct ptap_record *record)
+{
+    struct module *module = version_at(first, record->time);
+    const uint32_t pid = record->as.mmap->pid;
+    if (stacks->is_live && !module->kept.is_known && ptap_module_was_rewritten(module, pid) &&
+        (!(module = ptap_module_version(stacks, first, record->time)) ||
+         ptap_keeper_announce(stacks, module) < 0))
+        return NULL;
+    /* A file in a container is reached through a living process, and here is another to try. */
+    if (stacks->is_live && !module->binary_key && !module->is_not_elf)
+        module->is_ready = false;
+    module->pid = pid;
+    return module;
 }
 
 struct module *ptap_module_of_mapping(struct ptap_stacks *stacks, const struct ptap_record *record)
@@ -61,7 +114,7 @@ struct module *ptap_module_of_mapping(struct ptap_stacks *stacks, const struct p
         return stacks->anonymous;
     /* A 32-bit process has another vDSO under the same name. perf calls it this. */
     if (strcmp(mmap->filename, VDSO_PATH) == 0 && stacks->arch && mmap->addr <= UINT32_MAX)
-        return ptap_module_named(stacks, "[vdso32]", PTAP_MODULE_USER);
+        return ptap_module_named(stacks, VDSO32_PATH, PTAP_MODULE_USER);
 
     struct identity identity = {.kind = PTAP_MODULE_USER};
     struct build_id id = {0};
@@ -72,61 +125,8 @@ struct module *ptap_module_of_mapping(struct ptap_stacks *stacks, const struct p
         identity.inode = mmap->ino;
         identity.inode_generation = mmap->ino_generation;
     }
-    struct module *module = find_or_add(stacks, mmap->filename, identity, id);
-    /* A file in a container is reached through a living process, and here is another to try. */
-    if (module && !module->binary_key && stacks->is_live)
-        module->is_ready = false;
-    if (module)
-        module->pid = mmap->pid;
-    return module;
-}
-
-int ptap_module_make_ready(struct ptap_stacks *stacks, struct module *module, uint32_t pid)
-{
-    if (!module->is_listed) {
-        module->view.index = (uint32_t)stacks->modules.listed.count;
-        if (!array_push(&stacks->modules.listed, module))
-            return -ENOMEM;
-        module->is_listed = true;
-    }
-    if (module == stacks->kernel.module && stacks->is_live)
-        ptap_module_set_build_id(module, ptap_kernel_own_build_id());
-    if (module->view.kind == PTAP_MODULE_USER) {
-        struct binary *binary;
-        module->pid = pid;
-        const int result = ptap_locate_binary(stacks, module, &binary);
-        if (result < 0)
-            return result;
-        module->binary_key = binary ? binary->cached.key : 0;
-        if (binary && module->build_id.size == 0)
-            ptap_module_set_build_id(module, binary->build_id);
-    }
-    module->is_ready = true;
-    return 0;
-}
-
-static struct binary *open_again(struct ptap_stacks *stacks, struct module *module)
-{
-    struct binary *binary;
-    stacks->ran_out_of_memory |= ptap_locate_binary(stacks, module, &binary) < 0;
-    /* Without a build id, only the key tells that the file is still the same. */
-    if (binary && module->build_id.size == 0 && binary->cached.key != module->binary_key) {
-        binary->read_error = ESTALE;
-        stacks->ran_out_of_memory |= ptap_binary_report(stacks, binary) < 0;
-        binary = NULL;
-    }
-    module->binary_key = binary ? binary->cached.key : 0;
-    if (binary)
-        binary->cached.was_closed_before = true;
-    return binary;
-}
-
-struct binary *ptap_module_binary(struct ptap_stacks *stacks, struct module *module)
-{
-    if (!module->binary_key)
-        return NULL;
-    struct binary *binary = ptap_cache_find(&stacks->binaries, module->binary_key);
-    return binary ? binary : open_again(stacks, module);
+    struct module *first = ptap_module_find(stacks, mmap->filename, identity, id);
+    return first ? version_to_map(stacks, first, record) : NULL;
 }
 
 int ptap_stacks_add_build_id(struct ptap_stacks *stacks, const char *path, const uint8_t *build_id,
@@ -154,8 +154,15 @@ const struct ptap_module *ptap_stacks_module(const struct ptap_stacks *stacks, s
 
 void ptap_modules_free(struct ptap_stacks *stacks)
 {
-    for (size_t i = 0; i < stacks->modules.listed.count; i++)
-        ptap_map_free(&stacks->modules.listed.items[i]->sites);
+    const struct map *firsts = &stacks->modules.by_identity;
+    for (size_t i = 0; i < firsts->capacity; i++) {
+        struct module *module = (void *)(uintptr_t)firsts->slots[i].value;
+        for (module = module && module->newest ? module->newest : module; module;
+             module = module->older) {
+            ptap_map_free(&module->sites);
+            ptap_kept_module_free(&module->kept);
+        }
+    }
     free(stacks->modules.listed.items);
     ptap_map_free(&stacks->modules.by_identity);
     ptap_map_free(&stacks->modules.build_ids);

@@ -2,11 +2,29 @@
 #ifndef STACKS_PROCESS_MODULES_H
 #define STACKS_PROCESS_MODULES_H
 
+#include "base/clock.h"
 #include "stacks/binary/binary.h"
+#include "stacks/kept/kept.h"
 
 #include <perftap/stacks.h>
 
 #define VDSO_PATH "[vdso]"
+#define VDSO32_PATH "[vdso32]"
+
+/* What tells a file from its other versions when it has no build id. All is 0 if unknown. */
+struct file_mark {
+    uint64_t size, modified; /* In nanoseconds since 1970. */
+};
+
+static inline struct file_mark file_mark_of(const struct stat *status)
+{
+    return (struct file_mark){(uint64_t)status->st_size, nanoseconds_of(status->st_mtim)};
+}
+
+static inline bool file_has_mark(const struct stat *status, struct file_mark mark)
+{
+    return file_mark_of(status).size == mark.size && file_mark_of(status).modified == mark.modified;
+}
 
 /* What the records say was mapped. Several may turn out to be one binary. */
 struct module {
@@ -18,10 +36,23 @@ struct module {
         uint64_t device, inode, inode_generation;
         uint8_t build_id[24];
     } identity;
+    /* A file that is rewritten in place keeps its identity, and gets a version for each content. */
+    struct module *newest; /* Only in the first version. NULL if there is no other. */
+    struct module *older;
+    uint64_t since; /* The time of its first mapping, or 0 in the first version. */
+
     bool is_listed, is_ready;
+    bool may_be_jit;     /* Its name is that of memory, and not of a file on a disk. */
+    bool is_not_elf;     /* Its file was found, and is no binary. */
+    bool was_changed;    /* Its file was found, but had changed since `used_at`. */
     uint32_t pid;        /* A recent process that has it mapped. */
+    uint64_t used_at;    /* When it was first sampled, in nanoseconds since 1970. 0 if unknown. */
+    uint64_t checked_at; /* When its file was last seen to be in reach. */
+    struct file_mark file;
     uint64_t binary_key; /* In the cache, or 0 if its binary cannot be had. */
+    uint64_t debug_key;  /* Then, that of a debug file that gives names in its place, or 0. */
     struct map sites;    /* An offset to its frame number, plus 1. */
+    struct kept_module kept;
 };
 
 struct modules {
@@ -30,18 +61,34 @@ struct modules {
     ARRAY(struct module *) listed; /* Those that a stack has touched. */
 };
 
-/* The first two return NULL when out of memory. */
+/* These return NULL when out of memory. */
 struct module *ptap_module_of_mapping(struct ptap_stacks *stacks, const struct ptap_record *record);
 struct module *ptap_module_named(struct ptap_stacks *stacks, const char *path,
                                  enum ptap_module_kind kind);
+/* Gets the first version. `identity` lacks its path and build id. */
+struct module *ptap_module_find(struct ptap_stacks *stacks, const char *path,
+                                struct identity identity, struct build_id id);
+struct module *ptap_module_version(struct ptap_stacks *stacks, struct module *first,
+                                   uint64_t since);
+struct module *ptap_module_of_jit(struct ptap_stacks *stacks, uint32_t pid);
+
 void ptap_module_set_build_id(struct module *module, struct build_id id);
-/* Lists a module that process `pid` has run, and looks for its binary. */
-int ptap_module_make_ready(struct ptap_stacks *stacks, struct module *module, uint32_t pid);
+void ptap_modules_free(struct ptap_stacks *stacks);
+
+/* module_files.c */
+
+/* Lists a module that process `pid` has run, and looks for its binary. `sample` may be NULL. */
+int ptap_module_make_ready(struct ptap_stacks *stacks, struct module *module, uint32_t pid,
+                           const struct ptap_record *sample);
 /*
  * Returns the binary of a module that is ready, or NULL. It lasts until cache_leave(), with which
  * each public call ends.
  */
 struct binary *ptap_module_binary(struct ptap_stacks *stacks, struct module *module);
-void ptap_modules_free(struct ptap_stacks *stacks);
+/* Likewise, or else its debug file, and gets the address of an offset. NULL if that is no code. */
+struct binary *ptap_module_place(struct ptap_stacks *stacks, struct module *module, uint64_t offset,
+                                 uint64_t *address);
+/* Whether the file of a module that a running process has just mapped is no longer the one read. */
+bool ptap_module_was_rewritten(const struct module *module, uint32_t pid);
 
 #endif

@@ -3,14 +3,25 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* As at an exec. */
+static void forget_code(struct process *process)
+{
+    ptap_sampled_jit_close(process->sampled_jit);
+    ptap_jit_close(process->jit);
+    ptap_ranges_free(&process->mappings);
+    ptap_ranges_free(&process->kept_code);
+    process->jit = NULL;
+    process->program = NULL;
+    process->has_sought_map = false;
+}
+
 static void release_process(struct processes *processes, struct process *process)
 {
     if (--process->thread_count > 0)
         return;
     if (map_get_pointer(&processes->by_pid, process->pid) == process)
         ptap_map_remove(&processes->by_pid, process->pid);
-    ptap_ranges_free(&process->mappings);
-    ptap_jit_close(process->jit);
+    forget_code(process);
     free(process);
     processes->process_count--;
 }
@@ -100,8 +111,15 @@ int ptap_processes_map(struct ptap_stacks *stacks, const struct ptap_record *rec
     const struct range range = range_of(mmap->addr, mmap->len, mmap->pgoff, module);
     if (!module && !ptap_ranges_search(&process->mappings, range.start, range.end - 1))
         return 0;
-    if (!ptap_ranges_put(&process->mappings, range))
+    struct range copy = {0};
+    if (module && module->may_be_jit && stacks->is_live &&
+        ptap_copied_text_find(stacks, process, record, &copy))
+        processes->copied_text = copy;
+    if (!ptap_ranges_put(&process->mappings, range) ||
+        !ptap_ranges_put(&process->mappings, processes->copied_text))
         return -ENOMEM;
+    if (module && !process->program)
+        process->program = module;
     process_changed(processes, process);
     return module ? ptap_jit_notice_mapping(process, module->view.path) : 0;
 }
@@ -123,11 +141,10 @@ int ptap_processes_name(struct ptap_stacks *stacks, const struct ptap_record *re
         process->name = name;
     if (!comm->exec)
         return 0;
-    ptap_jit_close(process->jit);
-    process->jit = NULL;
-    ptap_ranges_free(&process->mappings);
+    const int result = ptap_keeper_catch_up(stacks, process);
+    forget_code(process);
     process_changed(processes, process);
-    return 0;
+    return result;
 }
 
 /* perf describes each task that was there before it with a FORK, which copied no mappings. */
@@ -158,6 +175,7 @@ int ptap_processes_fork(struct ptap_stacks *stacks, const struct ptap_record *re
         child->name = parent && parent->process == origin ? parent->name : origin->name;
     if (origin && is_process) {
         child->process->name = child->name;
+        child->process->program = origin->program;
         child->process->mappings = ptap_ranges_copy(&origin->mappings);
     }
     return 0;
@@ -169,6 +187,11 @@ int ptap_processes_exit(struct ptap_stacks *stacks, const struct ptap_record *re
     struct thread *thread = map_get_pointer(&processes->by_tid, record->as.task->tid);
     if (!thread || thread->has_exited)
         return 0;
+    if (thread->tid == thread->process->pid) {
+        if (ptap_keeper_catch_up(stacks, thread->process) < 0)
+            return -ENOMEM;
+        ptap_jit_let_go(thread->process->jit);
+    }
     thread->has_exited = thread->is_lingering = true;
     struct thread **place = &processes->lingering[processes->exit_count++ % LINGERING_THREADS];
     if (*place) {

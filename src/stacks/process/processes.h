@@ -17,6 +17,13 @@ struct process {
     uint64_t generation;
     struct ranges mappings; /* The executable ones, to their modules. */
     struct jit *jit;        /* NULL until there is a sign of JIT code. */
+    struct module *program; /* The first file that it mapped. */
+    uint32_t looks_for_copies;
+    bool has_sought_map;
+    uint64_t map_sought_at;
+    struct ranges kept_code;   /* JIT code that the recording names, to `struct kept_jit_code`. */
+    struct module *jit_module; /* NULL until a frame has that code. */
+    struct sampled_jit *sampled_jit; /* In a recorder, once a sample has been in JIT code. */
 };
 
 struct thread {
@@ -33,6 +40,7 @@ struct processes {
     size_t process_count; /* Also those whose pid has been reused. */
     size_t mapping_count; /* In memory, which is fewer than forks seem to have. */
     uint64_t last_generation;
+    struct range copied_text; /* What the last mapping was found to be. Its `value` may be NULL. */
 };
 
 struct ptap_stacks;
@@ -47,6 +55,13 @@ int ptap_processes_fork(struct ptap_stacks *stacks, const struct ptap_record *re
 int ptap_processes_exit(struct ptap_stacks *stacks, const struct ptap_record *record);
 
 void ptap_processes_free(struct processes *processes);
+
+/* copied_text.c: whether a running process's new anonymous code is a copy of a module's. */
+bool ptap_copied_text_find(struct ptap_stacks *stacks, struct process *process,
+                           const struct ptap_record *record, struct range *copy);
+/* If the record that was just fed was such a copy, gets a mapping that tells a reader the same. */
+bool ptap_copied_text_mapping(const struct ptap_stacks *stacks, const struct ptap_record *record,
+                              struct ptap_mmap *mapping);
 
 static inline void process_changed(struct processes *processes, struct process *process)
 {

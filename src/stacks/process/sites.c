@@ -17,25 +17,31 @@ static struct site *add_site(struct ptap_stacks *stacks, struct module *module, 
         !ptap_map_put(&module->sites, offset, stacks->sites.count + 1))
         return fail_trace(&stacks->trace, -ENOMEM);
     stacks->sites.map_memory += map_memory(&module->sites) - memory;
+    module->pid = stacks->trace.process->pid;
     stacks->sites.items[stacks->sites.count] = site;
     return &stacks->sites.items[stacks->sites.count++];
+}
+
+static inline bool make_ready(struct ptap_stacks *stacks, struct module *module)
+{
+    const struct trace *trace = &stacks->trace;
+    return likely(module->is_ready) ||
+           ptap_module_make_ready(stacks, module, trace->process->pid, trace->record) == 0;
 }
 
 static inline struct site *site_at(struct ptap_stacks *stacks, struct module *module,
                                    uint64_t offset)
 {
-    if (unlikely(!module->is_ready) &&
-        ptap_module_make_ready(stacks, module, stacks->trace.process->pid) < 0)
+    if (!make_ready(stacks, module))
         return fail_trace(&stacks->trace, -ENOMEM);
     const uint64_t known = map_get(&module->sites, offset);
     return likely(known) ? &stacks->sites.items[known - 1] : add_site(stacks, module, offset);
 }
 
-/* Other code may be at the address later, so the site is named now, by `function` or NULL. */
+/* Other code may be at the address later, so the site is named now. `function` may be NULL. */
 static struct site *passing_site(struct ptap_stacks *stacks, struct module *module,
-                                 uint64_t address, const struct range *function)
+                                 uint64_t address, const struct range *function, const char *name)
 {
-    const char *name = function ? function->value : NULL;
     const uint64_t symbol_offset = function ? range_offset(function, address) : 0;
     struct site *site = site_at(stacks, module, address);
     if (site && site->frame &&
@@ -43,20 +49,8 @@ static struct site *passing_site(struct ptap_stacks *stacks, struct module *modu
         site = add_site(stacks, module, address);
     if (!site || site->frame)
         return site;
-    struct ptap_frame *frame = ptap_arena_allocate(&stacks->store, sizeof *frame);
-    if (!frame)
-        return fail_trace(&stacks->trace, -ENOMEM);
-    *frame = (struct ptap_frame){.module = &module->view,
-                                 .function = name,
-                                 .symbol = name,
-                                 .offset = address,
-                                 .symbol_offset = symbol_offset,
-                                 .function_id = name ? function_id_of_name(name, 0) : 0};
-    /* A runtime's own names may hold an @, which is no version. */
-    if (name && name[0] == '_' && ptap_frame_demangle(stacks, frame) < 0)
-        return fail_trace(&stacks->trace, -ENOMEM);
-    site->frame = frame;
-    return site;
+    site->frame = ptap_frame_of_passing_code(stacks, site, name, symbol_offset);
+    return site->frame ? site : fail_trace(&stacks->trace, -ENOMEM);
 }
 
 static struct site *unknown_site(struct ptap_stacks *stacks, uint64_t address)
@@ -64,15 +58,54 @@ static struct site *unknown_site(struct ptap_stacks *stacks, uint64_t address)
     return stacks->trace.wants_frames ? site_at(stacks, stacks->unknown, address) : NULL;
 }
 
+static struct site *kept_jit_site(struct ptap_stacks *stacks, uint64_t address,
+                                  const struct range *kept)
+{
+    struct process *process = stacks->trace.process;
+    if (!process->jit_module && !(process->jit_module = ptap_module_of_jit(stacks, process->pid)))
+        return fail_trace(&stacks->trace, -ENOMEM);
+    return passing_site(stacks, process->jit_module, address, kept,
+                        ((const struct kept_jit_code *)kept->value)->symbol);
+}
+
+static bool read_jit(struct ptap_stacks *stacks)
+{
+    struct trace *trace = &stacks->trace;
+    if (ptap_jit_advance(stacks, trace->process, trace->record) == 0)
+        return true;
+    trace->failure = -ENOMEM;
+    return false;
+}
+
 static struct site *jit_site(struct ptap_stacks *stacks, uint64_t address)
 {
     struct trace *trace = &stacks->trace;
-    if (!trace->wants_frames)
+    const struct range *code = ranges_find(&trace->process->kept_code, address);
+    if (code && trace->wants_frames)
+        return kept_jit_site(stacks, address, code);
+    if ((!trace->wants_frames && !stacks->keeper.is_on) || !read_jit(stacks) ||
+        !trace->wants_frames)
         return NULL;
-    if (ptap_jit_advance(stacks, trace->process, trace->record) < 0)
-        return fail_trace(trace, -ENOMEM);
     struct jit *jit = trace->process->jit;
-    return passing_site(stacks, jit->module, address, ranges_find(&jit->code, address));
+    code = ranges_find(&jit->code, address);
+    return passing_site(stacks, jit->module, address, code, code ? code->value : NULL);
+}
+
+static bool has_jit_name(struct process *process, uint64_t address)
+{
+    return ranges_find(&process->kept_code, address) ||
+           (process->jit && ranges_find(&process->jit->code, address));
+}
+
+/* A runtime may map its code from a file of its own format, or from one that is only in memory. */
+static bool is_jit_code(struct ptap_stacks *stacks, struct module *module, uint64_t address)
+{
+    if (module == stacks->anonymous)
+        return true;
+    if (!make_ready(stacks, module) || module->binary_key || module->kept.is_known)
+        return false;
+    return module->may_be_jit ||
+           (module->is_not_elf && read_jit(stacks) && has_jit_name(stacks->trace.process, address));
 }
 
 static struct site *user_site(struct ptap_stacks *stacks, uint64_t address)
@@ -80,9 +113,31 @@ static struct site *user_site(struct ptap_stacks *stacks, uint64_t address)
     const struct range *mapping = ranges_find(&stacks->trace.process->mappings, address);
     if (unlikely(!mapping))
         return unknown_site(stacks, address);
-    if (unlikely(mapping->value == stacks->anonymous))
+    struct module *module = mapping->value;
+    if (unlikely(!module->binary_key) && is_jit_code(stacks, module, address))
         return jit_site(stacks, address);
-    return site_at(stacks, mapping->value, range_offset(mapping, address));
+    return site_at(stacks, module, range_offset(mapping, address));
+}
+
+void ptap_trace_name_by_map(struct ptap_stacks *stacks)
+{
+    struct trace *trace = &stacks->trace;
+    struct process *process = trace->process;
+    if (!process->jit && (trace->wants_frames || stacks->keeper.is_on) &&
+        ptap_jit_has_map(stacks, process, trace->record->time))
+        read_jit(stacks);
+    if (likely(!process->jit && !process->kept_code.root) || !trace->wants_frames)
+        return;
+    for (size_t i = trace->view.kernel_count; i < trace->view.count && !trace->failure; i++) {
+        struct site *site = &stacks->sites.items[trace->frames[i]];
+        if (site->module->view.kind != PTAP_MODULE_USER || (site->frame && site->frame->symbol) ||
+            !has_jit_name(process, trace_place(trace, i)))
+            continue;
+        if (!site->frame && ptap_site_name(stacks, site) < 0)
+            trace->failure = -ENOMEM;
+        else if (!site->frame->symbol && (site = jit_site(stacks, trace_place(trace, i))))
+            trace->frames[i] = (uint32_t)(site - stacks->sites.items);
+    }
 }
 
 static struct site *kernel_site(struct ptap_stacks *stacks, uint64_t address)
@@ -91,10 +146,11 @@ static struct site *kernel_site(struct ptap_stacks *stacks, uint64_t address)
     const struct range *program = ranges_find(&kernel->programs, address);
     if (program) {
         struct module *module = ptap_module_named(stacks, "[bpf]", PTAP_MODULE_KERNEL);
-        return module ? passing_site(stacks, module, address, program)
+        return module ? passing_site(stacks, module, address, program, program->value)
                       : fail_trace(&stacks->trace, -ENOMEM);
     }
-    if (stacks->trace.wants_frames && ptap_kernel_prepare(stacks) < 0)
+    if (stacks->trace.wants_frames && !kernel->module->kept.is_known &&
+        ptap_kernel_prepare(stacks) < 0)
         return fail_trace(&stacks->trace, -ENOMEM);
     const struct range *mapping = ranges_find(&kernel->mappings, address);
     return site_at(stacks, mapping ? mapping->value : kernel->module, address);

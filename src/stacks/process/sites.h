@@ -8,6 +8,7 @@
 /* One address of one module. Its index is the frame number. */
 struct site {
     struct rule rule;
+    bool is_named; /* Only a recorder that keeps names finds this out. */
     uint64_t offset;
     struct module *module;
     struct ptap_frame *frame; /* NULL until it is named. */
@@ -38,6 +39,8 @@ struct site *ptap_trace_add(struct ptap_stacks *stacks, enum context context, ui
                             bool is_exact);
 /* Looks up the rule if need be. It stays RULE_UNKNOWN while there is no binary. */
 const struct rule *ptap_site_rule(struct ptap_stacks *stacks, struct site *site);
+/* Lets the process's perf map name the frames of the trace that their modules do not. */
+void ptap_trace_name_by_map(struct ptap_stacks *stacks);
 /* Ends the life of every frame number. */
 void ptap_sites_forget(struct ptap_stacks *stacks);
 

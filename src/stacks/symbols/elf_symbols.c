@@ -79,7 +79,9 @@ int ptap_binary_read_symbols(struct binary *binary)
     if (!elf)
         return 0;
     int result = 0;
-    if (ptap_binary_part_fits(binary, PART_SYMBOLS, is_symbol_section)) {
+    if (!elf_nextscn(elf, NULL)) {
+        result = ptap_binary_read_dynamic_symbols(binary, elf);
+    } else if (ptap_binary_part_fits(binary, PART_SYMBOLS, is_symbol_section)) {
         for (struct section section = {elf}; ptap_section_next(&section);) {
             if (section.header.sh_type == (binary->has_symtab ? SHT_SYMTAB : SHT_DYNSYM)) {
                 result = read_table(binary, &section);

@@ -69,59 +69,133 @@ int ptap_symbol_at(struct ptap_stacks *stacks, struct binary *binary, uint64_t a
     return 0;
 }
 
-static int name_in_binary(struct ptap_stacks *stacks, struct site *site, struct ptap_frame *frame)
+/* The unwind tables have the starts of functions, so one ends where the start changes. */
+static uint64_t size_by_tables(const struct binary *binary, uint64_t start, uint64_t address)
 {
-    struct binary *binary = ptap_module_binary(stacks, site->module);
-    uint64_t address;
-    if (!binary || !binary_address(binary, site->offset, &address))
-        return 0;
+    enum { LARGEST_FUNCTION = 1 << 24 };
+    uint64_t last = address;
+    for (uint64_t step = LARGEST_FUNCTION; step > 0; step /= 2)
+        if (ptap_function_start(binary, last + step) == start)
+            last += step;
+    return last + 1 - start;
+}
+
+static int find_in_binary(struct ptap_stacks *stacks, struct site *site, struct binary *binary,
+                          uint64_t address, struct function_place *found)
+{
     const struct symbol *symbol;
     int result = ptap_symbol_at(stacks, binary, address, &symbol);
     if (result < 0)
         return result;
     if (symbol) {
-        frame->symbol = symbol->name;
-        frame->symbol_offset = address - symbol->start;
-        frame->function_id = function_id_of_start(site->offset - frame->symbol_offset);
-        if (symbol->file && !(frame->declared_in = ptap_arena_string(&stacks->store, symbol->file)))
-            return -ENOMEM;
-    } else {
-        if (site->rule.kind == RULE_UNKNOWN &&
-            (result = ptap_rule_find(stacks, binary, site->offset, &site->rule)) < 0)
-            return result;
-        const uint64_t start =
-            site->rule.kind < RULE_NONE ? ptap_function_start(binary, address) : 0;
-        if (start && address - start <= site->offset) {
-            frame->symbol_offset = address - start;
-            frame->function_id = function_id_of_start(site->offset - frame->symbol_offset);
-        }
+        *found = (struct function_place){site->offset - (address - symbol->start), symbol->size,
+                                         symbol->name, symbol->file};
+        return 0;
     }
-    if ((result = ptap_frame_demangle(stacks, frame)) < 0 ||
-        !(stacks->wants_lines || stacks->wants_inlines))
+    if (!site->module->binary_key)
+        return 0;
+    if (site->rule.kind == RULE_UNKNOWN &&
+        (result = ptap_rule_find(stacks, binary, site->offset, &site->rule)) < 0)
         return result;
-    if ((result = ptap_source_describe(stacks, binary, address, frame)) < 0 || frame->file ||
-        frame->declared_line || frame->inlined_in)
+    const uint64_t start = site->rule.kind < RULE_NONE ? ptap_function_start(binary, address) : 0;
+    if (start && address - start <= site->offset)
+        *found = (struct function_place){site->offset - (address - start),
+                                         size_by_tables(binary, start, address)};
+    return 0;
+}
+
+static struct function_place kept_place(const struct range *range,
+                                        const struct kept_function *function)
+{
+    return (struct function_place){
+        range->start - range->offset, range->end - range->start + range->offset,
+        function ? function->symbol : NULL, function ? function->file : NULL};
+}
+
+/* What the recorder saw is certain. Where it saw no name, a debug file may since have come. */
+int ptap_site_find_function(struct ptap_stacks *stacks, struct site *site,
+                            struct function_place *found)
+{
+    struct module *module = site->module;
+    const struct range *kept = ranges_find(&module->kept.named, site->offset);
+    *found = kept ? kept_place(kept, kept->value) : (struct function_place){0};
+    if (kept)
+        return 0;
+    if (module->view.kind == PTAP_MODULE_KERNEL)
+        return stacks->kernel.module->kept.is_known && !stacks->kallsyms
+                   ? 0
+                   : ptap_kernel_find(stacks, module, site->offset, found);
+    uint64_t address;
+    struct binary *binary = ptap_module_place(stacks, module, site->offset, &address);
+    const int result = binary ? find_in_binary(stacks, site, binary, address, found) : 0;
+    if (found->size == 0 && !module->binary_key &&
+        (kept = ranges_find(&module->kept.unnamed, site->offset)))
+        *found = kept_place(kept, NULL);
+    return result;
+}
+
+static int add_source(struct ptap_stacks *stacks, const struct site *site, struct ptap_frame *frame)
+{
+    uint64_t address;
+    struct binary *binary = ptap_module_place(stacks, site->module, site->offset, &address);
+    const int result = binary ? ptap_source_describe(stacks, binary, address, frame) : 0;
+    if (!binary || result < 0 || frame->file || frame->declared_line || frame->inlined_in)
         return result;
     return ptap_go_describe(stacks, binary, address, frame);
 }
 
-static int name_site(struct ptap_stacks *stacks, struct site *site)
+int ptap_site_name(struct ptap_stacks *stacks, struct site *site)
+{
+    struct ptap_frame *frame = ptap_arena_allocate(&stacks->store, sizeof *frame);
+    struct function_place found;
+    int result = frame ? ptap_site_find_function(stacks, site, &found) : -ENOMEM;
+    if (result < 0)
+        return result;
+    *frame = (struct ptap_frame){
+        .module = &site->module->view, .symbol = found.symbol, .offset = site->offset};
+    if (found.size > 0) {
+        frame->symbol_offset = site->offset - found.start;
+        frame->function_id = function_id_of_start(found.start);
+    }
+    if (found.file && !(frame->declared_in = ptap_arena_string(&stacks->store, found.file)))
+        return -ENOMEM;
+    if ((result = ptap_frame_demangle(stacks, frame)) < 0 ||
+        ((stacks->wants_lines || stacks->wants_inlines) &&
+         (result = add_source(stacks, site, frame)) < 0))
+        return result;
+    if (frame->symbol && !frame->function_id)
+        frame->function_id = function_id_of_start(frame->offset - frame->symbol_offset);
+    site->frame = frame;
+    return 0;
+}
+
+/* A runtime may have named the code only after it was sampled. */
+static int name_late_jit_code(struct ptap_stacks *stacks, struct site *site)
+{
+    const struct range *kept = ranges_find(&site->module->kept.named, site->offset);
+    if (!kept || site->module->view.kind != PTAP_MODULE_JIT)
+        return 0;
+    const struct kept_function *function = kept->value;
+    struct ptap_frame *frame = ptap_frame_of_passing_code(stacks, site, function->symbol,
+                                                          range_offset(kept, site->offset));
+    site->frame = frame ? frame : site->frame;
+    return frame ? 0 : -ENOMEM;
+}
+
+struct ptap_frame *ptap_frame_of_passing_code(struct ptap_stacks *stacks, const struct site *site,
+                                              const char *name, uint64_t symbol_offset)
 {
     struct ptap_frame *frame = ptap_arena_allocate(&stacks->store, sizeof *frame);
     if (!frame)
-        return -ENOMEM;
-    *frame = (struct ptap_frame){.module = &site->module->view, .offset = site->offset};
-    int result;
-    if (site->module->view.kind != PTAP_MODULE_KERNEL)
-        result = name_in_binary(stacks, site, frame);
-    else if ((result = ptap_kernel_name(stacks, frame)) == 0)
-        result = ptap_frame_demangle(stacks, frame);
-    cache_leave(&stacks->binaries);
-    if (frame->symbol && !frame->function_id)
-        frame->function_id = function_id_of_start(frame->offset - frame->symbol_offset);
-    if (result == 0)
-        site->frame = frame;
-    return result;
+        return NULL;
+    *frame = (struct ptap_frame){.module = &site->module->view,
+                                 .function = name,
+                                 .symbol = name,
+                                 .offset = site->offset,
+                                 .symbol_offset = symbol_offset,
+                                 .function_id = name ? function_id_of_name(name, 0) : 0};
+    /* A runtime's own names may hold an @, which is no version. */
+    return name && name[0] == '_' && ptap_frame_demangle(stacks, frame) < 0 ? NULL : frame;
 }
 
 int ptap_stacks_frame(struct ptap_stacks *stacks, uint32_t number, const struct ptap_frame **frame,
@@ -132,7 +206,15 @@ int ptap_stacks_frame(struct ptap_stacks *stacks, uint32_t number, const struct 
         return fail(error, ERANGE, PTAP_REASON_INVALID_ARGUMENT, "no stack has had frame %u",
                     number);
     struct site *site = &stacks->sites.items[number];
-    if (!site->frame && (stacks->ran_out_of_memory || name_site(stacks, site) < 0)) {
+    int result = 0;
+    if (!site->frame) {
+        result = stacks->ran_out_of_memory ? -ENOMEM : ptap_site_name(stacks, site);
+        cache_leave(&stacks->binaries);
+        result = stacks->ran_out_of_memory ? -ENOMEM : result;
+    } else if (!site->frame->symbol) {
+        result = name_late_jit_code(stacks, site);
+    }
+    if (result < 0) {
         stacks->ran_out_of_memory = true;
         return fail_memory(error);
     }

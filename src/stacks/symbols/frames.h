@@ -18,7 +18,17 @@ static inline uint64_t function_id_of_name(const char *name, uint64_t place)
     return ptap_hash_bytes(place, name, strlen(name)) | UINT64_C(1) << 63;
 }
 
-/* frames.c: gets the function at an address of a binary, or NULL. It lasts as long as the binary.
+struct site;
+
+/* frames.c: gets the function of a site. Its names last until cache_leave(). */
+int ptap_site_find_function(struct ptap_stacks *stacks, struct site *site,
+                            struct function_place *found);
+/* Gives a site its `frame`. */
+int ptap_site_name(struct ptap_stacks *stacks, struct site *site);
+/* Returns a frame for JIT or BPF code, whose `name` may be NULL, or NULL when out of memory. */
+struct ptap_frame *ptap_frame_of_passing_code(struct ptap_stacks *stacks, const struct site *site,
+                                              const char *name, uint64_t symbol_offset);
+/* Gets the function at an address of a binary, or NULL. It lasts as long as the binary.
  */
 int ptap_symbol_at(struct ptap_stacks *stacks, struct binary *binary, uint64_t address,
                    const struct symbol **symbol);

@@ -1,8 +1,6 @@
-#include "base/sysfs.h"
 #include "stacks/files.h"
 #include "stacks/stacks.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <time.h>
@@ -22,6 +20,8 @@ static void forget_code(struct jit *jit)
 {
     ptap_jit_log_free(&jit->log);
     ptap_ranges_free(&jit->code);
+    ptap_arena_free(&jit->names);
+    ptap_jit_let_go(jit);
     *jit = (struct jit){.module = jit->module};
 }
 
@@ -46,55 +46,12 @@ int ptap_jit_notice_mapping(struct process *process, const char *path)
     struct jit *jit = jit_of(process);
     if (!jit)
         return -ENOMEM;
-    if (jit->dump_path != path)
+    if (jit->dump_path != path) {
+        ptap_sampled_jit_close(process->sampled_jit);
         forget_code(jit);
+    }
     jit->dump_path = path;
     return 0;
-}
-
-/* A process in a container names its file by the pid that it sees, which /proc lists last. */
-static unsigned long own_pid(uint32_t pid)
-{
-    char *status;
-    unsigned long own = pid;
-    if (ptap_sysfs_read(&status, "/proc/%u/status", pid) < 0)
-        return own;
-    char *at = strstr(status, "\nNSpid:");
-    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
-        own = strtoul(at + 1, &at, 10);
-    free(status);
-    return own;
-}
-
-/* Anyone can make a file in /tmp, and so put names in another's profile. */
-static bool is_trusted(const struct ptap_stacks *stacks, uint32_t pid, uid_t owner)
-{
-    struct path path;
-    struct stat process;
-    if (owner == 0)
-        return true;
-    if (stacks->is_live && stat(ptap_path_format(&path, "/proc/%u", pid), &process) == 0 &&
-        process.st_uid != 0)
-        return owner == process.st_uid;
-    return owner == stacks->uid || owner == geteuid();
-}
-
-static int open_file(const struct ptap_stacks *stacks, const struct process *process,
-                     struct path *path, struct stat *status)
-{
-    const char *dump = process->jit->dump_path;
-    const uint32_t pid = process->pid;
-    if (stacks->is_live) {
-        if (dump)
-            ptap_path_format(path, "/proc/%u/root%s", pid, dump);
-        else
-            ptap_path_format(path, "/proc/%u/root/tmp/perf-%lu.map", pid, own_pid(pid));
-        const int fd = ptap_file_open(path->text, O_NOFOLLOW, status);
-        if (fd >= 0)
-            return fd;
-    }
-    ptap_path_format(path, "%s%s", stacks->sysroot, dump ? dump : process->jit->module->view.path);
-    return ptap_file_open(path->text, O_NOFOLLOW, status);
 }
 
 static int parse_file(struct ptap_stacks *stacks, struct jit *jit, int fd, const char *path)
@@ -104,8 +61,9 @@ static int parse_file(struct ptap_stacks *stacks, struct jit *jit, int fd, const
         close(fd);
         return -ENOMEM;
     }
+    struct arena *names = stacks->keeper.is_on ? &jit->names : &stacks->store;
     const int result =
-        (jit->dump_path ? ptap_jitdump_read : ptap_perf_map_read)(&jit->log, file, &stacks->store);
+        (jit->dump_path ? ptap_jitdump_read : ptap_perf_map_read)(&jit->log, file, names);
     fclose(file);
     if (result < 0 || jit->log.loads.count < LIMIT_JIT_SYMBOLS)
         return result;
@@ -119,14 +77,14 @@ static int read_file(struct ptap_stacks *stacks, struct process *process)
     struct jit *jit = process->jit;
     struct path path;
     struct stat status;
-    const int fd = open_file(stacks, process, &path, &status);
-    if (fd == -ENOENT && !jit->dump_path)
+    const int fd = ptap_jit_open_file(stacks, process, &path, &status);
+    if (fd == -ENOENT && (!jit->dump_path || jit->log.position > 0 || process->kept_code.root))
         return 0;
     if (fd < 0)
         return add_note(stacks, -fd, PTAP_REASON_NO_SYMBOLS,
                         "cannot read %s: %s; JIT code has no names", path.text,
                         ptap_file_problem(-fd));
-    if (!is_trusted(stacks, process->pid, status.st_uid)) {
+    if (!ptap_jit_trusts(stacks, jit, status.st_uid)) {
         close(fd);
         return add_note(stacks, EPERM, PTAP_REASON_UNTRUSTED_FILE,
                         "%s is ignored: its owner, user %u, is neither root nor the profiled user; "
@@ -155,12 +113,8 @@ int ptap_jit_advance(struct ptap_stacks *stacks, struct process *process,
     struct jit *jit = jit_of(process);
     if (!jit)
         return -ENOMEM;
-    if (!jit->module) {
-        char path[sizeof "/tmp/perf-4294967295.map"];
-        snprintf(path, sizeof path, "/tmp/perf-%u.map", process->pid);
-        if (!(jit->module = ptap_module_named(stacks, path, PTAP_MODULE_JIT)))
-            return -ENOMEM;
-    }
+    if (!jit->module && !(jit->module = ptap_module_of_jit(stacks, process->pid)))
+        return -ENOMEM;
     if (!jit->was_read || (stacks->is_live && record->time > jit->read_time + REREAD_NANOSECONDS)) {
         jit->was_read = true;
         jit->read_time = record->time;

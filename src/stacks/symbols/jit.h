@@ -2,6 +2,7 @@
 #ifndef STACKS_SYMBOLS_JIT_H
 #define STACKS_SYMBOLS_JIT_H
 
+#include "stacks/files.h"
 #include "stacks/process/processes.h"
 
 #include <stdio.h>
@@ -20,6 +21,14 @@ struct jit_log {
     struct map load_by_address; /* For moves: to its index, plus 1. */
 };
 
+/* What a running process showed of itself, so that its file can still be read once it has gone. */
+struct jit_owner {
+    bool is_known, has_folder, is_out_of_reach;
+    uint32_t own_pid; /* As it sees itself. */
+    uint32_t uid;
+    int folder; /* That of its file, if this process has another at that path. */
+};
+
 struct jit {
     const char *dump_path; /* NULL unless the process mapped a jitdump. */
     struct module *module; /* NULL until it has a frame. */
@@ -28,6 +37,8 @@ struct jit {
     struct ranges code;
     uint64_t read_time;
     bool was_read;
+    struct arena names; /* In a recorder, whose frames need no names. */
+    struct jit_owner owner;
 };
 
 /* Each reads on from `position`, up to damage or LIMIT_JIT_SYMBOLS, and fails only for memory. */
@@ -41,5 +52,15 @@ int ptap_jit_notice_mapping(struct process *process, const char *path);
 int ptap_jit_advance(struct ptap_stacks *stacks, struct process *process,
                      const struct ptap_record *record);
 void ptap_jit_close(struct jit *jit);
+
+/* jit_file.c: returns a descriptor of the process's file, or a negative errno, and gets its path.
+ */
+int ptap_jit_open_file(const struct ptap_stacks *stacks, const struct process *process,
+                       struct path *path, struct stat *status);
+bool ptap_jit_trusts(const struct ptap_stacks *stacks, const struct jit *jit, uid_t owner);
+/* Whether a process that has shown no JIT code has a perf map. It seldom looks twice. */
+bool ptap_jit_has_map(const struct ptap_stacks *stacks, struct process *process, uint64_t time);
+/* Closes the folder of a process that has ended. It takes NULL. */
+void ptap_jit_let_go(struct jit *jit);
 
 #endif

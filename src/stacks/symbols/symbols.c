@@ -57,6 +57,8 @@ void ptap_symbols_finish(struct symbols *symbols)
             items[kept++] = items[i];
         }
     }
+    for (size_t i = 1; i < kept; i++)
+        items[i - 1].size = (uint32_t)MIN(items[i - 1].size, items[i].start - items[i - 1].start);
     symbols->list.count = kept;
     symbols->is_finished = true;
 }

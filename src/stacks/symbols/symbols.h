@@ -13,12 +13,18 @@ struct symbol {
     uint8_t binding; /* STB_* */
 };
 
+/* A function of a module, by the offsets that frames have. */
+struct function_place {
+    uint64_t start, size; /* The size is 0 if no function is known. */
+    const char *symbol, *file;
+};
+
 struct symbols {
     ARRAY(struct symbol) list;
     bool is_finished;
 };
 
-/* Orders the table for look-up, and keeps the best of the names for each address. */
+/* Orders the table for look-up, keeps the best name for each address, and ends overlaps. */
 void ptap_symbols_finish(struct symbols *symbols);
 const struct symbol *ptap_symbols_find(const struct symbols *symbols, uint64_t address);
 

@@ -96,6 +96,10 @@ static int trace_record(struct ptap_stacks *stacks, const struct ptap_record *re
     trace->wants_frames = wants_frames;
     trace->failure = 0;
     trace->view.end = is_sample ? trace_sample(stacks) : trace_deferred(stacks);
+    if (!trace->failure)
+        ptap_trace_name_by_map(stacks);
+    if (!trace->failure)
+        trace->failure = ptap_keeper_take_stack(stacks);
     cache_leave(&stacks->binaries);
     if (trace->failure == -E2BIG)
         return fail_limit(error,

@@ -18,6 +18,13 @@ struct trace {
     uint64_t callchain[2 * LIMIT_STACK_DEPTH + 2];
 };
 
+/* Returns the address by which a frame is named. A call may be the last instruction of its
+ * function. */
+static inline uint64_t trace_place(const struct trace *trace, size_t index)
+{
+    return trace->addresses[index] - (!trace->is_exact[index] && trace->addresses[index] > 0);
+}
+
 /* All that the commonest frame takes, by its address in a process, in half a cache line. */
 struct shortcut {
     uint64_t address, generation;
