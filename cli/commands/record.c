@@ -29,6 +29,8 @@ static const struct option_row file_rows[] = {
      "Where to write (default perf.data); - is standard output. An earlier file becomes FILE.old"},
     {"compress", 'z', NULL, parse_flag, offsetof(struct recording_settings, compress),
      "Compress with zstd"},
+    {"no-names", 0, NULL, parse_flag, offsetof(struct recording_settings, no_names),
+     "Leave out the sampled functions' names, so that reading it needs the binaries"},
     {NULL},
 };
 

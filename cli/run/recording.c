@@ -119,7 +119,8 @@ static int open_recorder(struct ptap_recorder **recorder, const struct recording
     };
     const struct ptap_recorder_options options = {
         .size = sizeof options,
-        .flags = settings->paused ? PTAP_RECORDER_PAUSED : 0,
+        .flags = (settings->paused ? PTAP_RECORDER_PAUSED : 0U) |
+                 (settings->no_names ? PTAP_RECORDER_NO_NAMES : 0U),
         .call_graph = settings->offline ? PTAP_CALL_GRAPH_OFFLINE : settings->call_graph,
         .delay = settings->delay,
         .duration = settings->duration,

@@ -21,7 +21,7 @@ struct recording_settings {
     uint32_t call_graph;
     bool offline, paused, addresses, switches;
     /* No row sets these: the command does. */
-    bool compress;
+    bool compress, no_names;
     const char *path;                /* "-" for a pipe at `fd`, or NULL for a profile. */
     int fd;                          /* Beside another path, 0 or where that is open already. */
     const char *const *command_line; /* To store in the recording, or NULL. */

@@ -31,6 +31,8 @@ enum ptap_call_graph {
 /** Flags for `struct ptap_recorder_options`. */
 enum ptap_recorder_flag {
     PTAP_RECORDER_PAUSED = 1 << 0, /**< It starts paused: see ptap_recorder_pause(). */
+    /** Leaves out the names of the sampled functions, so that readers need the binaries. */
+    PTAP_RECORDER_NO_NAMES = 1 << 1,
 };
 
 /** What to record. With all defaults, it is the stacks of the calling process at 999 Hz. */

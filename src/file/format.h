@@ -39,6 +39,8 @@ enum {
 };
 
 enum {
+    /* perftap's own: the bodies of all the records of late names, one after another. */
+    FEATURE_LATE_NAMES = 249,
     /* perftap's own, and empty: the header is from a flush, and the writer never finished. */
     FEATURE_UNFINISHED = 250,
     /* An empty record of this feature ends a pipe's. It is HEADER_LAST_FEATURE of perf 6.1

@@ -1,6 +1,9 @@
 #include "recorder/file_sink.h"
 #include "base/options.h"
+#include "base/own_records.h"
 #include "file/write/writer.h"
+
+#include <stdlib.h>
 
 static struct ptap_writer *writer_of(const struct sink *sink)
 {
@@ -18,7 +21,12 @@ static int start_file(struct sink *sink, const struct header *header, struct pta
 static int write_record(struct sink *sink, const struct ptap_record *record,
                         struct ptap_error *error)
 {
-    return ptap_writer_write(writer_of(sink), record->bytes, error);
+    struct file_sink *file = (struct file_sink *)sink;
+    struct cursor late;
+    if (own_record_body(record->bytes, record->type, record->size, LATE_NAMES_RECORD_KIND, &late) &&
+        !file->writer->pipe)
+        put_bytes(&file->late_names, late.at, cursor_left(&late));
+    return ptap_writer_write(file->writer, record->bytes, error);
 }
 
 static int write_build_id(struct sink *sink, const struct ptap_recorded_build_id *id,
@@ -37,6 +45,11 @@ static int flush_file(struct sink *sink, struct ptap_error *error)
 
 static int finish_file(struct sink *sink, struct ptap_error *error)
 {
+    /* Where they cannot be had in the header too, the records still have them. */
+    const struct buffer *late = &((struct file_sink *)sink)->late_names;
+    if (late->count > 0 && !late->failed)
+        ptap_writer_set_feature(writer_of(sink), FEATURE_LATE_NAMES, late->items, late->count,
+                                NULL);
     const int result = ptap_writer_finish(writer_of(sink), error);
     sink->size = ptap_writer_size(writer_of(sink));
     return result;
@@ -58,6 +71,7 @@ int ptap_file_sink_open(struct file_sink *file, const char *path,
 void ptap_file_sink_close(struct file_sink *file)
 {
     ptap_writer_close(file->writer);
+    free(file->late_names.items);
 }
 
 void ptap_file_sink_disown(struct file_sink *file)

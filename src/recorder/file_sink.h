@@ -2,6 +2,7 @@
 #ifndef RECORDER_FILE_SINK_H
 #define RECORDER_FILE_SINK_H
 
+#include "base/buffer.h"
 #include "file/sink.h"
 
 #include <perftap/recorder.h>
@@ -9,6 +10,7 @@
 struct file_sink {
     struct sink sink;
     struct ptap_writer *writer;
+    struct buffer late_names;
     const char *const *command_line; /* The caller's, until the start. */
 };
 

@@ -2,6 +2,9 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/options.h"
+#include "stacks/stacks.h"
+
+#include <stdlib.h>
 
 enum { RAW_STACK_FIELDS = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER };
 
@@ -11,11 +14,14 @@ int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_optio
     store->call_graph = options->call_graph;
     store->sample_limit = options->sample_limit ? options->sample_limit : UINT64_MAX;
     struct ptap_stacks_options wanted;
-    const int result =
+    int result =
         ptap_options_copy(&wanted, sizeof wanted, options->stacks, "options.stacks", error);
     wanted.size = sizeof wanted;
     wanted.flags |= PTAP_STACKS_LIVE;
-    return result < 0 ? result : ptap_stacks_open(&store->stacks, &wanted, error);
+    if (result < 0 || (result = ptap_stacks_open(&store->stacks, &wanted, error)) < 0)
+        return result;
+    store->stacks->keeper.is_on = !(options->flags & PTAP_RECORDER_NO_NAMES);
+    return 0;
 }
 
 /*
@@ -84,16 +90,7 @@ void ptap_store_close(struct store *store)
     ptap_decoder_close(store->decoder);
     ptap_header_free(&store->header);
     ptap_stacks_close(store->stacks);
-}
-
-/* Gives the sink a record that is in its stored form. */
-static int pass_on(struct store *store, const void *bytes, struct ptap_error *error)
-{
-    const struct perf_event_header *header = bytes;
-    const struct ptap_record *record;
-    const int result =
-        ptap_decoder_decode(store->stored_decoder, bytes, header->size, &record, error);
-    return result < 0 ? result : store->sink->take(store->sink, record, error);
+    free(store->held.items);
 }
 
 /* A reader that unwinds would show the frames of the kernel's walk through user code twice. */
@@ -128,7 +125,7 @@ static int store_sample(struct store *store, const struct ptap_record *record,
     const size_t event = record->event == PTAP_NO_EVENT ? 0 : record->event;
     int result = ptap_record_encode(&stored, header_event(&store->header, event)->attr,
                                     store->buffer, sizeof store->buffer, error);
-    if (result < 0 || (result = pass_on(store, store->buffer, error)) < 0)
+    if (result < 0 || (result = ptap_store_pass_on(store, store->buffer, error)) < 0)
         return result;
     store->samples++;
     if (end >= PTAP_STACK_CUT) {
@@ -155,8 +152,10 @@ int ptap_store_record(struct store *store, const void *bytes, struct ptap_error 
     if (record->type == PERF_RECORD_THROTTLE)
         store->throttles++;
     ptap_detachments_feed(&store->detachments, record);
-    result = ptap_stacks_feed(store->stacks, record, error);
-    return result < 0 ? result : pass_on(store, bytes, error);
+    if ((result = ptap_stacks_feed(store->stacks, record, error)) < 0 ||
+        (result = ptap_store_pass_on(store, bytes, error)) < 0)
+        return result;
+    return ptap_store_copied_text(store, record, error);
 }
 
 int ptap_store_synthesize(struct store *store, size_t event, struct ptap_record record,
@@ -171,7 +170,7 @@ int ptap_store_synthesize(struct store *store, size_t event, struct ptap_record 
         ptap_record_encode(&record, writing->attr, store->buffer, sizeof store->buffer, error);
     if (result < 0 || (result = ptap_stacks_feed(store->stacks, &record, error)) < 0)
         return result;
-    return pass_on(store, store->buffer, error);
+    return ptap_store_pass_on(store, store->buffer, error);
 }
 
 static int add_build_id(struct store *store, const struct ptap_module *module,
@@ -193,7 +192,7 @@ static int add_build_id(struct store *store, const struct ptap_module *module,
 
 int ptap_store_finish(struct store *store, struct ptap_error *error)
 {
-    int result = 0;
+    int result = ptap_store_settle_names(store, error);
     const struct ptap_module *module;
     for (size_t i = 0; result >= 0 && (module = ptap_stacks_module(store->stacks, i)); i++)
         result = add_build_id(store, module, error);

@@ -2,6 +2,7 @@
 #ifndef RECORDER_STORE_H
 #define RECORDER_STORE_H
 
+#include "base/buffer.h"
 #include "file/sink.h"
 #include "recorder/backlog.h"
 #include "stacks/process/detachments.h"
@@ -18,6 +19,7 @@ struct store {
     struct header header;                /* The events, with their attrs as they are stored, */
     struct ptap_decoder *stored_decoder; /* and a decoder of the records in that form. */
     struct sink *sink;
+    struct buffer held; /* Records that wait for the names that go before them. */
     struct detachments detachments;
     uint32_t call_graph;
     uint64_t sample_limit;
@@ -47,5 +49,19 @@ int ptap_store_synthesize(struct store *store, size_t event, struct ptap_record 
 int ptap_store_kernel_maps(struct store *store, struct ptap_error *error);
 
 int ptap_store_finish(struct store *store, struct ptap_error *error);
+
+/* names.c */
+
+/* Sends a record that is in its stored form on its way to the sink. */
+int ptap_store_pass_on(struct store *store, const void *bytes, struct ptap_error *error);
+/* Gives the sink the new names, and then the records that waited for them. */
+int ptap_store_release(struct store *store, struct ptap_error *error);
+/* Likewise, after a last look at what runtimes have written. A recording ends with this. */
+int ptap_store_settle_names(struct store *store, struct ptap_error *error);
+/* Once the names are settled: the records from here on will need none of the earlier names. */
+int ptap_store_restart_names(struct store *store, struct ptap_error *error);
+/* If the record that was just fed maps a copy of a binary's code, maps the binary there again. */
+int ptap_store_copied_text(struct store *store, const struct ptap_record *record,
+                           struct ptap_error *error);
 
 #endif

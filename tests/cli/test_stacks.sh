@@ -37,7 +37,7 @@ test_libraries_that_come_and_go_and_a_fork_keep_their_own_names() {
 test_a_rebuilt_library_gives_offsets_and_a_warning() {
     gcc -O2 "$programs/loader.c" -o loader
     make_library old
-    expect 0 "$perftap" record -- ./loader ./old.so
+    expect 0 "$perftap" record --no-names -- ./loader ./old.so
     make_library rebuilt
     mkdir kept
     mv old.so kept

@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "base/own_records.h"
 #include "file/read/reader.h"
+#include "stacks/stacks.h"
 
 #include <sys/stat.h>
 
@@ -67,6 +68,32 @@ static int open_ingest(struct reading *reading, struct ingest *ingest, struct mo
     return ptap_ingest_open(ingest, model, options, &stacks, error);
 }
 
+/* A file that changed after its code was sampled must not lend it names. */
+static struct recording_dates dates_of(const struct ptap_reader *reader)
+{
+    const struct ptap_metadata *metadata = ptap_reader_metadata(reader);
+    struct recording_dates dates = {0};
+    struct stat status;
+    if (metadata->wall_clock_time != PTAP_UNKNOWN) {
+        dates.start = metadata->wall_clock_time;
+        dates.clock_at_start = metadata->clock_time;
+    }
+    if (fstat(reader->source.fd, &status) == 0 && S_ISREG(status.st_mode))
+        dates.written = nanoseconds_of(status.st_mtim);
+    return dates;
+}
+
+/* With these at hand from the start, no sample is named by code that had been replaced. */
+static int read_late_names(struct reading *reading, struct ingest *ingest, struct ptap_error *error)
+{
+    const void *bytes;
+    size_t size;
+    if (ptap_reader_feature(reading->reader, FEATURE_LATE_NAMES, &bytes, &size, NULL) < 0)
+        return 0;
+    return ptap_kept_read(ingest->stacks, cursor_over(bytes, size, false)) < 0 ? fail_memory(error)
+                                                                               : 0;
+}
+
 int ptap_reading_open(struct reading *reading, struct ingest *ingest, struct model *model,
                       const char *path, const struct ptap_profile_options *options,
                       struct ptap_error *error)
@@ -81,9 +108,11 @@ int ptap_reading_open(struct reading *reading, struct ingest *ingest, struct mod
          (result = ptap_reader_open(&reading->reader, path, &ordered, error)) < 0) ||
         (result = read_header(reading, error)) < 0 ||
         (result = open_ingest(reading, ingest, model, path, options, error)) < 0 ||
-        (result = ingest->sink.start(&ingest->sink, &reading->reader->header, error)) < 0)
+        (result = ingest->sink.start(&ingest->sink, &reading->reader->header, error)) < 0 ||
+        (result = follow_header(reading, ingest, error)) < 0)
         return result;
-    return follow_header(reading, ingest, error);
+    ingest->stacks->dates = dates_of(reading->reader);
+    return read_late_names(reading, ingest, error);
 }
 
 static int tell_progress(struct reading *reading, struct ingest *ingest, struct ptap_error *error)
