@@ -78,11 +78,13 @@ int ptap_stacks_thread(struct ptap_stacks *stacks, const struct ptap_record *rec
 
 /** What lies beyond a stack's outermost frame. */
 enum ptap_stack_end {
-    PTAP_STACK_WHOLE = 0,     /**< Nothing: it reaches the start of its thread. */
-    PTAP_STACK_UNCHECKED = 1, /**< The kernel followed frame pointers, and no fault shows. */
+    PTAP_STACK_WHOLE = 0,     /**< Nothing: it reaches the start of its thread or coroutine. */
+    PTAP_STACK_UNCHECKED = 1, /**< Frame pointers led here. No fault shows, but one could hide. */
     PTAP_STACK_NOT_TAKEN =
         2, /**< The event did not ask for the callers, or for those in user code. */
     PTAP_STACK_DEFERRED = 3, /**< The user frames come in a later record: see `cookie`. */
+    /** Nothing, but the outer frames were not in the sample, and are from just before or after. */
+    PTAP_STACK_JOINED = 4,
 
     PTAP_STACK_CUT = 16,              /**< This and every value above it is a stack cut short. */
     PTAP_STACK_CUT_WINDOW = 17,       /**< It is deeper than the bytes that the sample copied. */
@@ -93,6 +95,11 @@ enum ptap_stack_end {
     PTAP_STACK_CUT_ARCHITECTURE = 22, /**< The library cannot unwind this architecture. */
     PTAP_STACK_CUT_NOT_COPIED =
         23, /**< A page of the stack was absent, as in a fault or an exit. */
+    PTAP_STACK_CUT_OTHER_STACK = 24, /**< It goes on in another stack, as from a sigaltstack. */
+    PTAP_STACK_CUT_JIT = 25,         /**< JIT code has no unwind table or frame pointer. */
+    PTAP_STACK_CUT_RED_ZONE = 26,    /**< Code keeps its frame's address below the stack pointer. */
+    PTAP_STACK_CUT_NO_REGISTER = 27, /**< The sample lacks a register that a frame needs. */
+    PTAP_STACK_CUT_BRANCHES = 28,    /**< It has more calls than the CPU's branch records hold. */
 };
 
 /** Returns a few words for people, such as "deeper than the copied stack", or NULL. */

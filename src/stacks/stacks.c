@@ -226,7 +226,7 @@ uint64_t ptap_stacks_register_mask(const struct ptap_stacks *stacks)
     uint64_t mask = UINT64_C(1) << arch->perf_pc;
     for (unsigned number = 0; number < arch->register_count; number++)
         mask |= UINT64_C(1) << arch_perf_number(arch, number);
-    return mask;
+    return mask & ~(UINT64_C(1) << NO_PERF_NUMBER);
 }
 
 const struct ptap_error *ptap_stacks_note(const struct ptap_stacks *stacks, size_t index)

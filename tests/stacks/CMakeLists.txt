@@ -15,6 +15,13 @@ function(stacks_program name source compiler)
   target_sources(stacks_programs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/programs/${name})
 endfunction()
 
+# With the cross compiler's own defaults. The dynamic one loads the libraries where Debian has them.
+function(foreign_subjects arch triplet loader)
+  stacks_program(${arch}-static subject.c ${triplet}-gcc -static ${ARGN})
+  stacks_program(${arch}-dynamic subject.c ${triplet}-gcc ${ARGN}
+    -Wl,--dynamic-linker=/usr/${triplet}/lib/${loader},-rpath=/usr/${triplet}/lib)
+endfunction()
+
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 add_custom_target(stacks_programs)
 set(no_tables -fno-asynchronous-unwind-tables -fno-unwind-tables)
@@ -35,11 +42,24 @@ stacks_program(frame-pointers subject.c gcc -fno-omit-frame-pointer)
 stacks_program(no-tables subject.c gcc -O0 -fno-omit-frame-pointer ${no_tables})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   stacks_program(ibt subject.c gcc -fcf-protection -Wl,-z,ibtplt)
-  stacks_program(arm64-tracer tracer.c aarch64-linux-gnu-gcc -static)
-  stacks_program(arm64-signed subject.c aarch64-linux-gnu-gcc -mbranch-protection=standard)
+  stacks_program(emulator-tracer emulator_tracer.c gcc)
+  stacks_program(i386-tracer tracer.c i686-linux-gnu-gcc -static -D_FILE_OFFSET_BITS=64)
+  foreign_subjects(i386 i686-linux-gnu ld-linux.so.2)
+  foreign_subjects(aarch64 aarch64-linux-gnu ld-linux-aarch64.so.1 -mbranch-protection=standard)
+  foreign_subjects(arm arm-linux-gnueabihf ld-linux-armhf.so.3)
+  foreign_subjects(mips64el mips64el-linux-gnuabi64 ../lib64/ld.so.1)
+  foreign_subjects(mips64 mips64-linux-gnuabi64 ../lib64/ld.so.1)
+  stacks_program(aarch64-no-tables subject.c aarch64-linux-gnu-gcc -static ${no_tables})
+  stacks_program(arm-a32 subject.c arm-linux-gnueabihf-gcc -static -marm)
+  stacks_program(arm-exidx subject.c arm-linux-gnueabihf-gcc -static -funwind-tables)
+  foreach(compiler arm-linux-gnueabihf mips64el-linux-gnuabi64)
+    string(REGEX MATCH "^[^-]+" arch ${compiler})
+    stacks_program(${arch}-debug-frame subject.c ${compiler}-gcc -static -g)
+    stacks_program(${arch}-unoptimized subject.c ${compiler}-gcc -static -O0)
+  endforeach()
 endif()
 
-add_library(stacks_scene STATIC scene.c replay.c symbols/places.c)
+add_library(stacks_scene STATIC scene.c replay.c symbols/places.c unwind/tour.c)
 target_link_libraries(stacks_scene PUBLIC test_support perftap-profile_static)
 target_compile_definitions(stacks_scene PUBLIC
   PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs" SOURCES="${PROJECT_SOURCE_DIR}")
@@ -50,7 +70,7 @@ foreach(name ranges
              process/kernel process/processes
              symbols/frames symbols/function_offset symbols/go symbols/jit
              symbols/mini_debug_info
-             unwind/callchain unwind/unwind)
+             unwind/architectures unwind/callchain unwind/unwind)
   perftap_profile_test(${name} LIBRARIES stacks_scene)
 endforeach()
 perftap_test_uses_threads(process/kernel)

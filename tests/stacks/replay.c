@@ -24,7 +24,7 @@ struct replay *replay_program(const char *arguments)
     return replay_file("snapshots");
 }
 
-static void feed_maps(char *maps)
+static void feed_maps(char *maps, const char *vdso)
 {
     for (char *line; (line = strsep(&maps, "\n"));) {
         uint64_t start, end, offset;
@@ -33,7 +33,8 @@ static void feed_maps(char *maps)
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &start, &end,
                    permissions, &offset, &path) == 4 &&
             permissions[2] == 'x')
-            feed_mapping(PID, start, end - start, offset, line + path);
+            feed_mapping(PID, start, end - start, offset,
+                         vdso && strcmp(line + path, "[vdso]") == 0 ? vdso : line + path);
     }
 }
 
@@ -47,9 +48,10 @@ bool replay_next(struct replay *replay)
     require(fread(maps, 1, header->maps_size, replay->file) == header->maps_size);
     require(fread(stack, 1, header->stack_size, replay->file) == header->stack_size);
     maps[header->maps_size] = '\0';
-    feed_maps(maps);
-    replay->registers =
-        (struct ptap_registers){PERF_SAMPLE_REGS_ABI_64, header->register_mask, header->registers};
+    feed_maps(maps, replay->vdso);
+    replay->registers = (struct ptap_registers){header->word_size == 4 ? PERF_SAMPLE_REGS_ABI_32
+                                                                       : PERF_SAMPLE_REGS_ABI_64,
+                                                header->register_mask, header->registers};
     replay->sample = (struct ptap_sample){
         .regs_user = &replay->registers, .stack = stack, .stack_size = header->stack_size};
     replay->record = sample_record(PID, &replay->sample);

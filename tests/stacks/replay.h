@@ -9,6 +9,7 @@
 
 struct replay {
     FILE *file;
+    const char *vdso; /* If not NULL, the path of a file that stands for it. */
     struct snapshot_header header;
     struct ptap_registers registers;
     struct ptap_sample sample;

@@ -159,7 +159,8 @@ static int read_sections(struct binary *binary, Elf *elf)
             section.name + (starts_with(section.name, ".z") ? 2 : section.name[0] == '.');
         binary->has_debug_frame |= strcmp(name, "debug_frame") == 0;
         binary->has_debug_info |= strcmp(name, "debug_info") == 0;
-        if ((starts_with(name, "plt") || strcmp(name, "iplt") == 0) &&
+        if ((starts_with(name, "plt") || strcmp(name, "iplt") == 0 ||
+             strcmp(name, "MIPS.stubs") == 0) &&
             header->sh_flags & SHF_EXECINSTR &&
             !ptap_ranges_put(&binary->stubs,
                              range_of(header->sh_addr, header->sh_size, header->sh_offset, binary)))
@@ -186,6 +187,9 @@ static int read_headers(struct binary *binary, Elf *elf)
     if (!gelf_getehdr(elf, &header))
         return -ENOEXEC;
     binary->machine = header.e_machine;
+    binary->arch =
+        ptap_arch_by_elf(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+                         header.e_ident[EI_DATA] == ELFDATA2MSB);
     binary->entry = header.e_entry;
     int result;
     if ((result = read_segments(binary, elf, &header)) < 0 ||

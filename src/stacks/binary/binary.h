@@ -5,6 +5,7 @@
 #ifndef STACKS_BINARY_BINARY_H
 #define STACKS_BINARY_BINARY_H
 
+#include "stacks/arch/arch.h"
 #include "stacks/ranges.h"
 #include "stacks/symbols/symbols.h"
 
@@ -29,6 +30,13 @@ struct build_id_text {
 
 /* The parts that are read apart. Each has a libelf handle, which owns the bytes that it read. */
 enum part { PART_HEADERS, PART_EH_FRAME, PART_SYMBOLS, PART_STUBS, PART_DWARF, PART_COUNT };
+
+/* A section that is kept in memory as the file has it. */
+struct raw_section {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address;
+};
 
 /* What the cache knows of a binary. */
 struct cache_entry {
@@ -62,6 +70,7 @@ struct binary {
     uint32_t inode_generation; /* 0 if unknown. */
     uint32_t debug_link_crc;
     const char *debug_link;
+    const struct arch *arch; /* NULL if it cannot be unwound. */
     uint64_t entry;
     uint64_t loaded_at; /* In the process whose memory it was copied from, or else 0. */
     uint64_t strtab_offset, strtab_size;
@@ -70,8 +79,7 @@ struct binary {
 
     struct binary *debug; /* Its separate debug file, once `debug_sought`. */
     Dwarf_CFI *eh_frame;
-    Elf_Data *eh_frame_index;
-    uint64_t eh_frame_index_address;
+    struct raw_section eh_frame_index, exidx, extab;
     struct symbols symbols, stub_symbols;
     struct go_program *go; /* Once `go_sought`, if it has Go code. */
     Dwarf *dwarf;

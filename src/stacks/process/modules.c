@@ -113,7 +113,8 @@ struct module *ptap_module_of_mapping(struct ptap_stacks *stacks, const struct p
     if (is_anonymous(mmap->filename))
         return stacks->anonymous;
     /* A 32-bit process has another vDSO under the same name. perf calls it this. */
-    if (strcmp(mmap->filename, VDSO_PATH) == 0 && stacks->arch && mmap->addr <= UINT32_MAX)
+    if (strcmp(mmap->filename, VDSO_PATH) == 0 && stacks->arch &&
+        stacks->arch->word_size == sizeof(uint64_t) && mmap->addr <= UINT32_MAX)
         return ptap_module_named(stacks, VDSO32_PATH, PTAP_MODULE_USER);
 
     struct identity identity = {.kind = PTAP_MODULE_USER};

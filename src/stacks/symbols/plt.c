@@ -6,6 +6,7 @@
 #include "stacks/arch/arch.h"
 #include "stacks/binary/binary.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -13,11 +14,13 @@ struct stub_reader {
     struct binary *binary;
     const struct symbols *functions;
     struct map stub_by_slot; /* To its index, plus 1. */
+    uint64_t got;
 };
 
 static bool is_stub_section(const char *name)
 {
-    return strstr(name, "plt") || starts_with(name, ".dyn") || starts_with(name, ".rela.dyn");
+    return strstr(name, "plt") || starts_with(name, ".dyn") || starts_with(name, ".rela.dyn") ||
+           starts_with(name, ".rel.dyn") || starts_with(name, ".got");
 }
 
 static bool find_stubs(struct stub_reader *reader, const struct arch *arch,
@@ -27,10 +30,10 @@ static bool find_stubs(struct stub_reader *reader, const struct arch *arch,
     const Elf_Data *data = elf_getdata(section->handle, NULL);
     for (size_t at = 0; data && data->d_buf && at < data->d_size;) {
         const size_t left = data->d_size - at;
-        struct cursor code = cursor_over((const char *)data->d_buf + at, left, HOST_IS_BIG_ENDIAN);
+        struct cursor code = arch_cursor(arch, (const char *)data->d_buf + at, left);
         const struct symbol stub = {
             .start = section->header.sh_addr + at, .size = (uint32_t)left, .open_ended = true};
-        const uint64_t slot = arch->stub_slot(&code, stub.start);
+        const uint64_t slot = arch->stub_slot(&code, stub.start, reader->got);
         if (slot == 0 || code.failed) {
             at += arch->stub_alignment;
             continue;
@@ -60,11 +63,32 @@ static const char *target_name(const struct stub_reader *reader, const struct se
     return elf_strptr(section->elf, header.sh_link, entry.st_name);
 }
 
-static bool name_stubs(struct stub_reader *reader, const struct section *section)
+/* 32-bit binaries keep a relocation's addend in the word that it changes. */
+static bool read_relocation(const struct section *section, int index, GElf_Rela *relocation)
 {
     Elf_Data *data = elf_getdata(section->handle, NULL);
+    GElf_Rel plain;
+    if (section->header.sh_type == SHT_RELA)
+        return gelf_getrela(data, index, relocation);
+    if (!gelf_getrel(data, index, &plain))
+        return false;
+    *relocation = (GElf_Rela){plain.r_offset, plain.r_info};
+    for (struct section got = {section->elf};
+         !GELF_R_SYM(plain.r_info) && ptap_section_next(&got);) {
+        const uint64_t offset = plain.r_offset - got.header.sh_addr;
+        const Elf_Data *slots = starts_with(got.name, ".got") && offset < got.header.sh_size
+                                    ? elf_rawdata(got.handle, NULL)
+                                    : NULL;
+        if (slots && slots->d_buf && offset + sizeof(uint32_t) <= slots->d_size)
+            relocation->r_addend = le32toh(load_u32((const char *)slots->d_buf + offset));
+    }
+    return true;
+}
+
+static bool name_stubs(struct stub_reader *reader, const struct section *section)
+{
     GElf_Rela relocation;
-    for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+    for (int i = 0; read_relocation(section, i, &relocation); i++) {
         const size_t stub = (size_t)map_get(&reader->stub_by_slot, relocation.r_offset);
         const char *target = stub ? target_name(reader, section, &relocation) : NULL;
         if (!target)
@@ -81,20 +105,24 @@ static bool name_stubs(struct stub_reader *reader, const struct section *section
 static bool read_stubs(struct stub_reader *reader, const struct arch *arch, Elf *elf)
 {
     for (struct section section = {elf}; ptap_section_next(&section);)
+        if (strcmp(section.name, ".got.plt") == 0 ||
+            (!reader->got && strcmp(section.name, ".got") == 0))
+            reader->got = section.header.sh_addr;
+    for (struct section section = {elf}; ptap_section_next(&section);)
         if (strstr(section.name, "plt") && section.header.sh_flags & SHF_EXECINSTR &&
             !find_stubs(reader, arch, &section))
             return false;
     for (struct section section = {elf}; ptap_section_next(&section);)
-        if (section.header.sh_type == SHT_RELA && is_stub_section(section.name) &&
-            !name_stubs(reader, &section))
+        if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
+            is_stub_section(section.name) && !name_stubs(reader, &section))
             return false;
     return true;
 }
 
 int ptap_binary_read_stubs(struct binary *binary, const struct symbols *functions)
 {
-    const struct arch *arch = ptap_arch_by_machine(binary->machine);
-    Elf *elf = arch ? ptap_binary_begin(binary, PART_STUBS) : NULL;
+    const struct arch *arch = binary->arch;
+    Elf *elf = arch && arch->stub_slot ? ptap_binary_begin(binary, PART_STUBS) : NULL;
     if (!elf)
         return 0;
     struct stub_reader reader = {binary, functions};

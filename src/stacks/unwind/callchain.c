@@ -1,11 +1,15 @@
 /*
- * Callchains, in the kernel's form. Those that this library writes say three things more, in words
- * that perf takes in its stride: a context marker before each address that is not a return address,
- * a last PERF_CONTEXT_USER if the stack is whole, and a last PTAP_CALLCHAIN_CUT if it is cut.
+ * Callchains, in the kernel's form. Those that this library writes say more, in words that perf
+ * takes in its stride: a context marker before each address that is not a return address, a last
+ * PTAP_CALLCHAIN_CUT if the stack is cut, and a last run of PERF_CONTEXT_USER if it reaches a root.
  */
 #include "stacks/stacks.h"
 
 enum { DEFAULT_MAX_STACK = 127, LAST_CUT = 0xff };
+
+/* By the length of the last run of PERF_CONTEXT_USER, less 1. */
+static const enum ptap_stack_end rooted_ends[] = {PTAP_STACK_WHOLE, PTAP_STACK_JOINED,
+                                                  PTAP_STACK_UNCHECKED};
 
 static bool is_marker(uint64_t word)
 {
@@ -40,9 +44,13 @@ enum ptap_stack_end ptap_callchain_judge(struct ptap_stacks *stacks)
             continue;
         }
         const struct rule *rule = ptap_site_rule(stacks, site);
-        if (rule->kind == RULE_OUTERMOST)
+        if (rule->kind == RULE_OUTERMOST ||
+            (rule->arrival == ARRIVAL_FROM_START && !trace->is_exact[i]))
             return i + 1 == trace->view.count ? PTAP_STACK_WHOLE : PTAP_STACK_UNCHECKED;
-        if (rule->kind != RULE_OFFSETS || ptap_rule_keeps_frame_pointer(stacks->arch, rule))
+        if (rule->kind != RULE_OFFSETS)
+            break;
+        const struct arch *arch = ptap_arch_relative(stacks->arch, rule->word_size, false);
+        if (!arch || !arch->has_frame_records || ptap_rule_keeps_frame_pointer(arch, rule))
             break;
         const bool is_alone = i == trace->view.kernel_count;
         return is_runtime(site->module) && !is_alone ? PTAP_STACK_UNCHECKED
@@ -64,14 +72,27 @@ static bool is_at_depth_limit(const struct perf_event_attr *attr, const uint64_t
     return addresses == limit;
 }
 
-/* Takes off a last word that says how the stack ends. */
-static enum ptap_stack_end take_end(const uint64_t *words, size_t *count)
+bool ptap_callchain_has_end(const uint64_t *words, size_t count)
 {
-    const uint64_t last = *count > 1 ? words[*count - 1] : 0;
-    if (last == (uint64_t)PERF_CONTEXT_USER)
-        return PTAP_STACK_WHOLE;
-    if (last < PTAP_CALLCHAIN_CUT + PTAP_STACK_CUT || last > PTAP_CALLCHAIN_CUT + LAST_CUT)
+    const uint64_t last = count > 1 ? words[count - 1] : 0;
+    return last == (uint64_t)PERF_CONTEXT_USER ||
+           (last >= PTAP_CALLCHAIN_CUT + PTAP_STACK_CUT && last <= PTAP_CALLCHAIN_CUT + LAST_CUT);
+}
+
+/* Takes off a last word that says how the stack ends. */
+static enum ptap_stack_end take_end(struct trace *trace, const uint64_t *words, size_t *count)
+{
+    if (!ptap_callchain_has_end(words, *count))
         return PTAP_STACK_UNCHECKED;
+    const uint64_t last = words[*count - 1];
+    if (last == (uint64_t)PERF_CONTEXT_USER) {
+        size_t more = 0;
+        while (more + 1 < COUNT_OF(rooted_ends) && more + 2 < *count &&
+               words[*count - 2 - more] == last)
+            more++;
+        trace->is_judged = true;
+        return rooted_ends[more];
+    }
     --*count;
     const enum ptap_stack_end end = (enum ptap_stack_end)(last - PTAP_CALLCHAIN_CUT);
     return ptap_stack_end_text(end) ? end : PTAP_STACK_CUT;
@@ -81,9 +102,9 @@ enum ptap_stack_end ptap_callchain_read(struct ptap_stacks *stacks, const uint64
                                         size_t count, struct user_chain *user)
 {
     struct trace *trace = &stacks->trace;
-    const enum ptap_stack_end end = take_end(words, &count);
-    const bool is_full =
-        end == PTAP_STACK_UNCHECKED && is_at_depth_limit(trace->record->attr, words, count);
+    const enum ptap_stack_end end = take_end(trace, words, &count);
+    const bool is_full = end == PTAP_STACK_UNCHECKED && !trace->is_judged &&
+                         is_at_depth_limit(trace->record->attr, words, count);
     enum context context =
         trace->record->type == PERF_RECORD_SAMPLE ? context_of_record(trace->record) : CONTEXT_USER;
     bool is_exact = true;
@@ -119,8 +140,12 @@ size_t ptap_callchain_write(struct trace *trace)
                                                              : PERF_CONTEXT_KERNEL);
         *word++ = trace->addresses[i];
     }
-    if (trace->view.end == PTAP_STACK_WHOLE) {
-        *word++ = (uint64_t)PERF_CONTEXT_USER;
+    if (trace->view.end == PTAP_STACK_WHOLE || trace->view.end == PTAP_STACK_JOINED ||
+        (trace->view.end == PTAP_STACK_UNCHECKED && trace->is_judged)) {
+        size_t i = 0;
+        do
+            *word++ = (uint64_t)PERF_CONTEXT_USER;
+        while (rooted_ends[i++] != trace->view.end);
     } else if (trace->view.end == PTAP_STACK_DEFERRED) {
         *word++ = PTAP_CONTEXT_USER_DEFERRED;
         *word++ = trace->view.cookie;

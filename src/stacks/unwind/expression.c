@@ -11,7 +11,7 @@ enum { OPERAND_CAPACITY = 16 };
 struct machine {
     const struct window *window;
     const struct registers *registers;
-    uint64_t cfa;
+    uint64_t word_mask, cfa;
     uint64_t operands[OPERAND_CAPACITY];
     size_t count;
     enum evaluation outcome;
@@ -47,21 +47,25 @@ static uint64_t pop(struct machine *machine)
 
 static uint64_t read_register(struct machine *machine, uint64_t number)
 {
-    return register_is_known(machine->registers, number) ? machine->registers->values[number]
-                                                         : give_up(machine, EVALUATION_IMPOSSIBLE);
+    return register_is_known(machine->registers, number)
+               ? machine->registers->values[number]
+               : give_up(machine, EVALUATION_LACKS_REGISTER);
 }
 
 static uint64_t read_memory(struct machine *machine, uint64_t address)
 {
     uint64_t value;
-    return window_read(machine->window, address, &value)
-               ? value
-               : give_up(machine, EVALUATION_OUTSIDE_WINDOW);
+    if (window_read(machine->window, address, &value))
+        return value;
+    return give_up(machine, address < machine->window->start ? EVALUATION_BELOW_WINDOW
+                                                             : EVALUATION_ABOVE_WINDOW);
 }
 
 static uint64_t combine(struct machine *machine, unsigned atom)
 {
     const uint64_t right = pop(machine), left = pop(machine);
+    const unsigned width = 8U * machine->window->word_size;
+    const int64_t signed_left = sign_extend(left, width), signed_right = sign_extend(right, width);
     switch (atom) {
     case DW_OP_plus:
         return left + right;
@@ -84,13 +88,13 @@ static uint64_t combine(struct machine *machine, unsigned atom)
     case DW_OP_ne:
         return left != right;
     case DW_OP_lt:
-        return (int64_t)left < (int64_t)right;
+        return signed_left < signed_right;
     case DW_OP_le:
-        return (int64_t)left <= (int64_t)right;
+        return signed_left <= signed_right;
     case DW_OP_gt:
-        return (int64_t)left > (int64_t)right;
+        return signed_left > signed_right;
     case DW_OP_ge:
-        return (int64_t)left >= (int64_t)right;
+        return signed_left >= signed_right;
     default:
         return give_up(machine, EVALUATION_IMPOSSIBLE);
     }
@@ -142,7 +146,7 @@ static uint64_t evaluate(struct machine *machine, const Dwarf_Op *operations, si
         if (operations[i].atom == DW_OP_drop)
             pop(machine);
         else
-            push(machine, compute(machine, &operations[i]));
+            push(machine, compute(machine, &operations[i]) & machine->word_mask);
     }
     return pop(machine);
 }
@@ -173,7 +177,7 @@ static uint64_t recover(struct machine *machine, Dwarf_Frame *row, unsigned numb
 enum evaluation ptap_row_apply(Dwarf_Frame *row, const struct arch *arch,
                                const struct window *window, struct registers *registers)
 {
-    struct machine machine = {window, registers};
+    struct machine machine = {window, registers, arch_word_mask(arch)};
     Dwarf_Op *operations;
     size_t count;
     const int return_address = dwarf_frame_info(row, NULL, NULL, NULL);

@@ -1,179 +1,142 @@
+/* The sources of a rule, in the order in which they are trusted. */
 #include "stacks/stacks.h"
+#include "stacks/unwind/code/code.h"
 
-#include <dwarf.h>
 #include <stdlib.h>
 
-/* The dynamic loader's entry code has no table, and makes its last call within this many bytes. */
-enum { ENTRY_CODE_SIZE = 96 };
+enum {
+    /* The dynamic loader's entry code has no table, and makes its last call within this. */
+    ENTRY_CODE_SIZE = 96,
+    LONGEST_RECORD_SEARCH = 64 << 10,
+};
 
-static bool is_eh_frame_section(const char *name)
+static enum arrival find_planted_arrival(struct code *code, uint64_t address)
 {
-    return starts_with(name, ".eh_frame");
+    const struct known_code *known = ptap_code_recognize(code, address + 1);
+    return !known || known->role == CODE_FRAMELESS ? ARRIVAL_UNKNOWN
+           : known->role == CODE_ENDS_SIGNAL       ? ARRIVAL_FROM_SIGNAL
+                                                   : ARRIVAL_FROM_START;
 }
 
-static void read_eh_frame(struct binary *binary)
+static enum rule_kind from_known_code(const struct arch *arch, const struct known_code *known,
+                                      struct rule *rule)
 {
-    Elf *elf = ptap_binary_begin(binary, PART_EH_FRAME);
-    if (!elf)
-        return;
-    if (ptap_binary_part_fits(binary, PART_EH_FRAME, is_eh_frame_section) &&
-        !(binary->eh_frame = dwarf_getcfi_elf(elf)) && errno)
-        binary->read_error = errno;
-    for (struct section section = {elf}; binary->eh_frame && ptap_section_next(&section);) {
-        if (strcmp(section.name, ".eh_frame_hdr") == 0 && section.header.sh_type != SHT_NOBITS) {
-            binary->eh_frame_index = elf_rawdata(section.handle, NULL);
-            binary->eh_frame_index_address = section.header.sh_addr;
-        }
-    }
-    ptap_binary_end(binary, PART_EH_FRAME);
+    *rule = rule_of_leaf(arch, known->pushed);
+    return known->role == CODE_FRAMELESS     ? RULE_FRAMELESS
+           : known->role == CODE_ENDS_SIGNAL ? RULE_SIGNAL
+                                             : RULE_OUTERMOST;
 }
 
-/* libdw gives the bounds of a row but not of its function, which only this index has ready. */
-uint64_t ptap_function_start(const struct binary *binary, uint64_t address)
+/* Such code is aligned, so a caller's address, which is within an instruction, tells itself. */
+static int from_instructions(struct code *code, uint64_t address, struct rule *rule)
 {
-    static const uint8_t usual_form[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-                                         DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    enum { HEADER_SIZE = 12, ENTRY_SIZE = 8 };
-    const Elf_Data *index = binary->eh_frame_index;
-    if (!index || index->d_size < HEADER_SIZE ||
-        memcmp(index->d_buf, usual_form, sizeof usual_form) != 0)
-        return 0;
-    uint64_t best = 0;
-    for (size_t low = 0, high = (index->d_size - HEADER_SIZE) / ENTRY_SIZE; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        const uint32_t entry =
-            load_u32((const char *)index->d_buf + HEADER_SIZE + middle * ENTRY_SIZE);
-        const uint64_t start = binary->eh_frame_index_address + (uint64_t)(int32_t)le32toh(entry);
-        if (start <= address) {
-            best = start;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return best;
+    struct call call;
+    const bool is_caller = address % code->arch->code_alignment != 0;
+    if (is_caller && ptap_exidx_rule(code->binary, address, rule) &&
+        rule_saves(rule, PRESERVED_RETURN_ADDRESS))
+        return RULE_DEDUCED;
+    if (is_caller && !ptap_code_call_before(code, address + 1, &call))
+        return RULE_NONE;
+    const int kind = ptap_code_deduce(code, address, is_caller ? &call : NULL, rule);
+    if (kind != RULE_NONE || is_caller)
+        return kind;
+    return ranges_find(&code->binary->stubs, address)     ? RULE_STUB
+           : ptap_exidx_rule(code->binary, address, rule) ? RULE_DEDUCED
+                                                          : RULE_NONE;
 }
 
-static bool row_in(Dwarf_CFI *table, uint64_t address, Dwarf_Frame **row)
+/* Where only calls are decoded, the most that code can show is that it sets a frame pointer. */
+static int from_record_prologue(struct ptap_stacks *stacks, struct code *code, uint64_t address)
 {
-    if (table && dwarf_cfi_addrframe(table, address, row) == 0)
-        return true;
-    *row = NULL;
-    return false;
-}
-
-int ptap_row_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t address,
-                  Dwarf_Frame **row)
-{
-    read_eh_frame(binary);
-    *row = NULL;
-    int result = ptap_binary_report(stacks, binary);
-    if (result < 0 || row_in(binary->eh_frame, address, row) ||
-        (!binary->has_debug_frame && (result = ptap_locate_debug_file(stacks, binary)) < 0))
+    struct binary *binary = code->binary;
+    if (ranges_find(&binary->stubs, address))
+        return RULE_STUB;
+    if (binary->entry && address - binary->entry < ENTRY_CODE_SIZE)
+        return RULE_ENTRY;
+    const struct symbol *function;
+    const int result = ptap_symbol_at(stacks, binary, address, &function);
+    if (result < 0)
         return result;
-    struct binary *holder = binary->has_debug_frame ? binary : binary->debug;
-    if (!holder || !holder->has_debug_frame)
-        return 0;
-    if ((result = ptap_binary_read_dwarf(stacks, holder)) == 0)
-        row_in(holder->debug_frame, address, row);
-    return result;
+    const uint64_t reach = MIN(address - code->start, LONGEST_RECORD_SEARCH);
+    if (!ptap_code_find_record_prologue(code, function ? function->start : address - reach,
+                                        address))
+        return RULE_NONE;
+    return function ? RULE_RECORD : RULE_LIKELY_RECORD;
 }
 
-/* False if the register's place is neither the register itself nor a word of the frame. */
-static bool add_slot(struct rule *rule, unsigned index, const Dwarf_Op *operations, size_t count)
+/* These return an `enum rule_kind`, or fail. */
+static int without_row(struct ptap_stacks *stacks, struct code *code, uint64_t address,
+                       struct rule *rule)
 {
-    if (count == 0)
-        return true;
-    if (count > 2 || operations[0].atom != DW_OP_call_frame_cfa ||
-        (count == 2 && operations[1].atom != DW_OP_plus_uconst))
-        return false;
-    const int64_t offset = count == 2 ? (int64_t)operations[1].number : 0;
-    rule->slots[index] = (int16_t)(offset / WORD_SIZE);
-    rule->saved |= (uint16_t)(1U << index);
-    return (int64_t)rule->slots[index] * WORD_SIZE == offset;
-}
-
-static enum rule_kind boil_down(Dwarf_Frame *row, const struct arch *arch, struct rule *rule)
-{
-    Dwarf_Op memory[3], *operations;
-    size_t count;
-    bool is_signal_frame;
-    const int return_address = dwarf_frame_info(row, NULL, NULL, &is_signal_frame);
-    if (dwarf_frame_register(row, return_address, memory, &operations, &count) < 0)
-        return RULE_NONE;
-    if (count == 0 && operations)
-        return RULE_OUTERMOST;
-    if (is_signal_frame || return_address != arch->return_address)
-        return RULE_GENERAL;
-
-    if (dwarf_frame_cfa(row, &operations, &count) < 0 || count == 0)
-        return RULE_NONE;
-    if (count > 1 || operations->atom != DW_OP_bregx ||
-        operations->number >= arch->register_count ||
-        (int64_t)operations->number2 != (int32_t)operations->number2)
-        return RULE_GENERAL;
-    rule->cfa_register = (uint8_t)operations->number;
-    rule->cfa_offset = (int32_t)operations->number2;
-
-    for (unsigned i = 0; i < arch->preserved_count; i++)
-        if (dwarf_frame_register(row, arch->preserved[i], memory, &operations, &count) < 0 ||
-            !add_slot(rule, i, operations, count))
-            return RULE_GENERAL;
-    return RULE_OFFSETS;
-}
-
-static enum rule_kind guess_from_code(const struct arch *arch, struct binary *binary,
-                                      uint64_t offset, struct rule *rule)
-{
-    uint8_t code[16];
-    const size_t middle = sizeof code / 2;
-    if (offset < middle || !ptap_binary_read(binary, offset - middle, code, sizeof code))
-        return RULE_NONE;
-    for (const struct frameless_code *known = arch->frameless; known->size > 0; known++) {
-        if (memcmp(code + middle - known->before, known->bytes, known->size) != 0)
-            continue;
-        *rule = (struct rule){.cfa_register = arch->sp, .cfa_offset = known->pushed};
-        if (!arch->has_link_register) {
-            rule->saved = 1 << PRESERVED_RETURN_ADDRESS;
-            rule->slots[PRESERVED_RETURN_ADDRESS] = -1;
-        }
-        return RULE_FRAMELESS;
-    }
-    return RULE_NONE;
+    const struct known_code *known = ptap_code_recognize(code, address);
+    if (known)
+        return (int)from_known_code(code->arch, known, rule);
+    return code->arch->has_link_register ? from_instructions(code, address, rule)
+                                         : from_record_prologue(stacks, code, address);
 }
 
 int ptap_rule_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t offset,
                    struct rule *rule)
 {
-    const struct arch *arch = stacks->arch;
+    const struct arch *arch = binary->arch;
+    struct code code;
     uint64_t address;
-    if (!arch || binary->machine != arch->machine || !binary_address(binary, offset, &address)) {
-        rule->kind = RULE_NONE;
+    if (!arch || !stacks->arch || !arch_is_related(arch, stacks->arch)) {
+        *rule = (struct rule){.kind = RULE_FOREIGN};
         return 0;
     }
+    *rule = (struct rule){.kind = RULE_NONE, .word_size = arch->word_size};
     Dwarf_Frame *row;
-    const int result = ptap_row_find(stacks, binary, address, &row);
-    if (result < 0)
+    int result;
+    if (!ptap_code_open(&code, binary, offset, &address))
+        return 0;
+    if ((result = ptap_row_find(stacks, binary, address, &row)) < 0)
         return result;
-    enum rule_kind kind;
+    Dwarf_Addr row_end = address + 1;
     if (row)
-        kind = boil_down(row, arch, rule);
-    else if (ranges_find(&binary->stubs, address))
-        kind = RULE_STUB;
-    else if (binary->entry && address - binary->entry < ENTRY_CODE_SIZE)
-        kind = RULE_ENTRY;
-    else
-        kind = guess_from_code(arch, binary, offset, rule);
-    rule->kind = (uint8_t)kind;
+        dwarf_frame_info(row, NULL, &row_end, NULL);
+    result =
+        row ? (int)ptap_row_boil_down(row, arch, rule) : without_row(stacks, &code, address, rule);
     free(row);
-    return ptap_binary_report(stacks, binary);
+    rule->kind = result < 0 ? RULE_UNKNOWN : (uint8_t)result;
+    rule->word_size = arch->word_size;
+    /* Code that is only ever returned to starts a row, or has none. */
+    rule->arrival = row_end == address + 1 ? (uint8_t)find_planted_arrival(&code, address) : 0;
+    return result < 0 ? result : ptap_binary_report(stacks, binary);
+}
+
+enum arrival ptap_arrival_find(struct binary *binary, uint64_t offset, int64_t *distance)
+{
+    struct code code;
+    struct call call;
+    uint64_t address;
+    if (!ptap_code_open(&code, binary, offset, &address))
+        return ARRIVAL_IMPOSSIBLE;
+    const bool follows_call = ptap_code_call_before(&code, address + 1, &call);
+    *distance = follows_call && call.target ? (int64_t)(call.target - call.next) : 0;
+    const enum arrival planted = find_planted_arrival(&code, address);
+    return planted ? planted : follows_call ? ARRIVAL_FROM_CALL : ARRIVAL_IMPOSSIBLE;
+}
+
+bool ptap_code_is_frameless(struct ptap_stacks *stacks, struct binary *binary, uint64_t offset,
+                            uint64_t distance)
+{
+    struct code code;
+    uint64_t address;
+    const struct symbol *function;
+    if (!ptap_code_open(&code, binary, offset, &address) || distance > address - code.start ||
+        ptap_symbol_at(stacks, binary, address, &function) < 0)
+        return false;
+    return function ? function->start == address - distance
+                    : !ptap_code_find_record_prologue(&code, address - distance, address);
 }
 
 bool ptap_rule_keeps_frame_pointer(const struct arch *arch, const struct rule *rule)
 {
-    if (rule->kind != RULE_OFFSETS)
-        return rule->kind != RULE_OUTERMOST;
-    const bool has_record = rule->saved >> PRESERVED_FP & 1 &&
-                            rule->slots[PRESERVED_FP] + 1 == rule->slots[PRESERVED_RETURN_ADDRESS];
+    if (rule->kind != RULE_OFFSETS && rule->kind != RULE_DEDUCED)
+        return rule->kind != RULE_OUTERMOST && rule->kind != RULE_NONE;
+    const bool has_record =
+        rule_saves(rule, PRESERVED_FP) &&
+        rule->slots[PRESERVED_FP] + rule->word_size == rule->slots[PRESERVED_RETURN_ADDRESS];
     return has_record && (arch->has_link_register || rule->cfa_register == arch->fp);
 }

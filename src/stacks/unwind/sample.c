@@ -9,6 +9,7 @@ static const struct {
     {PTAP_STACK_UNCHECKED, "as far as frame pointers lead"},
     {PTAP_STACK_NOT_TAKEN, "callers were not recorded"},
     {PTAP_STACK_DEFERRED, "user frames are deferred"},
+    {PTAP_STACK_JOINED, "whole, with outer frames from just before or after the sample"},
     {PTAP_STACK_CUT, "cut short"},
     {PTAP_STACK_CUT_WINDOW, "deeper than the copied stack"},
     {PTAP_STACK_CUT_DEPTH, "past the limit on frames"},
@@ -17,6 +18,11 @@ static const struct {
     {PTAP_STACK_CUT_BAD_FRAME, "an address outside all known code"},
     {PTAP_STACK_CUT_ARCHITECTURE, "an architecture that cannot be unwound"},
     {PTAP_STACK_CUT_NOT_COPIED, "the kernel could not copy the stack"},
+    {PTAP_STACK_CUT_OTHER_STACK, "it goes on in another stack, which was not copied"},
+    {PTAP_STACK_CUT_JIT, "JIT code without a frame pointer"},
+    {PTAP_STACK_CUT_RED_ZONE, "code that keeps its frame's address below the stack pointer"},
+    {PTAP_STACK_CUT_NO_REGISTER, "the sample lacks a register that a frame needs"},
+    {PTAP_STACK_CUT_BRANCHES, "more calls than the CPU's branch records hold"},
 };
 
 const char *ptap_stack_end_text(enum ptap_stack_end end)
@@ -42,9 +48,14 @@ static enum ptap_stack_end trace_sample(struct ptap_stacks *stacks)
         sample->regs_user && sample->regs_user->abi != PERF_SAMPLE_REGS_ABI_NONE;
     const bool has_stack =
         sample->regs_user && (record->fields & PERF_SAMPLE_STACK_USER || sample->stack);
+    const bool has_calls = sample->branches && record->attr &&
+                           record->attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK &&
+                           sample->branches->count > 0 &&
+                           !ptap_callchain_has_end(sample->callchain, sample->callchain_count);
     struct user_chain user = {0};
-    const enum ptap_stack_end end = ptap_callchain_read(
-        stacks, sample->callchain, sample->callchain_count, has_registers ? &user : NULL);
+    const enum ptap_stack_end end =
+        ptap_callchain_read(stacks, sample->callchain, sample->callchain_count,
+                            has_registers || has_calls ? &user : NULL);
     if (has_registers && has_stack) {
         if (context_of_record(record) != CONTEXT_USER)
             add_sampled_address(stacks);
@@ -52,12 +63,17 @@ static enum ptap_stack_end trace_sample(struct ptap_stacks *stacks)
         add_sampled_address(stacks);
         return end == PTAP_STACK_CUT_DEPTH ? end : user_end;
     }
+    if (has_calls && end == PTAP_STACK_UNCHECKED) {
+        if (context_of_record(record) != CONTEXT_USER)
+            add_sampled_address(stacks);
+        return ptap_unwind_branches(stacks, &user);
+    }
     if (user.count > 0)
         return ptap_unwind_chain(stacks, &user);
 
     const bool has_chain = stacks->trace.view.count > 0;
     add_sampled_address(stacks);
-    if (end != PTAP_STACK_UNCHECKED)
+    if (end != PTAP_STACK_UNCHECKED || stacks->trace.is_judged)
         return end;
     /* A kernel thread has no user registers, and no user frames to miss. */
     if (has_stack && has_chain)
@@ -94,6 +110,7 @@ static int trace_record(struct ptap_stacks *stacks, const struct ptap_record *re
     trace->record = record;
     trace->process = thread->process;
     trace->wants_frames = wants_frames;
+    trace->is_judged = false;
     trace->failure = 0;
     trace->view.end = is_sample ? trace_sample(stacks) : trace_deferred(stacks);
     if (!trace->failure)

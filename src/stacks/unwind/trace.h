@@ -11,11 +11,12 @@ struct trace {
     const struct ptap_record *record;
     struct process *process;
     bool wants_frames; /* Otherwise addresses outside binaries take no memory, and have NO_SITE. */
+    bool is_judged;    /* An ending of PTAP_STACK_UNCHECKED is final, whatever the last frame. */
     int failure;
     uint32_t frames[LIMIT_STACK_DEPTH];
     uint64_t addresses[LIMIT_STACK_DEPTH];
     bool is_exact[LIMIT_STACK_DEPTH]; /* The thread stopped there; it is not a return address. */
-    uint64_t callchain[2 * LIMIT_STACK_DEPTH + 2];
+    uint64_t callchain[2 * LIMIT_STACK_DEPTH + 3];
 };
 
 /* Returns the address by which a frame is named. A call may be the last instruction of its
@@ -30,7 +31,7 @@ struct shortcut {
     uint64_t address, generation;
     uint32_t site;
     int32_t cfa_offset;
-    int16_t return_slot, fp_slot; /* The second is 0 if the frame pointer is not saved. */
+    int16_t return_slot, fp_slot; /* In bytes. The second is 0 if the frame pointer is not saved. */
     bool is_from_fp;
 };
 
@@ -46,6 +47,8 @@ struct user_chain {
 /* Adds the frames of a callchain, or only those before user code if `user` is to get the rest. */
 enum ptap_stack_end ptap_callchain_read(struct ptap_stacks *stacks, const uint64_t *words,
                                         size_t count, struct user_chain *user);
+/* Whether this library wrote it, and said how its stack ends. */
+bool ptap_callchain_has_end(const uint64_t *words, size_t count);
 /* Returns the number of words that it put in the trace's `callchain`. */
 size_t ptap_callchain_write(struct trace *trace);
 /* Tells how a stack ends, where frame pointers led to its last frame and no further. */
@@ -55,5 +58,9 @@ enum ptap_stack_end ptap_callchain_judge(struct ptap_stacks *stacks);
 enum ptap_stack_end ptap_unwind(struct ptap_stacks *stacks, const struct user_chain *chain);
 /* Adds the frames of a chain alone, with the caller that a leaf function keeps in a register. */
 enum ptap_stack_end ptap_unwind_chain(struct ptap_stacks *stacks, const struct user_chain *chain);
+
+/* branches.c: adds the user frames of a sample whose branch records are a call stack. */
+enum ptap_stack_end ptap_unwind_branches(struct ptap_stacks *stacks,
+                                         const struct user_chain *chain);
 
 #endif

@@ -3,6 +3,9 @@
 
 enum { SMALLEST_PAGE = 4096 };
 
+/* Shortcuts are for this machine's own byte order and for these words, which keeps them short. */
+enum { SHORTCUT_WORD = sizeof(uint64_t) };
+
 static struct shortcut *shortcut_for(struct ptap_stacks *stacks, uint64_t address)
 {
     return &stacks->shortcuts[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SHORTCUT_BITS)];
@@ -13,8 +16,9 @@ static void add_shortcut(const struct walk *walk, uint64_t address, struct site 
     struct ptap_stacks *stacks = walk->stacks;
     const struct rule *rule = ptap_site_rule(stacks, site);
     const bool is_from_fp = rule->cfa_register == walk->arch->fp;
-    const bool saves_fp = rule->saved >> PRESERVED_FP & 1;
-    if (rule->kind != RULE_OFFSETS || !(rule->saved >> PRESERVED_RETURN_ADDRESS & 1) ||
+    const bool saves_fp = rule_saves(rule, PRESERVED_FP);
+    if (rule->kind != RULE_OFFSETS || !rule_saves(rule, PRESERVED_RETURN_ADDRESS) ||
+        rule->word_size != SHORTCUT_WORD || rule->arrival >= ARRIVAL_FROM_SIGNAL ||
         (!is_from_fp && rule->cfa_register != walk->arch->sp) ||
         (saves_fp && !rule->slots[PRESERVED_FP]))
         return;
@@ -36,7 +40,8 @@ static void take_shortcuts(struct walk *walk)
     struct ptap_stacks *stacks = walk->stacks;
     struct trace *trace = &stacks->trace;
     struct registers *registers = &walk->registers;
-    const struct window window = walk->window;
+    const struct window window = {walk->window.bytes, walk->window.start, walk->window.size,
+                                  SHORTCUT_WORD, false};
     const uint64_t generation = trace->process->generation;
     const bool has_link_register = arch->has_link_register;
     uint64_t pc = has_link_register ? code_address(walk, registers->pc) : registers->pc;
@@ -47,11 +52,11 @@ static void take_shortcuts(struct walk *walk)
         if (known->address != pc || known->generation != generation)
             break;
         const uint64_t cfa = (known->is_from_fp ? fp : sp) + (uint64_t)known->cfa_offset;
-        const uint64_t fp_slot = cfa + (uint64_t)known->fp_slot * WORD_SIZE;
+        const uint64_t fp_slot = cfa + (uint64_t)known->fp_slot;
         uint64_t caller, saved_fp;
         if (cfa <= sp || !window_read(&window, fp_slot, &saved_fp) ||
-            !window_read(&window, cfa + (uint64_t)known->return_slot * WORD_SIZE, &caller) ||
-            caller == 0 || (has_link_register && fp == fp_slot + RECORD_SIZE))
+            !window_read(&window, cfa + (uint64_t)known->return_slot, &caller) || caller == 0 ||
+            (has_link_register && fp == fp_slot + 2 * SHORTCUT_WORD))
             break;
         trace->frames[count] = known->site;
         trace->addresses[count] = pc;
@@ -81,7 +86,7 @@ static enum ptap_stack_end walk_stack(struct walk *walk)
     while (trace->view.count < LIMIT_STACK_DEPTH) {
         struct site *site =
             ptap_trace_add(walk->stacks, CONTEXT_USER, registers->pc, walk->is_exact);
-        if (site && !walk->is_exact)
+        if (site && !walk->is_exact && walk->takes_shortcuts)
             add_shortcut(walk, registers->pc, site);
         const enum ptap_stack_end end = ptap_walk_step(walk, site);
         if (end != STEPPED)
@@ -97,17 +102,35 @@ static enum ptap_stack_end walk_stack(struct walk *walk)
     return PTAP_STACK_CUT_DEPTH;
 }
 
+/* The frame where the thread stopped led to no code. Its table is wrong, or else the stack is. */
+static enum ptap_stack_end walk_from_wrong_table(struct walk *walk, enum ptap_stack_end end)
+{
+    const struct trace *trace = &walk->stacks->trace;
+    const uint32_t last = trace->frames[trace->view.count - 1];
+    if (last == NO_SITE || walk->stacks->sites.items[last].rule.kind != RULE_OFFSETS)
+        return end;
+    if (!ptap_walk_step_past_pushes(walk, walk->stacks->sites.items[last].rule))
+        return PTAP_STACK_CUT_BAD_FRAME;
+    return walk_stack(walk);
+}
+
 /* The rare frame that needs another register than the shortcuts follow takes a second walk. */
-static enum ptap_stack_end walk_quickly(struct walk *walk)
+enum ptap_stack_end ptap_walk_on(struct walk *walk)
 {
     struct ptap_stack *stack = &walk->stacks->trace.view;
     const struct walk start = *walk;
     const size_t count = stack->count;
-    walk->takes_shortcuts = true;
+    walk->takes_shortcuts = walk->arch->word_size == SHORTCUT_WORD && !walk->window.is_swapped;
     const enum ptap_stack_end end = walk_stack(walk);
-    if (end != PTAP_STACK_CUT_NO_RULE || !walk->took_shortcut)
+    if (unlikely(stack->count == count + 1) && start.is_exact &&
+        (end == PTAP_STACK_WHOLE || end == PTAP_STACK_CUT_BAD_FRAME)) {
+        *walk = start;
+        return walk_from_wrong_table(walk, end);
+    }
+    if (end != PTAP_STACK_CUT_NO_REGISTER || !walk->took_shortcut)
         return end;
     *walk = start;
+    walk->takes_shortcuts = false;
     stack->count = count;
     return walk_stack(walk);
 }
@@ -117,7 +140,7 @@ static size_t find_junction(const struct walk *walk, uint64_t first_fp,
                             const struct user_chain *chain)
 {
     uint64_t record = first_fp;
-    if (!register_is_known(&walk->registers, walk->arch->fp))
+    if (!walk->arch->has_frame_records || !register_is_known(&walk->registers, walk->arch->fp))
         return 0;
     for (size_t index = 1; index < chain->count; index++) {
         if (record == walk->registers.values[walk->arch->fp])
@@ -155,9 +178,34 @@ static enum ptap_stack_end extend(struct walk *walk, uint64_t first_fp,
     return end >= PTAP_STACK_CUT ? cut : end;
 }
 
+/* uname does not tell MIPS's byte order, but the binary of any sample does. */
+static void learn_byte_order(struct ptap_stacks *stacks, const struct ptap_registers *sampled)
+{
+    const struct arch *arch = stacks->arch;
+    const size_t count = stacks->trace.view.count;
+    uint64_t pc;
+    if (!ptap_arch_relative(arch, arch->word_size, !arch->is_big_endian)) {
+        stacks->knows_byte_order = true;
+    } else if (ptap_registers_get(sampled, arch->perf_pc, &pc) == 0) {
+        const struct site *site = ptap_trace_add(stacks, CONTEXT_USER, pc, true);
+        const struct binary *binary = site ? ptap_module_binary(stacks, site->module) : NULL;
+        stacks->trace.view.count = count;
+        stacks->knows_byte_order = binary && binary->arch && arch_is_related(binary->arch, arch);
+        stacks->arch = stacks->knows_byte_order ? binary->arch : arch;
+    }
+}
+
+/* The kernel says with each sample how wide its process is, so an exec needs no attention. */
 static struct walk begin_walk(struct ptap_stacks *stacks)
 {
-    return (struct walk){stacks, stacks->arch, &stacks->trace.process->mappings, .is_exact = true};
+    const struct ptap_registers *sampled = stacks->trace.record->as.sample->regs_user;
+    if (unlikely(!stacks->knows_byte_order) && stacks->arch)
+        learn_byte_order(stacks, sampled);
+    const unsigned word_size = sampled->abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+    const struct arch *arch = stacks->arch;
+    if (arch && unlikely(arch->word_size != word_size))
+        arch = ptap_arch_relative(arch, word_size, arch->is_big_endian);
+    return (struct walk){stacks, arch, &stacks->trace.process->mappings, .is_exact = true};
 }
 
 /* False unless it has the pc and the stack pointer. */
@@ -165,14 +213,16 @@ static bool read_registers(struct walk *walk, const struct ptap_registers *sampl
 {
     const struct arch *arch = walk->arch;
     uint64_t by_perf_number[64];
-    const uint64_t *value = sampled->values;
+    const uint64_t *value = sampled->values, word_mask = arch_word_mask(arch);
     for (uint64_t mask = sampled->mask; mask; mask &= mask - 1)
-        by_perf_number[__builtin_ctzll(mask)] = *value++;
+        by_perf_number[__builtin_ctzll(mask)] = *value++ & word_mask;
     for (unsigned number = 0; number < arch->register_count; number++)
         if (sampled->mask >> arch_perf_number(arch, number) & 1)
             register_set(&walk->registers, number, by_perf_number[arch_perf_number(arch, number)]);
-    return ptap_registers_get(sampled, arch->perf_pc, &walk->registers.pc) == 0 &&
-           register_is_known(&walk->registers, arch->sp);
+    if (!(sampled->mask >> arch->perf_pc & 1))
+        return false;
+    walk->registers.pc = by_perf_number[arch->perf_pc];
+    return register_is_known(&walk->registers, arch->sp);
 }
 
 /* The kernel copies up to the first page that is not in memory, and then a larger copy is no help.
@@ -188,17 +238,25 @@ enum ptap_stack_end ptap_unwind(struct ptap_stacks *stacks, const struct user_ch
     const struct ptap_record *record = stacks->trace.record;
     const struct ptap_sample *sample = record->as.sample;
     struct walk walk = begin_walk(stacks);
-    if (!walk.arch || sample->regs_user->abi != PERF_SAMPLE_REGS_ABI_64 ||
-        !read_registers(&walk, sample->regs_user))
-        return chain->count > 0 ? ptap_unwind_chain(stacks, chain) : PTAP_STACK_CUT_ARCHITECTURE;
-    walk.window = (struct window){sample->stack, stack_pointer(&walk), sample->stack_size};
+    if (!walk.arch || !read_registers(&walk, sample->regs_user)) {
+        /* Nothing can check the kernel's chain, which skips every function without a frame pointer.
+         */
+        if (chain->count > 0)
+            ptap_trace_add(stacks, CONTEXT_USER, chain->addresses[0], true);
+        return walk.arch ? PTAP_STACK_CUT_NO_REGISTER : PTAP_STACK_CUT_ARCHITECTURE;
+    }
+    walk.window = window_of(walk.arch, sample->stack, stack_pointer(&walk), sample->stack_size);
     const uint64_t first_fp = walk.registers.values[walk.arch->fp];
 
-    enum ptap_stack_end end = walk_quickly(&walk);
+    enum ptap_stack_end end = ptap_walk_on(&walk);
     if (end == PTAP_STACK_CUT_WINDOW && copy_ended_early(&walk.window, record->attr))
         end = PTAP_STACK_CUT_NOT_COPIED;
     if (end == PTAP_STACK_CUT_WINDOW || end == PTAP_STACK_CUT_NOT_COPIED)
         end = extend(&walk, first_fp, chain, end);
+    if (unlikely(walk.is_unchecked) && end < PTAP_STACK_CUT) {
+        stacks->trace.is_judged = true;
+        return PTAP_STACK_UNCHECKED;
+    }
     return end;
 }
 
@@ -212,9 +270,9 @@ enum ptap_stack_end ptap_unwind_chain(struct ptap_stacks *stacks, const struct u
         ptap_registers_get(registers, arch_perf_number(walk.arch, walk.arch->return_address),
                            &caller) == 0) {
         const struct rule *rule = ptap_site_rule(stacks, leaf);
-        const bool is_leaf =
-            rule->kind == RULE_STUB ||
-            (rule->kind == RULE_OFFSETS && !(rule->saved >> PRESERVED_RETURN_ADDRESS & 1));
+        const bool is_leaf = rule->kind == RULE_STUB ||
+                             ((rule->kind == RULE_OFFSETS || rule->kind == RULE_DEDUCED) &&
+                              !rule_saves(rule, PRESERVED_RETURN_ADDRESS));
         if (is_leaf && (caller = code_address(&walk, caller)))
             ptap_trace_add(stacks, CONTEXT_USER, caller, false);
     }

@@ -4,20 +4,21 @@
 
 #include "stacks/stacks.h"
 
-/* Of a frame record, which is the caller's frame pointer and then the return address. */
-enum { RECORD_SIZE = 2 * WORD_SIZE };
+enum { LARGEST_FRAME = 16 << 20 }; /* A frame pointer further away is some other number. */
 
 /* What a step returns once `registers` are the caller's. Any other value ends the stack. */
 #define STEPPED PTAP_STACK_UNCHECKED
 
 struct walk {
     struct ptap_stacks *stacks;
-    const struct arch *arch;
+    const struct arch *arch; /* The process's. */
     struct ranges *mappings;
     struct window window;
     struct registers registers;
-    bool is_exact;       /* The thread stopped at the pc, and is not returning to it. */
-    bool sp_is_estimate; /* It is only known to be no higher than the true one. */
+    bool is_exact;          /* The thread stopped at the pc, and is not returning to it. */
+    bool sp_is_estimate;    /* It is only known to be no higher than the true one. */
+    bool is_on_other_stack; /* The stack pointer has left the stack that the window shows. */
+    bool is_unchecked;      /* A step that nothing could confirm may have skipped a caller. */
     bool takes_shortcuts, took_shortcut; /* They follow only the stack and frame pointers. */
 };
 
@@ -26,18 +27,47 @@ static inline uint64_t stack_pointer(const struct walk *walk)
     return walk->registers.values[walk->arch->sp];
 }
 
-/* Returns an address without its signature, or 0 if no code is there. */
+/* A frame record is the caller's frame pointer and then the return address. */
+static inline unsigned record_size(const struct arch *arch)
+{
+    return 2U * arch->word_size;
+}
+
+/* Returns an address without its signature or mode, or 0 if no code is there. */
 static inline uint64_t code_address(const struct walk *walk, uint64_t address)
 {
+    if (walk->arch->guess_mode)
+        address &= ~UINT64_C(1);
     if (likely(ranges_find(walk->mappings, address - 1)) || ranges_find(walk->mappings, address))
         return address;
     for (const uint8_t *bits = walk->arch->address_bits; *bits; bits++)
-        if (ranges_find(walk->mappings, (address & low_bits(*bits)) - 1))
+        if (ranges_find(walk->mappings, (address & low_bits(*bits)) - 1) ||
+            ranges_find(walk->mappings, address & low_bits(*bits)))
             return address & low_bits(*bits);
     return 0;
 }
 
-/* Goes from the trace's last frame, whose site may be NULL, to its caller. */
+/* unwind.c: adds the frame of the walk's registers, and all its callers. */
+enum ptap_stack_end ptap_walk_on(struct walk *walk);
+
+/*
+ * steps.c: goes from the trace's last frame, whose site may be NULL, to its caller. A step that
+ * fails has changed nothing.
+ */
 enum ptap_stack_end ptap_walk_step(struct walk *walk, struct site *site);
+enum ptap_stack_end ptap_walk_step_by_offsets(struct walk *walk, const struct rule *rule);
+enum ptap_stack_end ptap_walk_step_by_row(struct walk *walk, Dwarf_Frame *row);
+/* False unless the kernel's signal frame is at the stack pointer, as `is_expected` by the code. */
+bool ptap_walk_step_over_signal(struct walk *walk, bool is_expected);
+
+/* guesses.c: the steps from code that has no table. They may move the sites. */
+enum ptap_stack_end ptap_walk_guess(struct walk *walk, const struct site *site);
+/* For assembly that has pushed a word or two which its table leaves out, as i386's memcpy does. */
+bool ptap_walk_step_past_pushes(struct walk *walk, struct rule rule);
+/*
+ * False if a word cannot be a return address: no code is there, or its binary shows no call before
+ * it. `target`, unless NULL, gets the address that was called, or 0 if that is not known.
+ */
+bool ptap_walk_follows_call(struct walk *walk, uint64_t word, uint64_t *target);
 
 #endif

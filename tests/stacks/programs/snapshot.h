@@ -14,6 +14,7 @@ enum {
 struct snapshot_header {
     uint64_t register_mask; /* Registers go by perf's numbers. */
     uint64_t registers[33];
+    uint64_t word_size;
     uint64_t maps_size; /* 0 if they have not changed. */
     uint64_t stack_size;
 };

@@ -4,6 +4,8 @@
  */
 #include "snapshot.h"
 
+#include <fcntl.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -98,11 +100,24 @@ FUNCTION static void inliner(void)
     sink++;
 }
 
+/* An emulator's own mappings are not the program's. */
+static void prepare_emulation(void)
+{
+    static char text[1 << 16];
+    const ssize_t size = read(open("/proc/self/maps", O_RDONLY), text, sizeof text);
+    if (size <= 0 || write(open("maps", O_WRONLY), text, (size_t)size) != size)
+        abort();
+    signal(SIGNAL_STEPPING, handler); /* Nor does it show its tracer a signal that is ignored. */
+}
+
 int main(int argc, char **argv)
 {
     self = getpid();
     signal(SIGUSR1, handler);
-    if (argc == 1)
+    const bool is_emulated = argc > 1 && strcmp(argv[1], "emulated") == 0;
+    if (is_emulated)
+        prepare_emulation();
+    if (argc == 1 || is_emulated)
         outer();
     if (strcmp(argv[1], "recurse") == 0)
         recurse((int)strtol(argv[2], NULL, 10));

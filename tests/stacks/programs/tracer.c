@@ -1,17 +1,21 @@
 /*
  * usage: tracer [--step] PROGRAM [ARGUMENT...]
+ *        tracer --vdso
  *
- * Takes samples as the kernel would, but at every instruction and so the same each time. It needs
- * only libc, so that it also runs in an arm64 guest. --step starts at the first instruction.
+ * Takes samples as the kernel would, but at every instruction and so the same each time. --step
+ * starts at the first instruction. --vdso writes out the vDSO that programs of its architecture
+ * get.
  */
 #include "snapshot.h"
 
 #include <elf.h>
 #include <err.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/user.h>
@@ -33,6 +37,13 @@ static uint64_t read_registers(pid_t pid, struct snapshot_header *header)
     header->register_mask = 0xff01ff;
     memcpy(header->registers, values, sizeof values);
     return user.rsp;
+#elif defined __i386__
+    const long values[] = {user.eax, user.ebx, user.ecx, user.edx, user.esi,
+                           user.edi, user.ebp, user.esp, user.eip};
+    header->register_mask = 0x1ff;
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++)
+        header->registers[i] = (uint32_t)values[i];
+    return (uint32_t)user.esp;
 #else
     header->register_mask = 0x1ffffffff;
     memcpy(header->registers, &user, sizeof header->registers);
@@ -56,7 +67,7 @@ static size_t read_file(pid_t pid, const char *name, uint64_t offset, char *byte
 static void take_snapshot(pid_t pid)
 {
     static char maps[MAPS_CAPACITY], last_maps[MAPS_CAPACITY], stack[STACK_CAPACITY];
-    struct snapshot_header header = {0};
+    struct snapshot_header header = {.word_size = sizeof(void *)};
     header.stack_size = read_file(pid, "mem", read_registers(pid, &header), stack, sizeof stack);
     const size_t size = read_file(pid, "maps", 0, maps, sizeof maps);
     header.maps_size = memcmp(maps, last_maps, size) == 0 ? 0 : size;
@@ -66,8 +77,17 @@ static void take_snapshot(pid_t pid)
     fwrite(stack, 1, header.stack_size, stdout);
 }
 
+static int write_vdso(void)
+{
+    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+    return fwrite(image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, 1, stdout) !=
+           1;
+}
+
 int main(int argc, char **argv)
 {
+    if (argc == 2 && strcmp(argv[1], "--vdso") == 0)
+        return write_vdso();
     bool is_stepping = argc > 1 && strcmp(argv[1], "--step") == 0;
     char **command = argv + 1 + is_stepping;
     const pid_t pid = fork();

@@ -1,11 +1,11 @@
-#include "stacks/replay.h"
+#include "stacks/unwind/tour.h"
 
 #include "base/array.h"
 
 #include <fnmatch.h>
 #include <unistd.h>
 
-enum { DEEPEST = 256, KERNEL_DEPTH = 127, WINDOW = 63 << 10 };
+enum { KERNEL_DEPTH = 127, WINDOW = 63 << 10 };
 
 #ifdef __x86_64__
 enum { FP_INDEX = 6, SP_INDEX = 7, PC_INDEX = 8 };
@@ -13,102 +13,11 @@ enum { FP_INDEX = 6, SP_INDEX = 7, PC_INDEX = 8 };
 enum { FP_INDEX = 29, SP_INDEX = 31, PC_INDEX = 32 };
 #endif
 
-/* Each must be among the stacks of the subject's tour. */
-static const char *const tour[] = {
-    "_start;*;main;outer;middle;realigned;fill",
-    "_start;*;main;outer;middle;*;compare;leaf",
-    "_start;*;main;outer;middle;*kill;*;handler;leaf",
-    "_start;*;main;outer;finish",
-    "_start;*;main;outer;middle;*clock_gettime;*",
-    "_start;*;main;outer;middle;realigned;*strlen*@plt",
-};
-
-struct addresses {
-    uint64_t items[DEEPEST];
-    size_t count;
-};
-
-static struct addresses last_addresses(void)
-{
-    struct addresses addresses = {.count = scene.stack->count};
-    require(addresses.count <= DEEPEST);
-    memcpy(addresses.items, scene.stack->addresses, addresses.count * sizeof(uint64_t));
-    return addresses;
-}
-
-/* One instruction makes or ends at most one call, or else enters a signal's handler. */
-static bool is_one_step(const struct addresses *before, const struct addresses *after,
-                        const char *folded)
-{
-    const size_t shorter = MIN(before->count, after->count),
-                 longer = MAX(before->count, after->count);
-    for (size_t i = 1; i < shorter; i++)
-        if (before->items[before->count - i] != after->items[after->count - i])
-            return false;
-    return longer - shorter <= (fnmatch("*;handler", folded, 0) == 0 ? 2 : 1);
-}
-
-static void assert_callchain_keeps_the_stack(const struct ptap_record *record)
-{
-    uint32_t frames[DEEPEST];
-    uint64_t words[2 * DEEPEST];
-    const struct ptap_stack stack = *scene.stack;
-    memcpy(frames, stack.frames, stack.count * sizeof *frames);
-    const uint64_t *callchain;
-    size_t count;
-    assert_int_equal(ptap_stacks_callchain(scene.stacks, record, &callchain, &count, &error),
-                     stack.end);
-    fold_chain(PID, memcpy(words, callchain, count * sizeof *words), count);
-    assert_int_equal(scene.stack->end, stack.end);
-    assert_int_equal(scene.stack->count, stack.count);
-    assert_memory_equal(scene.stack->frames, frames, stack.count * sizeof *frames);
-}
-
-/* glibc's table for arm64 is wrong at the `br x16` by which its resolver leaves. */
-static bool is_at_resolver_exit(void)
-{
-    const struct ptap_frame *frame = frame_at(0);
-    if (!strstr(frame->module->path, "ld-linux-aarch64"))
-        return false;
-    uint32_t instruction = 0;
-    FILE *file =
-        fopen(format("%s%s", access("root", F_OK) == 0 ? "root" : "", frame->module->path), "r");
-    require(file);
-    const bool was_read = fseeko(file, (off_t)frame->offset, SEEK_SET) == 0 &&
-                          fread(&instruction, sizeof instruction, 1, file) == 1;
-    fclose(file);
-    return was_read && instruction == 0xd61f0200;
-}
-
-static void assert_every_step_is_whole(struct replay *replay)
-{
-    struct addresses before = {0};
-    unsigned seen = 0;
-    for (const char *previous = ""; replay_next(replay);) {
-        const char *folded = fold_record(&replay->record);
-        if (is_at_resolver_exit())
-            continue;
-        const struct addresses after = last_addresses();
-        if (scene.stack->end != PTAP_STACK_WHOLE)
-            fail_test("%s: %s", ptap_stack_end_text(scene.stack->end), folded);
-        if (before.count > 0 && !is_one_step(&before, &after, folded))
-            fail_test("no instruction leads from %s to %s", previous, folded);
-        for (size_t i = 0; i < COUNT_OF(tour); i++)
-            seen |= (unsigned)(fnmatch(tour[i], folded, 0) == 0) << i;
-        assert_callchain_keeps_the_stack(&replay->record);
-        before = after;
-        previous = folded;
-    }
-    for (size_t i = 0; i < COUNT_OF(tour); i++)
-        if (!(seen >> i & 1))
-            fail_test("no stack was %s", tour[i]);
-    assert_no_notes();
-}
-
 static void every_instruction_unwinds_to_the_start(void **state)
 {
     reopen((struct ptap_stacks_options){.flags = PTAP_STACKS_LIVE});
-    assert_every_step_is_whole(replay_program(program(*state)));
+    assert_every_step_is_whole(replay_program(program(*state)),
+                               strcmp(*state, "no-tables") == 0 ? TOUR_WITHOUT_TABLES : 0);
 }
 
 TEST(a_signal_frame_without_a_table_is_crossed)
@@ -132,28 +41,6 @@ TEST(the_dynamic_loader_starts_a_whole_stack)
         assert_int_equal(scene.stack->end, PTAP_STACK_WHOLE);
     }
     require(scene.stack->count > 1);
-}
-
-TEST(an_arm64_stack_with_signed_addresses_unwinds_through_a_sysroot)
-{
-    if (system("command -v qemu-system-aarch64 >/dev/null && "
-               "test -d \"${XDG_CACHE_HOME:-$HOME/.cache}/perftap/guest-arm64\"") != 0)
-        skip_because("the arm64 guest is not set up; make test-guest does that");
-    shell(format("mkdir -p root/lib && cp %s %s root && cp -L /usr/aarch64-linux-gnu/lib/ld-linux* "
-                 "/usr/aarch64-linux-gnu/lib/libc.so.6 root/lib",
-                 program("arm64-tracer"), program("arm64-signed")));
-    write_text("run", "#!/bin/sh\n/arm64-tracer /arm64-signed | gzip -1 | base64\n");
-    shell("GUEST_FILES=root " SOURCES
-          "/scripts/run-in-guest arm64 run | base64 -di | gunzip >snapshots");
-
-    reopen((struct ptap_stacks_options){.arch = "aarch64", .sysroot = "root"});
-    assert_int_equal(ptap_stacks_register_mask(scene.stacks), 0x1ffffffff);
-    assert_every_step_is_whole(replay_file("snapshots"));
-
-    bool is_signed = false;
-    for (struct replay *replay = replay_file("snapshots"); replay_next(replay);)
-        is_signed |= replay->header.registers[30] >> 48 != 0;
-    require(is_signed);
 }
 
 /* Gives the sample the callchain that the kernel would, and then only a window of its stack. */
@@ -263,13 +150,10 @@ TEST(kernel_frames_come_before_the_unwound_ones)
     assert_int_equal(scene.stack->end, PTAP_STACK_WHOLE);
 }
 
-TEST(a_32_bit_process_is_not_unwound_as_a_64_bit_one)
+TEST(an_unknown_architecture_has_only_its_sampled_frame)
 {
-    struct replay *replay = recursion("plain", 4, WINDOW);
-    replay->registers.abi = PERF_SAMPLE_REGS_ABI_32;
-    replay->sample.callchain_count = 0;
-    replay->sample.ip = replay->header.registers[PC_INDEX];
-    replay->record.fields |= PERF_SAMPLE_IP;
+    struct replay *replay = recursion("frame-pointers", 4, WINDOW);
+    reopen((struct ptap_stacks_options){.arch = "riscv64"});
     fold_record(&replay->record);
     assert_int_equal(scene.stack->count, 1);
     assert_int_equal(scene.stack->end, PTAP_STACK_CUT_ARCHITECTURE);
@@ -298,7 +182,6 @@ int main(void)
         TOUR("no-tables"),
         SCENE_TEST(a_signal_frame_without_a_table_is_crossed),
         SCENE_TEST(the_dynamic_loader_starts_a_whole_stack),
-        SCENE_TEST(an_arm64_stack_with_signed_addresses_unwinds_through_a_sysroot),
         SCENE_TEST(a_stack_within_the_window_is_whole),
         SCENE_TEST(a_stack_past_the_window_is_cut_and_stays_cut_in_a_callchain),
         SCENE_TEST(frame_pointers_extend_a_stack_past_the_window),
@@ -306,7 +189,7 @@ int main(void)
         SCENE_TEST(a_stack_that_the_kernel_could_not_copy_says_so),
         SCENE_TEST(a_missing_binary_cuts_the_stack),
         SCENE_TEST(kernel_frames_come_before_the_unwound_ones),
-        SCENE_TEST(a_32_bit_process_is_not_unwound_as_a_64_bit_one),
+        SCENE_TEST(an_unknown_architecture_has_only_its_sampled_frame),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
