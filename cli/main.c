@@ -18,6 +18,7 @@ static const struct command {
     {"record", "Record a profile to perf.data", record_command},
     {"report", "Show the hottest functions and their callers", report_command},
     {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},
+    {"view", "Explore a recording or a target in one HTML page", view_command},
     {"export", "Convert a recording for other tools", export_command},
     {"dump", "Print every record of a recording", dump_command},
     {"info", "Show a recording's metadata and totals", info_command},

@@ -4,6 +4,7 @@ import {
   SearchBox,
   legend,
   resetButton,
+  summaryLine,
   treeToggles,
   weightChooser,
 } from "./parts/controls.js";
@@ -46,14 +47,14 @@ function startFlameGraph() {
     if (call) flame.show(call);
   };
   const search = new SearchBox(session, next, leave);
-  const { title, summary } = session.profile.data;
+  const { title } = session.profile.data;
   const controls = [weightChooser(session), ...treeToggles(session), resetButton(session)];
   const header = html(
     "header",
     {},
     html("h1", { id: "title" }, title),
     html("div", { id: "controls" }, search.element, ...controls),
-    html("p", { id: "summary" }, summary),
+    summaryLine(session),
     legend(session),
   );
   const parts = [header, flame.element, selectionBar(session, tooltip)];

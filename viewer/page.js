@@ -12,6 +12,7 @@ import {
   SearchBox,
   legend,
   resetButton,
+  summaryLine,
   treeToggles,
   weightChooser,
 } from "./parts/controls.js";
@@ -84,7 +85,7 @@ function tabList(session, tabs, current) {
  * @param {HTMLElement} helpButton
  */
 function pageHeader(session, app, helpButton) {
-  const { title, summary, notes } = session.profile.data;
+  const { title, notes } = session.profile.data;
   const switchTheme = () => {
     const isDark = matchMedia("(prefers-color-scheme: dark)").matches;
     app.style.colorScheme = app.style.colorScheme ? "" : isDark ? "light" : "dark";
@@ -100,10 +101,7 @@ function pageHeader(session, app, helpButton) {
     button({ id: "theme", title: "Light or dark (t)", "aria-label": "Light or dark" }, switchTheme),
     helpButton,
   ];
-  const heading = [
-    html("h1", { id: "title", title }, title),
-    html("p", { id: "summary" }, summary),
-  ];
+  const heading = [html("h1", { id: "title", title }, title), summaryLine(session)];
   return html(
     "header",
     {},

@@ -26,6 +26,7 @@ struct analysis {
     /* The command sets these, or has rows for them. */
     enum ptap_profile_format format;
     bool has_format; /* The user named it. */
+    bool no_open;    /* A page is not to be opened in a browser. */
     struct ptap_profile_style style;
 };
 

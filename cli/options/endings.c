@@ -46,8 +46,8 @@ enum content content_of(const char *format)
         const char *format;
         enum content content;
     } formats[] = {
-        {"flamegraph", CONTENT_SVG}, {"folded", CONTENT_FOLDED},     {"pprof", CONTENT_PPROF},
-        {"csv", CONTENT_CSV},        {"trace-events", CONTENT_JSON},
+        {"flamegraph", CONTENT_SVG}, {"page", CONTENT_HTML}, {"folded", CONTENT_FOLDED},
+        {"pprof", CONTENT_PPROF},    {"csv", CONTENT_CSV},   {"trace-events", CONTENT_JSON},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (strcmp(format, formats[i].format) == 0)

@@ -17,15 +17,16 @@ static const struct habit {
      "name the events, as in -e L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses"},
     {" stat ", " --timeout ", "use --duration SECONDS"},
     {" stat ", " --interval-print ", "use -I"},
-    {" trace record flamegraph ", " -m --mmap-pages ", "use --ring-size, in bytes, such as 8M"},
-    {" stat trace record flamegraph ", " --all-user --all-kernel ",
+    {" trace record flamegraph view ", " -m --mmap-pages ",
+     "use --ring-size, in bytes, such as 8M"},
+    {" stat trace record flamegraph view ", " --all-user --all-kernel ",
      "add :u or :k to the event, as in -e cycles:u"},
     {" report ", " --no-children ", "leave it out, since rows are in the order of Self"},
     {" report ", " --children ", "use --sort total"},
     {" report ", " -g -G --call-graph ", "use --callers COUNT, or 'perftap flamegraph'"},
     {" report ", " --header --header-only ", "use 'perftap info'"},
     {" report ", " --json --csv ", "'perftap export' writes formats for other tools"},
-    {" report flamegraph export ", " --symfs ", "use --sysroot"},
+    {" report flamegraph view export ", " --symfs ", "use --sysroot"},
 };
 
 static bool has_member(const char *members, const char *word)

@@ -151,6 +151,7 @@ enum ptap_profile_format {
     PTAP_PROFILE_TRACE_EVENTS, /**< Chrome's JSON, for Perfetto: each thread's stack over time. */
     PTAP_PROFILE_CSV,          /**< A row a sample, of every event unless one is chosen. */
     PTAP_PROFILE_SCRIPT,       /**< The same, in the text of `perf script`. */
+    PTAP_PROFILE_PAGE,         /**< One HTML file, with a timeline, graphs, tables and code. */
 };
 
 /** Returns a format's name, such as "trace-events", or NULL past the last one. */

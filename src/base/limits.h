@@ -86,7 +86,7 @@ enum {
     LIMIT_PROFILE_MEMORY = 640 << 20,
     LIMIT_CALLERS = 1 << 20, /* Pairs of a function and its caller in one table of a report. */
     LIMIT_DEFERRED_MEMORY = 32 << 20, /* For samples that wait. Past it the oldest count as cut. */
-    LIMIT_FLAME_BOXES = 50000,        /* In each view of a flame graph, which keeps the widest. */
+    LIMIT_PAGE_EVENTS = 16,           /* Between which a page or a flame graph can switch. */
 };
 
 #endif

@@ -10,20 +10,23 @@ enum {
     STREAMED = PTAP_TRAIT_STREAMED,
     BINARY = PTAP_TRAIT_BINARY,
     FOR_PEOPLE = PTAP_TRAIT_FOR_PEOPLE,
+    TIMELINE = PTAP_TRAIT_TIMELINE,
 };
 
 static const struct profile_format {
     const char *name;
     format_writer *write;
     uint32_t traits;
+    bool switches_weights; /* Whoever looks at it can choose another event or weight. */
 } formats[] = {
-    [PTAP_PROFILE_FLAMEGRAPH] = {"flamegraph", ptap_write_flamegraph, FOR_PEOPLE},
+    [PTAP_PROFILE_FLAMEGRAPH] = {"flamegraph", ptap_write_flamegraph, FOR_PEOPLE, true},
     [PTAP_PROFILE_REPORT] = {"report", ptap_write_report, FOR_PEOPLE},
     [PTAP_PROFILE_FOLDED] = {"folded", ptap_write_folded},
     [PTAP_PROFILE_PPROF] = {"pprof", ptap_write_pprof, BINARY},
     [PTAP_PROFILE_TRACE_EVENTS] = {"trace-events", ptap_write_trace_events, STREAMED},
     [PTAP_PROFILE_CSV] = {"csv", ptap_write_csv, STREAMED},
     [PTAP_PROFILE_SCRIPT] = {"script", ptap_write_script, STREAMED},
+    [PTAP_PROFILE_PAGE] = {"page", ptap_write_page, FOR_PEOPLE | TIMELINE, true},
 };
 
 const char *ptap_profile_format_name(enum ptap_profile_format format)
@@ -128,14 +131,14 @@ static int write_stacks(struct ptap_profile *profile, const struct profile_forma
                         struct output *output, struct ptap_error *error)
 {
     /* Nothing of a recording has been read yet, so it is not too late to keep the times. */
-    if (format->traits & PTAP_TRAIT_TIMELINE && profile->state == PROFILE_FILLING &&
-        profile->reading.reader)
+    if (format->traits & TIMELINE && profile->state == PROFILE_FILLING && profile->reading.reader)
         profile->model.traits.has_timeline = profile->model.traits.has_thread_ids = true;
     int result;
     if ((result = ptap_profile_complete(profile, error)) < 0 ||
         (result = ptap_profile_view(profile, format->traits & FOR_PEOPLE, &output->view, error)) <
             0)
         return result;
+    output->view.has_every_node = format->switches_weights;
     struct tally tally;
     output->tally = &tally;
     output->totals = &profile->totals;

@@ -9,7 +9,7 @@ test_it_is_well_formed_and_needs_no_other_file() {
     xmllint --noout out
     equal "$(xmllint --xpath 'string(//*[@id="title"])' out)" 'a<b>\x01'
     equal "$(xmllint --xpath 'count(//*[local-name()="script"])' out)" 1
-    equal "$(grep -cE 'href|src=|url\(|@import' out)" 0
+    equal "$(grep -cE 'href=|src=|url\(|@import' out)" 0
     contains out "100 samples of cpu-clock:u"
 }
 
@@ -17,33 +17,7 @@ test_kernel_jit_and_cut_frames_have_colours_of_their_own() {
     echo "1 0 100 100 ...;u:10;jitted;k:entry" | make_recording
     expect 0 "$perftap" flamegraph --sysroot .
     equal "$(grep -E '^<g><title>(\[cut|gone|jitted|entry)' out | grep -o 'fill="[^"]*"' | sort -u | wc -l)" 4
-    equal "$(grep 'id="legend"' out | sed 's/<[^>]*>/ /g' | xargs)" "JIT kernel user cut short"
-}
-
-test_in_a_browser_it_zooms_searches_and_inverts() {
-    local browser flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-sync
-        --disable-background-networking --disable-component-update "--window-size=1200,800")
-    browser=$(command -v chromium || command -v chromium-browser) || skip "chromium is not installed"
-    ((EUID != 0)) || flags+=(--no-sandbox)
-    make_usual_recording
-    expect 0 "$perftap" flamegraph --sysroot .
-    {
-        sed '$d' out
-        echo '<script><![CDATA['
-        cat "$source_root/tests/cli/flamegraph_steps.js"
-        echo ']]></script></svg>'
-    } >steps.svg
-    HOME=$PWD expect 0 "$browser" "${flags[@]}" --user-data-dir="$PWD/browser" --dump-dom "file://$PWD/steps.svg"
-    equal "$(grep -v '^<' out | head -c 2000)" 'start: parse 60, emit 10, upright true
-tooltip: deep|[jit]|15 samples (15.00%), self 15.00%
-zoom: parse 100, scan 67, emit 0
-reset: parse 60
-recursive search: 60.00% matched in 2
-pattern search: 25.00% matched in 2
-plain search: 15.00% matched in 1
-escape: 0 match
-inverted: scan 50, callers below true
-root id: ""'
+    equal "$(grep 'id="legend"' out | sed 's/<[^>]*>/ /g' | xargs)" "cut short kernel JIT user"
 }
 
 test_an_ordinary_user_draws_a_command_and_gets_its_status() {

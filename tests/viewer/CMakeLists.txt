@@ -5,3 +5,4 @@ function(perftap_viewer_test name)
 endfunction()
 
 perftap_viewer_test(model)
+perftap_viewer_test(flamegraph)

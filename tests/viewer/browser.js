@@ -29,7 +29,7 @@ function chromiumOptions(profile, zoom) {
 
 const FIREFOX_OPTIONS = {
   browser: "firefox",
-  args: ["--width=1280", "--height=900"],
+  args: ["--width=1280", "--height=900", "--remote-allow-system-access"],
   extraPrefsFirefox: {
     "network.dns.disabled": true,
     "network.captive-portal-service.enabled": false,
@@ -55,4 +55,44 @@ export async function startBrowser(name, { zoom = 1 } = {}) {
     rmSync(profile, { recursive: true, force: true, maxRetries: 5 });
   };
   return { browser, stop };
+}
+
+/** Evaluates an expression in Firefox's own window, to do what its menus do. */
+export async function inFirefoxWindow(browser, expression) {
+  const send = async (...command) => (await browser.connection.send(...command)).result;
+  const [{ context }] = (await send("browsingContext.getTree", { "moz:scope": "chrome" })).contexts;
+  const reply = await send("script.evaluate", {
+    expression,
+    target: { context },
+    awaitPromise: true,
+  });
+  if (reply.type !== "success") throw new Error(reply.exceptionDetails.text);
+}
+
+/** Does what "Save Page As" does. */
+export function saveFromFirefox(browser, path) {
+  const save = (target, done) => ({
+    async onDocumentReady(source) {
+      const { Cc, Ci, IOUtils } = window;
+      const saver = Cc["@mozilla.org/embedding/browser/nsWebBrowserPersist;1"].createInstance(
+        Ci.nsIWebBrowserPersist,
+      );
+      saver.progressListener = {
+        QueryInterface: window.ChromeUtils.generateQI(["nsIWebProgressListener"]),
+        onProgressChange() {},
+        onStatusChange() {},
+        onStateChange: () => saver.currentState === saver.PERSIST_STATE_FINISHED && done(),
+      };
+      const [file, folder] = [
+        await IOUtils.getFile(target),
+        await IOUtils.getFile(`${target}_files`),
+      ];
+      saver.saveDocument(source, file, folder, null, saver.ENCODE_FLAGS_ENCODE_BASIC_ENTITIES, 80);
+    },
+  });
+  return inFirefoxWindow(
+    browser,
+    `new Promise((done) => gBrowser.selectedBrowser.frameLoader.startPersistence(
+       null, (${save})(${JSON.stringify(path)}, done)))`,
+  );
 }

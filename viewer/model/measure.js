@@ -8,7 +8,7 @@ import { DROPPED } from "./stacks.js";
 
 /**
  * What each row weighs under a filter. A stretch of time that is longer than a sample counts for
- * its part within the range. Rows without a time are in no range.
+ * its part within the range.
  * @param {Profile} profile
  * @param {Filter} filter
  */

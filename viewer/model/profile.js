@@ -34,14 +34,15 @@ export class Profile {
       unpack(functions, new Int32Array(count)),
     );
 
-    // A row is a stack with weights. The first rows have a time, in microseconds from the start.
+    // A row is a stack with weights. Either all rows have a time, or none.
     const { rows } = data;
+    const timed = rows.times ? rows.count : 0;
     this.rowStacks = unpackDifferences(rows.stacks, new Int32Array(rows.count));
     this.rowThreads = unpack(rows.threads ?? "", new Int32Array(rows.count));
-    this.rowTimes = unpackDifferences(rows.times ?? "", new Float64Array(rows.timed ?? 0));
-    this.rowDurations = unpack(rows.durations ?? "", new Float64Array(rows.timed ?? 0));
-    /** Marks the rows that are a stretch from their time on, such as a wait, and not a sample. */
-    this.rowStretches = unpack(rows.stretches ?? "", new Int32Array(rows.timed ?? 0));
+    this.rowTimes = unpackDifferences(rows.times ?? "", new Float64Array(timed));
+    this.rowDurations = unpack(rows.durations ?? "", new Float64Array(timed));
+    /** A stretch, such as a wait, fills so many thousandths of its duration. A sample has 0. */
+    this.rowStretches = unpack(rows.stretches ?? "", new Int32Array(timed));
     /** @type {Thread[]} */
     this.threads = data.threads ?? [];
     this.duration = Math.max(data.duration ?? 0, 1);

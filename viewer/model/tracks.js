@@ -19,6 +19,8 @@
  * @property {number} layerCount
  */
 
+const FULL_STRETCH = 1000;
+
 export class Tracks {
   /** @param {Profile} profile */
   constructor(profile) {
@@ -97,9 +99,10 @@ export class Tracks {
         const length = rowDurations[row] * scale;
         const to = Math.min(rowStretches[row] ? at + length : at, count);
         let from = Math.max(rowStretches[row] ? at : at - length, 0);
+        const density = rowStretches[row] / FULL_STRETCH || 1;
         while (from < to) {
           const slice = from | 0;
-          bins[base + slice] += Math.min(slice + 1, to) - from;
+          bins[base + slice] += density * (Math.min(slice + 1, to) - from);
           from = slice + 1;
         }
       }

@@ -227,15 +227,21 @@ export function isWithin(inner, outer) {
 }
 
 /**
- * The end of the way from `call` through each heaviest child, for as long as that child weighs
- * more than its parent does itself.
+ * The node at or below `call` with the most weight of its own. In an inverted tree, where only the
+ * roots have any, it is the end of the way through each heaviest caller.
  * @param {Tree} tree
  * @param {Call} call
  */
 export function hottestBelow(tree, call) {
-  for (let at = call; ;) {
-    const [heaviest] = [...tree.children(at)].sort(heaviestFirst);
-    if (!heaviest || heaviest.total < at.self) return at;
-    at = heaviest;
+  let hottest = call;
+  const waiting = [call];
+  for (let next; (next = waiting.pop());) {
+    if (tree.inverted || next.self > hottest.self) hottest = next;
+    if (tree.inverted) waiting.push(...tree.children(next).slice(0, 1));
+    else if (next.total - next.self > hottest.self) {
+      for (const child of tree.children(next).toSorted(heaviestFirst).reverse())
+        waiting.push(child);
+    }
   }
+  return hottest;
 }

@@ -3,7 +3,6 @@
 /**
  * @typedef {object} Data Its strings of numbers are columns: see columns.js.
  * @property {string} title
- * @property {string} summary
  * @property {string[]} notes
  * @property {boolean} inverted Whether it opens inverted.
  * @property {Kind[]} kinds
@@ -24,10 +23,9 @@
  * @property {number} count
  * @property {string} stacks
  * @property {string} [threads]
- * @property {number} [timed] How many rows have the following columns.
- * @property {string} [times]
+ * @property {string} [times] In microseconds from the start. Without them, the next two are missing.
  * @property {string} [durations]
- * @property {string} [stretches]
+ * @property {string} [stretches] 0 for a sample, or how many thousandths of its duration it fills.
  * @property {string} [places] Where the innermost frame was, among the listings' places, or 0.
  */
 
@@ -35,7 +33,8 @@
  * @typedef {object} Weight
  * @property {string} name In the address.
  * @property {string} title
- * @property {"sample" | "event" | "ns" | "us"} unit
+ * @property {string} summary
+ * @property {"sample" | "event" | "ns"} unit
  * @property {boolean} clock Whether its rows stand for stretches of time.
  * @property {string} column
  */

@@ -35,7 +35,7 @@ function activeFilters({ state: { range, threads, steps }, profile }) {
  * @param {() => void} leave Takes the keyboard's focus from a button that is about to go.
  */
 export function filterLine(session, leave) {
-  const { view, profile } = session;
+  const { view } = session;
   const element = html("div", { id: "filters", role: "group", "aria-label": "Filters" });
   const memo = new Memo();
   const draw = () => {
@@ -48,17 +48,7 @@ export function filterLine(session, leave) {
     });
     const part =
       chips.length > 0 ? `, ${formatShare(view.whole, view.unfiltered)} of the profile` : "";
-    const untimed = view.state.range
-      ? profile
-          .rowWeights(view.state.weight)
-          .subarray(profile.rowTimes.length)
-          .reduce((sum, weight) => sum + weight, 0)
-      : 0;
-    const caveat =
-      untimed > 0
-        ? `. No range has the ${formatAmount(untimed, view.unit)} whose moment is unknown.`
-        : "";
-    const shown = `${formatAmount(view.whole, view.unit)}${part}${caveat}`;
+    const shown = `${formatAmount(view.whole, view.unit)}${part}`;
     setChildren(element, [html("span", { id: "shown", role: "status" }, shown), ...chips]);
   };
   session.watch(() => memo.get("line", [view.measure()], draw));

@@ -141,6 +141,19 @@ export function weightChooser(session) {
   return element;
 }
 
+/**
+ * The line that says what the chosen weight is of.
+ * @param {Session} session
+ */
+export function summaryLine(session) {
+  const element = html("p", { id: "summary" });
+  session.watch(() => {
+    element.title = element.textContent =
+      session.profile.data.weights[session.state.weight].summary;
+  });
+  return element;
+}
+
 /** @param {Session} session */
 export function legend({ profile }) {
   const entries = profile.data.comparison

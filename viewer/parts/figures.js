@@ -35,7 +35,7 @@ export function formatTime(nanoseconds) {
  */
 export function formatNumber(weight, unit) {
   if (weight === 0 || unit === "sample" || unit === "event") return GROUPED.format(weight);
-  return formatTime(unit === "us" ? 1000 * weight : weight);
+  return formatTime(weight);
 }
 
 /**

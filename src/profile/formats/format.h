@@ -32,7 +32,7 @@ struct output {
 typedef int format_writer(struct output *output, struct ptap_error *error);
 
 format_writer ptap_write_flamegraph, ptap_write_report, ptap_write_folded, ptap_write_pprof,
-    ptap_write_trace_events, ptap_write_csv, ptap_write_script;
+    ptap_write_trace_events, ptap_write_csv, ptap_write_script, ptap_write_page;
 
 /* Whether the periods of the event that is shown are nanoseconds. */
 static inline bool output_is_clock(const struct output *output)

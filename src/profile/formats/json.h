@@ -2,6 +2,7 @@
 #ifndef PROFILE_FORMATS_JSON_H
 #define PROFILE_FORMATS_JSON_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <yajl/yajl_gen.h>
@@ -30,6 +31,25 @@ static inline void json_integer_member(yajl_gen json, const char *name, long lon
 {
     json_text(json, name);
     yajl_gen_integer(json, value);
+}
+
+static inline void json_bool_member(yajl_gen json, const char *name, bool value)
+{
+    json_text(json, name);
+    yajl_gen_bool(json, value);
+}
+
+/* These start a member that is an array or an object. */
+static inline void json_open_array(yajl_gen json, const char *name)
+{
+    json_text(json, name);
+    yajl_gen_array_open(json);
+}
+
+static inline void json_open_object(yajl_gen json, const char *name)
+{
+    json_text(json, name);
+    yajl_gen_map_open(json);
 }
 
 #endif

@@ -66,9 +66,10 @@ static void mark_needed_nodes(struct tally *tally)
     memset(tally->node_of, 0xff, model->nodes.count * sizeof *tally->node_of);
     for (size_t i = 0; i < model->entries.count; i++) {
         const struct model_entry *entry = &model->entries.items[i];
-        if (!is_in_view(&tally->view, entry))
+        if (is_in_view(&tally->view, entry))
+            weights_add(&tally->whole, &entry->weights);
+        else if (!tally->view.has_every_node)
             continue;
-        weights_add(&tally->whole, &entry->weights);
         for (uint32_t node = entry->node; node != NO_ROW && tally->node_of[node] != NEEDED;
              node = model->nodes.items[node].parent)
             tally->node_of[node] = NEEDED;

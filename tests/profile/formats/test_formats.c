@@ -120,14 +120,15 @@ TEST(a_flame_graph_has_boxes_in_proportion_and_escapes_names)
                     "<title>main (1 sample, 25.00%)</title><rect x=\"762.0\" y=\"102\"");
 }
 
-TEST(a_flame_graph_of_very_many_stacks_stays_small)
+TEST(a_flame_graph_of_very_many_stacks_has_them_all_and_stays_small)
 {
     for (unsigned i = 0; i < 60000; i++) {
         char stack[64];
         snprintf(stack, sizeof stack, "main;u:%x;u:%x;a;b;c;d;e;f;g;h", i / 256 + 1, i % 256 + 1);
         add_sample(stack);
     }
-    assert_contains(output_of(FLAMEGRAPH, 0), "\"complete\":0");
+    /* The root, the thread, main, 235 callers, and nine frames of each stack's own. */
+    assert_contains(output_of(FLAMEGRAPH, 0), "\"stacks\":{\"count\":540238,");
     assert_in_range(the.size, 1, 5 << 19);
 }
 
@@ -142,7 +143,7 @@ int main(void)
         profile_test(script_has_return_addresses_and_marks_a_cut),
         profile_test(slices_span_the_samples_that_share_them_and_end_at_a_pause),
         profile_test(a_flame_graph_has_boxes_in_proportion_and_escapes_names),
-        profile_test(a_flame_graph_of_very_many_stacks_stays_small),
+        profile_test(a_flame_graph_of_very_many_stacks_has_them_all_and_stays_small),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
