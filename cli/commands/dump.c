@@ -20,6 +20,7 @@ struct dump {
     bool json, by_time;
 
     struct ptap_reader *reader;
+    uint64_t to_1970; /* Added to its times for a range of dates, and otherwise 0. */
     struct record_printer printer;
     FILE *aux;
     uint64_t unknown_count;
@@ -28,8 +29,8 @@ struct dump {
 
 static const struct syntax syntax = {
     "dump",
-    OPERANDS_ONE,
-    "[OPTIONS] [RECORDING]",
+    OPERANDS_MANY,
+    "[OPTIONS] [RECORDING...]",
     "Prints every record of a recording, decoded, a line each. Compressed records are\n"
     "opened, and a tracepoint's fields come by name. A record must pass each filter\n"
     "that is given, and does not pass one about a field that it lacks.\n",
@@ -82,13 +83,14 @@ static const struct option_row filter_rows[] = {
     {"pid", 'p', "PIDS", parse_ids, IN(pids), "Only these processes"},
     {"tid", 't', "TIDS", parse_ids, IN(tids), "Only these threads"},
     {"time", 0, "START,END", parse_time_range, IN(time),
-     "Only between these times, in seconds as the recording has them"},
+     "Only between these times: by the clock, as in 03:00,04:00, or in seconds as the recording "
+     "has them"},
     {NULL},
 };
 
 static const struct option_row rows[] = {
     {"input", 'i', "FILE", parse_text, IN(input),
-     "The recording, or - for standard input (default: perf.data)"},
+     "The recording, a folder of them, or - for standard input (default: perf.data)"},
     {"time-order", 0, NULL, parse_flag, IN(by_time), "Print records by time, not as stored"},
     {"json", 0, NULL, parse_flag, IN(json), "Print a JSON object a record"},
     {"output", 'o', "FILE", parse_text, IN(output), "Write to FILE, not to standard output"},
@@ -197,8 +199,9 @@ static bool passes(const struct dump *dump, const struct ptap_record *record,
         ptap_reader_visit(record, find_subject, &subject);
     }
     return has_number(&dump->pids, subject.pid) && has_number(&dump->tids, subject.tid) &&
-           (!timed || (subject.time != PTAP_UNKNOWN && subject.time >= dump->time.start &&
-                       (dump->time.end == 0 || subject.time <= dump->time.end)));
+           (!timed ||
+            (subject.time != PTAP_UNKNOWN && subject.time + dump->to_1970 >= dump->time.start &&
+             (dump->time.end == 0 || subject.time + dump->to_1970 <= dump->time.end)));
 }
 
 static int save_trace(struct dump *dump, struct ptap_error *error)
@@ -240,27 +243,57 @@ static int print_records(struct dump *dump)
     if (fflush(dump->printer.stream) != 0 || ferror(dump->printer.stream))
         return 0;
     say_reader_notes(dump->reader);
-    if (dump->has_refused && !dump->has_passed)
-        say("no record passes the filters; 'perftap info' shows the types, events and times");
-    if (dump->unknown_count > 0)
-        say("records of types that perftap does not know are shown as bytes: %s in all",
-            GROUPED(dump->unknown_count));
     return result < 0 ? report_error(&error) : 0;
 }
 
-static int dump_to_output(struct dump *dump)
+/* The outputs are opened once there is something to write, so that a failure leaves them alone. */
+static bool open_outputs(struct dump *dump)
 {
-    if (dump->aux_output && !(dump->aux = open_output(dump->aux_output, NULL)))
-        return STATUS_FAILURE;
-    int status = STATUS_FAILURE;
-    FILE *stream = dump->printer.stream = open_output(dump->output, stdout);
-    if (stream) {
-        dump->printer.json = dump->json ? json_open(stream) : NULL;
-        status = print_records(dump);
-        json_close(dump->printer.json);
-        status |= close_output(stream, dump->output);
-    }
-    return status | (dump->aux ? close_output(dump->aux, dump->aux_output) : 0);
+    if (dump->printer.stream)
+        return true;
+    if ((dump->aux_output && !(dump->aux = open_output(dump->aux_output, NULL))) ||
+        !(dump->printer.stream = open_output(dump->output, stdout)))
+        return false;
+    dump->printer.json = dump->json ? json_open(dump->printer.stream) : NULL;
+    return true;
+}
+
+static int close_outputs(struct dump *dump)
+{
+    FILE *stream = dump->printer.stream;
+    if (stream && !ferror(stream) && dump->has_refused && !dump->has_passed)
+        say("no record passes the filters; 'perftap info' shows the types, events and times");
+    if (stream && !ferror(stream) && dump->unknown_count > 0)
+        say("records of types that perftap does not know are shown as bytes: %s in all",
+            GROUPED(dump->unknown_count));
+    json_close(dump->printer.json);
+    return (stream ? close_output(stream, dump->output) : 0) |
+           (dump->aux ? close_output(dump->aux, dump->aux_output) : 0);
+}
+
+static int find_dates(struct dump *dump, const char *path)
+{
+    const struct ptap_metadata *metadata = ptap_reader_metadata(dump->reader);
+    if (metadata->wall_clock_time == PTAP_UNKNOWN)
+        return failure("%s does not say on what date it was made, so give --time in seconds", path);
+    dump->to_1970 = metadata->wall_clock_time - metadata->clock_time;
+    return 0;
+}
+
+static int dump_recording(struct dump *dump, const char *path)
+{
+    const struct ptap_reader_options options = {
+        .size = sizeof options, .flags = dump->by_time ? PTAP_READER_TIME_ORDER : 0};
+    struct ptap_error error;
+    int status = ptap_reader_open(&dump->reader, path, &options, &error) < 0
+                     ? report_unread(&error, path)
+                     : check_events(dump);
+    if (status == 0 && dump->time.is_of_dates)
+        status = find_dates(dump, path);
+    if (status == 0)
+        status = open_outputs(dump) ? print_records(dump) : STATUS_FAILURE;
+    ptap_reader_close(dump->reader);
+    return status;
 }
 
 int dump_command(int argc, char **argv)
@@ -269,19 +302,17 @@ int dump_command(int argc, char **argv)
     const struct option_group groups[] = {{"Filters", filter_rows, &dump},
                                           {"Options", rows, &dump}};
     const struct arguments arguments = parse_options(&syntax, groups, COUNT_OF(groups), argc, argv);
-    choose_recording(arguments.operand, dump.input, dump.aux_output);
-    const char *path = choose_recording(arguments.operand, dump.input, dump.output);
+    choose_recordings(&arguments, dump.input, dump.aux_output);
+    const char *const *paths = choose_recordings(&arguments, dump.input, dump.output);
     check_ending(dump.output, dump.json ? CONTENT_JSON : CONTENT_TEXT);
 
-    const struct ptap_reader_options options = {.size = sizeof options,
-                                                .flags = dump.by_time ? PTAP_READER_TIME_ORDER : 0};
-    struct ptap_error error;
-    int status = ptap_reader_open(&dump.reader, path, &options, &error) < 0
-                     ? report_unread(&error, path)
-                     : check_events(&dump);
-    if (status == 0)
-        status = dump_to_output(&dump);
-    ptap_reader_close(dump.reader);
+    struct ptap_series *series;
+    int status = open_series(&series, paths, dump.time);
+    const struct ptap_series_member *member;
+    for (size_t i = 0; status == 0 && (member = ptap_series_at(series, i)); i++)
+        status = dump_recording(&dump, member->path);
+    status |= close_outputs(&dump);
+    ptap_series_close(series);
     free(dump.types.items);
     free(dump.pids.items);
     free(dump.tids.items);

@@ -7,8 +7,8 @@
 
 static const struct syntax syntax = {
     "export",
-    OPERANDS_ONE,
-    "[OPTIONS] [RECORDING]",
+    OPERANDS_MANY,
+    "[OPTIONS] [RECORDING...]",
     "Converts a recording for other tools. The formats:\n"
     "\n"
     "  folded        A line a stack, for speedscope, inferno and scripts\n"

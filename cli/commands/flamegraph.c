@@ -7,7 +7,7 @@
 static const struct syntax syntax = {
     "flamegraph",
     OPERANDS_ONE_OR_COMMAND,
-    "[OPTIONS] [RECORDING | -- COMMAND]",
+    "[OPTIONS] [RECORDING... | -- COMMAND]",
     "Draws a flame graph as one SVG file. In a browser, click a frame to zoom, press\n"
     "/ to search, i to invert and Esc to reset.\n"
     "\n"

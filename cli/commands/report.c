@@ -9,8 +9,8 @@ enum { DEFAULT_FUNCTIONS = 20, DEFAULT_CALLERS = 2 };
 
 static const struct syntax syntax = {
     "report",
-    OPERANDS_ONE,
-    "[OPTIONS] [RECORDING]",
+    OPERANDS_MANY,
+    "[OPTIONS] [RECORDING...]",
     "Shows the functions with the most samples, each above its main callers.\n"
     "Self is the share of the samples taken in a function itself, and Total the\n"
     "share with the function anywhere on the stack.\n",

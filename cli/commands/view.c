@@ -8,7 +8,7 @@
 static const struct syntax syntax = {
     "view",
     OPERANDS_ONE_OR_COMMAND,
-    "[OPTIONS] [RECORDING | -- COMMAND]",
+    "[OPTIONS] [RECORDING... | -- COMMAND]",
     "Makes one HTML page that explores a profile: a timeline of threads, a flame\n"
     "graph, a call tree, tables, and the code of the hottest functions. The page\n"
     "needs no other file and no network. On a desktop, it opens in the browser.\n"

@@ -67,9 +67,10 @@ const char *parse_small_number(const char *text, void *value)
 
 const struct option_row recording_file_rows[] = {
     {"input", 'i', "FILE", parse_text, SETTING(input),
-     "The recording, or - for standard input (default: perf.data)"},
+     "The recording, a folder of them, or - for standard input (default: perf.data)"},
     {"time", 0, "START,END", parse_time_range, SETTING(time),
-     "Only samples between these times, in seconds as the recording has them"},
+     "Only samples between these times: by the clock, as in 03:00,04:00 or just 03:12, or in "
+     "seconds as the recording has them"},
     {NULL},
 };
 
@@ -119,7 +120,14 @@ const char *parse_analysis(const struct syntax *syntax, const struct option_row 
         {"Output", rows, analysis},
     };
     const struct arguments arguments = parse_options(syntax, groups, COUNT_OF(groups), argc, argv);
-    return choose_recording(arguments.operand, analysis->input, analysis->output);
+    return take_recordings(analysis, &arguments);
+}
+
+const char *take_recordings(struct analysis *analysis, const struct arguments *arguments)
+{
+    const char *const *paths = choose_recordings(arguments, analysis->input, analysis->output);
+    analysis->recordings = paths[1] ? paths : NULL;
+    return paths[0];
 }
 
 bool is_standard_output(const char *output)
@@ -142,7 +150,8 @@ void describe_profile(struct profile_request *request, const struct analysis *an
         .size = sizeof request->options,
         .flags = (analysis->inlines ? PTAP_PROFILE_INLINES : 0U) |
                  (analysis->no_kernel ? PTAP_PROFILE_NO_KERNEL : 0U) |
-                 (has_timeline ? PTAP_PROFILE_TIMELINE : 0U),
+                 (has_timeline ? PTAP_PROFILE_TIMELINE : 0U) |
+                 (analysis->time.is_of_dates ? PTAP_PROFILE_DATES : 0U),
         .detail = analysis->detail,
         .threads = analysis->threads,
         .start_time = analysis->time.start,

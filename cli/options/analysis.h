@@ -16,6 +16,7 @@ struct text_list {
 /* Starts zeroed. */
 struct analysis {
     const char *input, *output, *event, *thread_names, *focus;
+    const char *const *recordings; /* The operands, if there are several, up to a NULL. */
     struct number_list pids, tids;
     struct time_range time;
     uint32_t detail, threads, weight;
@@ -39,6 +40,9 @@ option_parser parse_small_number; /* uint32_t */
 /* Reads the options above and a command's own `rows`, and returns the recording's path. */
 const char *parse_analysis(const struct syntax *syntax, const struct option_row *rows,
                            struct analysis *analysis, int argc, char **argv);
+
+/* Returns the first recording's path, and keeps the others for read_profile(). */
+const char *take_recordings(struct analysis *analysis, const struct arguments *arguments);
 
 /* Whether -o, which may be NULL, leaves the result on standard output. */
 bool is_standard_output(const char *output);

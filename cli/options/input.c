@@ -1,4 +1,5 @@
 #include "options/input.h"
+#include "options/dates.h"
 #include "options/units.h"
 #include "print/message.h"
 
@@ -20,10 +21,13 @@ static bool parse_bound(const char *text, size_t size, uint64_t *bound)
 const char *parse_time_range(const char *text, void *value)
 {
     struct time_range *range = value;
+    if ((range->is_of_dates = looks_like_dates(text)))
+        return parse_dates(text, time(NULL), &range->start, &range->end);
     const char *comma = strchr(text, ',');
     if (!comma || !parse_bound(text, (size_t)(comma - text), &range->start) ||
         !parse_bound(comma + 1, strlen(comma + 1), &range->end))
-        return "START,END in seconds as the recording has them, such as 912.5,914 or 912.5,";
+        return "START,END in seconds as the recording has them, such as 912.5,914 or 912.5, or a "
+               "time of day such as 03:12";
     return range->end != 0 && range->end < range->start ? "a start before the end" : NULL;
 }
 
@@ -45,6 +49,40 @@ const char *choose_recording(const char *operand, const char *input, const char 
     if (output && is_same_file(recording, output))
         die_usage("writing to %s would overwrite the recording; choose another name", output);
     return recording;
+}
+
+const char *const *choose_recordings(const struct arguments *arguments, const char *input,
+                                     const char *output)
+{
+    for (size_t i = 1; i < arguments->operand_count; i++)
+        choose_recording(arguments->operands[i], input, output);
+    arguments->operands[0] = choose_recording(arguments->operand, input, output);
+    return arguments->operands;
+}
+
+int open_series(struct ptap_series **series, const char *const *paths, struct time_range range)
+{
+    struct ptap_error error;
+    return ptap_series_open(series, paths, range.is_of_dates ? range.start : 0,
+                            range.is_of_dates ? range.end : 0, &error) < 0
+               ? report_error(&error)
+               : 0;
+}
+
+char *split_range(const char *operand, struct time_range *range)
+{
+    const char *mark = strrchr(operand, '@');
+    if (!mark || access(operand, F_OK) == 0)
+        return NULL;
+    char *path = allocated(strndup(operand, (size_t)(mark - operand)));
+    if (access(path, F_OK) < 0) {
+        free(path);
+        return NULL;
+    }
+    const char *expected = parse_time_range(mark + 1, range);
+    if (expected)
+        die_usage("the range after %s@ cannot be '%s': expected %s", path, mark + 1, expected);
+    return path;
 }
 
 static const char *find_remedy(const struct ptap_error *error, const char *recording)

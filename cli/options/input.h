@@ -5,19 +5,32 @@
 #include "options/options.h"
 
 #include <perftap/reader.h>
+#include <perftap/series.h>
 
 /* Nanoseconds as in a record, both included. 0 is no bound. */
 struct time_range {
     uint64_t start, end;
+    bool is_of_dates; /* They are since 1970 instead. */
 };
 
-option_parser parse_time_range; /* START,END in seconds, where either may be missing. */
+option_parser parse_time_range; /* START,END in seconds or as dates. Either may be missing. */
 
 /*
  * Returns the recording that the operand or -i names, or else "perf.data". Exits for wrong usage if
  * both name one, or if `output` is the recording itself. Any of the three may be NULL.
  */
 const char *choose_recording(const char *operand, const char *input, const char *output);
+
+/* The same for each of the operands. Returns them, or else that one recording, up to a NULL. */
+const char *const *choose_recordings(const struct arguments *arguments, const char *input,
+                                     const char *output);
+
+/* Lists the recordings that `paths` stand for. Returns 0, or says why not and returns the status.
+ */
+int open_series(struct ptap_series **series, const char *const *paths, struct time_range range);
+
+/* If `operand` is PATH@RANGE and no file's name, sets `range` and returns PATH, for free(). */
+char *split_range(const char *operand, struct time_range *range);
 
 /* As report_error(), with a remedy if the fault is that of `recording`, which may be NULL. */
 int report_unread(const struct ptap_error *error, const char *recording);

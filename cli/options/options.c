@@ -7,6 +7,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MOST_OPTIONS = 96,
@@ -139,10 +140,15 @@ static _Noreturn void refuse_option(const struct syntax *syntax, const struct ge
 
 static void take_operand(const struct syntax *syntax, struct arguments *arguments, const char *word)
 {
-    if (syntax->operands == OPERANDS_NONE || arguments->operand)
+    const bool takes_more =
+        syntax->operands == OPERANDS_MANY ||
+        (syntax->operands == OPERANDS_ONE_OR_COMMAND && access(word, F_OK) == 0 &&
+         arguments->operand && access(arguments->operand, F_OK) == 0);
+    if (syntax->operands == OPERANDS_NONE || (arguments->operand && !takes_more))
         die_usage("'%s' is one argument too many%s", word,
                   syntax->operands == OPERANDS_ONE_OR_COMMAND ? "; put -- before a command" : "");
-    arguments->operand = word;
+    arguments->operands[arguments->operand_count++] = word;
+    arguments->operand = arguments->operands[0];
 }
 
 static void take_option(const struct getopt_table *table, size_t index)
@@ -176,7 +182,11 @@ struct arguments parse_options(const struct syntax *syntax, const struct option_
         for (const struct option_row *row = groups[i].rows; row->name; row++)
             add_row(&table, row, groups[i].settings);
 
-    struct arguments arguments = {.command = find_command(syntax, &table, argc, argv)};
+    static const char **operands;
+    free(operands);
+    operands = allocated(calloc((size_t)argc + 1, sizeof *operands));
+    struct arguments arguments = {.operands = operands,
+                                  .command = find_command(syntax, &table, argc, argv)};
     set_invocation(syntax->name, arguments.command != NULL);
     for (int code; (code = next_option(&table, argc, argv)) != -1;) {
         const size_t index = find_row(&table, code);

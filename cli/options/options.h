@@ -29,8 +29,9 @@ struct option_group {
 enum operands {
     OPERANDS_NONE,
     OPERANDS_ONE,            /* One word at most, anywhere among the options. */
+    OPERANDS_MANY,           /* Any number of them. */
     OPERANDS_COMMAND,        /* The first word that is no option starts a COMMAND. */
-    OPERANDS_ONE_OR_COMMAND, /* One word, or a COMMAND after "--". */
+    OPERANDS_ONE_OR_COMMAND, /* One word, or the names of files, or a COMMAND after "--". */
 };
 
 struct syntax {
@@ -42,7 +43,9 @@ struct syntax {
 };
 
 struct arguments {
-    const char *operand;
+    const char *operand;   /* The first, or NULL. */
+    const char **operands; /* All, up to a NULL. They last until the next parse_options(). */
+    size_t operand_count;
     char **command; /* Ends in NULL, or is NULL. */
 };
 

@@ -28,6 +28,7 @@ static const struct unit_suffix durations[] = {
     {"s,sec,second,seconds", BILLION},
     {"m,min,minute,minutes", 60 * BILLION},
     {"h,hour,hours", 3600 * BILLION},
+    {"d,day,days", 86400 * BILLION},
     {NULL},
 };
 

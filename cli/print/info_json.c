@@ -152,10 +152,13 @@ static void put_sections(struct json *json, struct ptap_reader *reader)
     json_end_list(json);
 }
 
-void print_info_json(FILE *stream, struct ptap_reader *reader, const struct totals *totals)
+void print_info_json(FILE *stream, struct ptap_reader *reader, const struct totals *totals,
+                     const char *path)
 {
     struct json *json = json_open(stream);
     json_begin_object(json, NULL);
+    if (path)
+        json_string(json, "path", path);
     put_metadata(json, ptap_reader_metadata(reader));
     json_begin_list(json, "events");
     for (size_t i = 0; i < totals->event_count; i++)

@@ -53,6 +53,18 @@ static void print_metadata(FILE *stream, const struct ptap_metadata *metadata)
     }
 }
 
+/* Leaves `text` as it is if the recording has no dates or no samples. */
+static bool format_first_date(char *text, size_t size, const struct ptap_metadata *metadata,
+                              const struct totals *totals, bool is_local)
+{
+    const time_t start =
+        (time_t)((metadata->wall_clock_time + totals->first_time - metadata->clock_time) / BILLION);
+    struct tm parts;
+    return metadata->clockid != PTAP_UNKNOWN && totals->first_time != PTAP_UNKNOWN &&
+           (is_local ? localtime_r : gmtime_r)(&start, &parts) &&
+           strftime(text, size, is_local ? "%F %T" : "%F %T UTC", &parts) > 0;
+}
+
 /* In the form that --time takes. */
 static void print_times(FILE *stream, const struct ptap_metadata *metadata,
                         const struct totals *totals)
@@ -63,12 +75,8 @@ static void print_times(FILE *stream, const struct ptap_metadata *metadata,
             "Sample times", totals->first_time / BILLION, totals->first_time % BILLION,
             totals->last_time / BILLION, totals->last_time % BILLION,
             (double)(totals->last_time - totals->first_time) / (double)BILLION);
-    const time_t start =
-        (time_t)((metadata->wall_clock_time + totals->first_time - metadata->clock_time) / BILLION);
-    struct tm parts;
     char date[64];
-    if (metadata->clockid != PTAP_UNKNOWN && gmtime_r(&start, &parts) &&
-        strftime(date, sizeof date, "%F %T UTC", &parts) > 0)
+    if (format_first_date(date, sizeof date, metadata, totals, false))
         print_line(stream, "First sample", date);
 }
 
@@ -205,4 +213,21 @@ void print_info_text(FILE *stream, struct ptap_reader *reader, const struct tota
             print_attr(stream, ptap_reader_event(reader, i)->attr);
     }
     print_records(stream, totals);
+}
+
+void print_info_row(FILE *stream, const struct ptap_reader *reader, const struct totals *totals,
+                    const struct ptap_series_member *member, bool has_heading)
+{
+    if (has_heading)
+        fprintf(stream, "%-19s %9s %11s %9s %13s  Recording\n", "First sample", "Seconds",
+                "Samples", "Lost", "Bytes");
+    char date[64] = "-";
+    format_first_date(date, sizeof date, ptap_reader_metadata(reader), totals, true);
+    const uint64_t lost = totals->lost > totals->lost_samples ? totals->lost : totals->lost_samples;
+    fprintf(stream, "%-19s %9.1f %11s %9s %13s  ", date,
+            (double)(totals->last_time - totals->first_time) / (double)BILLION,
+            GROUPED(totals->samples), GROUPED(lost),
+            member->size == PTAP_UNKNOWN ? "-" : GROUPED(member->size));
+    print_string(stream, member->path);
+    fputc('\n', stream);
 }

@@ -3,6 +3,7 @@
 #include "print/output.h"
 #include "run/run.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -40,19 +41,25 @@ static int open_profile(struct ptap_profile **profile, const struct analysis *an
     const bool is_streamed = ptap_profile_format_traits(analysis->format) & PTAP_TRAIT_STREAMED;
     const bool fills_terminal =
         is_streamed && is_standard_output(analysis->output) && isatty(STDOUT_FILENO);
+    struct analysis ranged = *analysis;
+    char *bare_path = analysis->recordings ? NULL : split_range(path, &ranged.time);
+    const char *const alone[] = {bare_path ? bare_path : path, NULL};
     struct profile_request request;
-    describe_profile(&request, analysis);
+    describe_profile(&request, &ranged);
     request.options.progress = isatty(STDERR_FILENO) && !fills_terminal ? show_progress : NULL;
     request.options.context = progress;
     *progress = (struct reading_progress){now_ns() + PROGRESS_DELAY_NS};
     struct ptap_error error;
-    int result = ptap_profile_open(profile, path, &request.options, &error);
+    int result = ptap_profile_open_all(profile, analysis->recordings ? analysis->recordings : alone,
+                                       &request.options, &error);
 
     const struct ptap_profiled_totals *totals;
     if (result >= 0 && !is_streamed)
         result = ptap_profile_totals(*profile, &totals, &error);
     clear_progress(progress);
-    return result < 0 ? report_unread(&error, path) : 0;
+    const int status = result < 0 ? report_unread(&error, alone[0]) : 0;
+    free(bare_path);
+    return status;
 }
 
 int read_profile(struct ptap_profile **profile, const struct analysis *analysis, const char *path)

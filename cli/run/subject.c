@@ -138,8 +138,8 @@ int run_subject(struct profile_subject *subject, bool *is_written)
     spare_program(analysis->output, subject->arguments.command);
     if (subject->is_target)
         return record_and_write(subject, is_written);
-    const int status = run_analysis(
-        analysis, choose_recording(subject->arguments.operand, analysis->input, analysis->output));
+    const int status =
+        run_analysis(analysis, take_recordings(&subject->analysis, &subject->arguments));
     *is_written = status == 0;
     return status;
 }

@@ -10,6 +10,7 @@
 #include <perftap/perftap.h>
 #include <perftap/reader.h>
 #include <perftap/recorder.h>
+#include <perftap/series.h>
 #include <stdio.h>
 
 PTAP_BEGIN_DECLS
@@ -23,6 +24,8 @@ enum ptap_profile_flag {
     PTAP_PROFILE_PERIODS = 1 << 2,   /**< A sample weighs its period, and not 1. */
     /** Keeps each sample's time, for a format with PTAP_TRAIT_TIMELINE. It takes 56 bytes each. */
     PTAP_PROFILE_TIMELINE = 1 << 3,
+    /** `start_time` and `end_time` are dates: nanoseconds since 1970. */
+    PTAP_PROFILE_DATES = 1 << 4,
 };
 
 /** What the width of a frame, or a function's share, stands for. */
@@ -104,6 +107,14 @@ struct ptap_profile_options {
  */
 int ptap_profile_open(struct ptap_profile **profile, const char *path,
                       const struct ptap_profile_options *options, struct ptap_error *error);
+
+/**
+ * The same for all the recordings and folders in `paths`, which ends in NULL, as one profile: see
+ * ptap_series_open(). Its times are on the clock of the earliest. ptap_profile_open() takes a
+ * folder too.
+ */
+int ptap_profile_open_all(struct ptap_profile **profile, const char *const *paths,
+                          const struct ptap_profile_options *options, struct ptap_error *error);
 
 /**
  * Opens a recorder that fills a profile, with no file. `recording` is as for ptap_recorder_open().

@@ -58,4 +58,7 @@ static inline bool own_record_body(const void *bytes, uint32_t type, size_t size
     return true;
 }
 
+/* A window's start and end on the records' clock. It starts with one whose end is 0. */
+#define OWN_KIND_WINDOW "window"
+
 #endif

@@ -21,7 +21,7 @@ static int check_options(const struct ptap_profile_options *options, struct ptap
     if (options->reserved || options->reserved_word)
         return fail_invalid(error, "options.reserved must be NULL, and options.reserved_word 0");
     const uint32_t known = PTAP_PROFILE_INLINES | PTAP_PROFILE_NO_KERNEL | PTAP_PROFILE_PERIODS |
-                           PTAP_PROFILE_TIMELINE;
+                           PTAP_PROFILE_TIMELINE | PTAP_PROFILE_DATES;
     return ptap_options_check_flags(options->flags, known, "options.flags", error);
 }
 
@@ -68,17 +68,23 @@ static int end_open(struct ptap_profile **profile, int result)
     return result;
 }
 
-int ptap_profile_open(struct ptap_profile **profile, const char *path,
-                      const struct ptap_profile_options *options, struct ptap_error *error)
+int ptap_profile_open_all(struct ptap_profile **profile, const char *const *paths,
+                          const struct ptap_profile_options *options, struct ptap_error *error)
 {
     struct ptap_profile_options copy;
     int result = begin_open(profile, &copy, options, error);
-    if (result >= 0 && !path && !copy.reader)
+    if (result >= 0 && (!paths || !paths[0]) && !copy.reader)
         result = fail_invalid(error, "a profile needs a path or options.reader");
     if (result >= 0)
         result = ptap_reading_open(&(*profile)->reading, &(*profile)->ingest, &(*profile)->model,
-                                   path, &copy, error);
+                                   paths, &copy, error);
     return end_open(profile, result);
+}
+
+int ptap_profile_open(struct ptap_profile **profile, const char *path,
+                      const struct ptap_profile_options *options, struct ptap_error *error)
+{
+    return ptap_profile_open_all(profile, (const char *const[]){path, NULL}, options, error);
 }
 
 int ptap_profile_open_recorder(struct ptap_profile **profile, struct ptap_recorder **recorder,
@@ -137,6 +143,8 @@ static int add_notes(struct ptap_profile *profile, const struct ptap_profile *so
     const struct ptap_reader *reader = source->reading.reader;
     const struct ptap_error *note;
     int result = 0;
+    for (size_t i = 0; result >= 0 && (note = ptap_notes_at(&source->reading.notes, i)); i++)
+        result = ptap_notes_add(&profile->notes, note, error);
     for (size_t i = 0; result >= 0 && reader && (note = ptap_reader_note(reader, i)); i++)
         result = ptap_notes_add(&profile->notes, note, error);
     const struct caveat_subject subject = {&profile->model, shown,

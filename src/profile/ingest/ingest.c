@@ -48,7 +48,7 @@ static inline __attribute__((always_inline)) int take_sample(struct ingest *inge
     const uint64_t cpu = event->is_clock ? period : event->measures_time ? event->interval : 0;
     struct sample sample = {
         .record = record,
-        .time = record->time,
+        .time = record->time + ingest->time_shift,
         .duration = event->is_clock ? period : event->interval,
         .weights = {.samples = 1, .period = period, .cpu = cpu},
         .pid = record->pid,
@@ -176,7 +176,7 @@ int ptap_ingest_add_time(struct ingest *ingest, const struct time_span *span,
 
     const bool is_cpu = span->kind == PTAP_PROFILE_FRAME_NOT_SAMPLED;
     struct sample sample = {
-        .time = start,
+        .time = start + ingest->time_shift,
         .duration = end - start,
         .weights = {.cpu = is_cpu ? amount : 0, .wait = is_cpu ? 0 : amount},
         .pid = span->pid,
@@ -234,7 +234,8 @@ static int finish_ingest(struct sink *sink, struct ptap_error *error)
     const int result = weigh_ready_samples(ingest, error);
     free(ingest->recent);
     ingest->recent = NULL;
-    ptap_model_trim(ingest->model);
+    if (!ingest->namer.places)
+        ptap_model_trim(ingest->model);
     return result < 0 ? result : ptap_ingest_settle(ingest, error);
 }
 

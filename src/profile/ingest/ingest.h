@@ -27,6 +27,7 @@ struct ingest {
     /* Whoever feeds the sink may set these. */
     struct ptap_tracepoints *tracepoints;
     size_t source_memory;
+    uint64_t time_shift; /* Added to a record's time, gives that on the model's clock. */
 
     struct selection selection;
     struct group_values group_values;

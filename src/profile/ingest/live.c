@@ -67,6 +67,8 @@ static int open_ingest(struct live_source *live, struct ingest *ingest, struct m
     pthread_mutex_init(&live->lock, NULL);
     if (options->reader)
         return fail_invalid(error, "options.reader is for a recording, and must be NULL here");
+    if (options->flags & PTAP_PROFILE_DATES)
+        return fail_invalid(error, "a range of dates is for recordings");
     struct ptap_stacks_options stacks;
     const int result =
         ptap_options_copy(&stacks, sizeof stacks, options->stacks, "options.stacks", error);

@@ -116,18 +116,49 @@ void ptap_namer_postpone_kernel(struct namer *namer)
               compare_urgency);
 }
 
+/* Gives up the location that was just added and named, if an earlier recording has its twin. */
+static uint32_t settle_last_location(struct namer *namer)
+{
+    struct model *model = namer->model;
+    const uint32_t row = (uint32_t)model->locations.count - 1;
+    if (!namer->places)
+        return row;
+    const struct model_location *location = &model->locations.items[row];
+    uint64_t key = hash_mix(location->offset);
+    for (uint32_t i = 0; i < location->line_count; i++) {
+        const struct model_line *line = &model->lines.items[location->first_line + i];
+        key = hash_mix(hash_mix(key + (uintptr_t)line->file) +
+                       ((uint64_t)line->function << 32 | line->line));
+    }
+    const uint64_t twin = map_get(namer->places, key);
+    if (!twin)
+        return ptap_map_put(namer->places, key, row + UINT64_C(1)) ? row : NO_ROW;
+    model->lines.count -= location->line_count;
+    model->locations.count--;
+    return (uint32_t)(twin - 1);
+}
+
 uint32_t ptap_namer_add_location(struct namer *namer, uint32_t frame_number, bool is_in_kernel)
 {
     struct model *model = namer->model;
-    const uint32_t row = (uint32_t)model->locations.count;
+    uint32_t row = (uint32_t)model->locations.count;
     while (namer->locations.count <= frame_number)
         if (!array_push(&namer->locations, 0))
             return NO_ROW;
     if (!array_push(&model->locations, (struct model_location){0}) ||
         !array_push(&namer->unnamed, (struct unnamed_location){row, frame_number, is_in_kernel}))
         return NO_ROW;
+    if (namer->places)
+        row = ptap_namer_name_next(namer, NULL) < 0 ? NO_ROW : settle_last_location(namer);
     namer->locations.items[frame_number] = row + 1;
     return row;
+}
+
+/* Ends the adding of a location that has no frame number, and is found again by `key`. */
+static uint32_t settle_marker(struct namer *namer, uint64_t key)
+{
+    const uint32_t row = settle_last_location(namer);
+    return row != NO_ROW && ptap_map_put(&namer->markers, key, row + UINT64_C(1)) ? row : NO_ROW;
 }
 
 uint32_t ptap_namer_marker(struct namer *namer, enum ptap_profiled_frame_kind kind,
@@ -151,9 +182,8 @@ uint32_t ptap_namer_marker(struct namer *namer, enum ptap_profiled_frame_kind ki
     const struct model_location location = {.first_line = (uint32_t)model->lines.count,
                                             .line_count = 1};
     const bool added = function.module != NO_ROW && line.function != NO_ROW &&
-                       array_push(&model->lines, line) && array_push(&model->locations, location) &&
-                       ptap_map_put(&namer->markers, (uintptr_t)kept, model->locations.count);
-    return added ? (uint32_t)model->locations.count - 1 : NO_ROW;
+                       array_push(&model->lines, line) && array_push(&model->locations, location);
+    return added ? settle_marker(namer, (uintptr_t)kept) : NO_ROW;
 }
 
 uint32_t ptap_namer_add_thread(struct namer *namer, struct model_thread thread)

@@ -16,6 +16,8 @@ struct unnamed_location {
 struct namer {
     struct model *model;
     struct ptap_stacks *stacks;
+    /* Where several recordings fill the model: from a hash of each location to its row + 1. */
+    struct map *places;
     ARRAY(uint32_t) locations; /* By frame number: a location + 1, or 0. */
     ARRAY(struct unnamed_location) unnamed;
     struct map markers; /* From a synthetic frame's kept name to its location + 1. */

@@ -128,6 +128,14 @@ void ptap_selection_clear(struct selection *selection)
     ptap_map_free(&selection->row_of_name);
 }
 
+void ptap_selection_turn_over(struct selection *selection)
+{
+    selection->slots.count = 0;
+    selection->best_match = MATCH_NONE;
+    selection->earlier_rows = selection->model->events.count;
+    ptap_map_free(&selection->thread_verdicts);
+}
+
 void ptap_selection_close(struct selection *selection)
 {
     for (size_t i = 0; i < selection->thread_patterns.count; i++)
@@ -198,6 +206,10 @@ static uint32_t add_row(struct selection *selection, uint32_t index, const char 
         return NO_ROW;
 
     const uint64_t twin = map_get(&selection->row_of_name, (uintptr_t)event.name);
+    if (twin && twin <= selection->earlier_rows) {
+        model->events.items[twin - 1].interval = event.interval;
+        return (uint32_t)(twin - 1);
+    }
     if (twin && is_other_part(selection, &model->events.items[twin - 1], &event))
         return (uint32_t)(twin - 1);
     const bool added =

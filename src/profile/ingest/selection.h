@@ -22,6 +22,7 @@ struct selection {
     struct map thread_verdicts;     /* From a thread's name to 1 if it is left out, or else 2. */
     ARRAY(struct event_slot) slots; /* By event_slot(). */
     struct map row_of_name;
+    size_t earlier_rows; /* So many of the model's events are from earlier recordings. */
 };
 
 /* `selection` is zeroed, and needs closing even if this fails. */
@@ -32,6 +33,8 @@ int ptap_selection_start(struct selection *selection, const struct header *heade
                          struct ptap_error *error);
 /* Forgets the model's events, for a model that starts afresh. */
 void ptap_selection_clear(struct selection *selection);
+/* Forgets the recording, for another that goes on with the same model. */
+void ptap_selection_turn_over(struct selection *selection);
 void ptap_selection_close(struct selection *selection);
 
 /* PTAP_NO_EVENT becomes 0. */

@@ -103,6 +103,7 @@ struct model_facts {
     uint64_t lost_in_rings, lost_samples, throttles;
     uint64_t cut_causes[CUT_CAUSES];      /* Samples, by `enum ptap_stack_end` - PTAP_STACK_CUT. */
     uint64_t first_skipped, last_skipped; /* The times of samples that the filters left out. */
+    uint64_t windows_start, windows_end;  /* The time that windows cover of the range, or 0. */
     struct weights unsampled;             /* The sum of the entries that have no event. */
 };
 
