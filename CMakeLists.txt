@@ -10,6 +10,7 @@ option(PERFTAP_PROFILE "Build libperftap-profile and its commands" ${PROJECT_IS_
 option(PERFTAP_CLI "Build the perftap command" ${PROJECT_IS_TOP_LEVEL})
 option(PERFTAP_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(PERFTAP_LZMA "Read the symbols in .gnu_debugdata, with liblzma" ON)
+option(PERFTAP_CAPSTONE "Show instructions, with Capstone, which is loaded when needed" ON)
 option(PERFTAP_TESTS "Build the tests and examples" OFF)
 option(PERFTAP_BENCH "Build the benchmarks" OFF)
 option(PERFTAP_FUZZ "Build the fuzz targets and the tests, with clang" OFF)

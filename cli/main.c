@@ -17,6 +17,7 @@ static const struct command {
 #if PERFTAP_PROFILE
     {"record", "Record a profile to perf.data", record_command},
     {"report", "Show the hottest functions and their callers", report_command},
+    {"annotate", "Show where in a function's source and code its time goes", annotate_command},
     {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},
     {"view", "Explore a recording or a target in one HTML page", view_command},
     {"export", "Convert a recording for other tools", export_command},

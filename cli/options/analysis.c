@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 static bool choose_word(const char *text, const char *const *words, size_t count, uint32_t *index)
 {
@@ -19,8 +21,17 @@ static const char *parse_detail(const char *text, void *value)
                                         [PTAP_BY_LINE] = "line",
                                         [PTAP_BY_ADDRESS] = "address",
                                         [PTAP_BY_MODULE] = "module"};
-    return choose_word(text, words, COUNT_OF(words), value) ? NULL
-                                                            : "function, line, address or module";
+    struct analysis *analysis = value;
+    const bool by_thread = is_word(text, strlen(text), "thread");
+    if (analysis->takes_rows_of_threads && (by_thread || is_word(text, strlen(text), "process"))) {
+        analysis->threads = by_thread ? PTAP_THREADS_APART : PTAP_THREADS_BY_PROCESS;
+        analysis->style.flags |= PTAP_STYLE_THREADS;
+        return NULL;
+    }
+    if (choose_word(text, words, COUNT_OF(words), &analysis->detail))
+        return NULL;
+    return analysis->takes_rows_of_threads ? "function, line, address, module, thread or process"
+                                           : "function, line, address or module";
 }
 
 static const char *parse_threads(const char *text, void *value)
@@ -83,8 +94,9 @@ const struct option_row sample_rows[] = {
 };
 
 const struct option_row stack_rows[] = {
-    {"by", 0, "DETAIL", parse_detail, SETTING(detail),
-     "Tell frames apart by function (the default), line, address or module"},
+    {"by", 0, "DETAIL", parse_detail, 0,
+     "Tell frames apart by function (the default), line, address or module. A report can also be "
+     "by thread or process"},
     {"inlines", 0, NULL, parse_flag, SETTING(inlines), "Show inlined functions as frames"},
     {"threads", 0, "HOW", parse_threads, SETTING(threads),
      "by-name merges threads of one name (the default); merged puts all under their process's "
@@ -102,7 +114,7 @@ const struct option_row stack_rows[] = {
     {"sysroot", 0, "FOLDER", parse_text, SETTING(sysroot),
      "A copy of the files of the machine that was recorded"},
     {"debug-dir", 0, "FOLDER", parse_folder, SETTING(debug_dirs),
-     "Also look for binaries and debug files here; may be repeated"},
+     "Also look for binaries, debug files and source here; may be repeated"},
     {"kallsyms", 0, "FILE", parse_text, SETTING(kallsyms),
      "A copy of that machine's /proc/kallsyms"},
     {"verbose", 'v', NULL, parse_flag, SETTING(verbose),
@@ -133,6 +145,14 @@ const char *take_recordings(struct analysis *analysis, const struct arguments *a
 bool is_standard_output(const char *output)
 {
     return !output || strcmp(output, "-") == 0;
+}
+
+void fit_terminal(struct analysis *analysis)
+{
+    struct winsize window;
+    if (analysis->style.width == 0 && is_standard_output(analysis->output) &&
+        ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0)
+        analysis->style.width = window.ws_col;
 }
 
 void describe_profile(struct profile_request *request, const struct analysis *analysis)

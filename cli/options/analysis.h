@@ -29,6 +29,7 @@ struct analysis {
     bool has_format; /* The user named it. */
     bool no_open;    /* A page is not to be opened in a browser. */
     struct ptap_profile_style style;
+    bool takes_rows_of_threads; /* --by may also be thread or process. */
 };
 
 extern const struct option_row sample_rows[];         /* -e, -p and -t, which a target has too. */
@@ -46,6 +47,9 @@ const char *take_recordings(struct analysis *analysis, const struct arguments *a
 
 /* Whether -o, which may be NULL, leaves the result on standard output. */
 bool is_standard_output(const char *output);
+
+/* Gives text that goes to a terminal the terminal's width, unless it has one. */
+void fit_terminal(struct analysis *analysis);
 
 /* The library's options. It points into itself, and into the analysis. */
 struct profile_request {

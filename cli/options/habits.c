@@ -10,7 +10,6 @@ static const struct habit {
     {"  ", " script ", "use 'perftap export --format script', or 'perftap dump'"},
     {"  ", " evlist buildid-list ", "use 'perftap info -v'"},
     {"  ", " top ", "use 'perftap record --duration 5' on a target, and then 'perftap report'"},
-    {"  ", " annotate ", "'perftap report --by line' shows the hottest lines"},
     {" stat ", " -x --field-separator ", "use --csv"},
     {" stat ", " -j ", "use --json"},
     {" stat ", " -d --detailed ",
@@ -24,9 +23,10 @@ static const struct habit {
     {" report ", " --no-children ", "leave it out, since rows are in the order of Self"},
     {" report ", " --children ", "use --sort total"},
     {" report ", " -g -G --call-graph ", "use --callers COUNT, or 'perftap flamegraph'"},
+    {" annotate ", " -s --symbol ", "use --function"},
     {" report ", " --header --header-only ", "use 'perftap info'"},
-    {" report ", " --json --csv ", "'perftap export' writes formats for other tools"},
-    {" report flamegraph view export ", " --symfs ", "use --sysroot"},
+    {" report ", " --csv ", "use --json, or 'perftap export --format csv'"},
+    {" report annotate flamegraph view diff export ", " --symfs ", "use --sysroot"},
 };
 
 static bool has_member(const char *members, const char *word)

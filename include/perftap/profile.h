@@ -163,6 +163,12 @@ enum ptap_profile_format {
     PTAP_PROFILE_CSV,          /**< A row a sample, of every event unless one is chosen. */
     PTAP_PROFILE_SCRIPT,       /**< The same, in the text of `perf script`. */
     PTAP_PROFILE_PAGE,         /**< One HTML file, with a timeline, graphs, tables and code. */
+    /**
+     * A report as JSON, with a line for each function: its `function`, `module`, `self`, `total`
+     * and `unit`. Times are microseconds.
+     */
+    PTAP_PROFILE_FUNCTIONS,
+    PTAP_PROFILE_ANNOTATION, /**< A function's source and instructions, with their shares. */
 };
 
 /** Returns a format's name, such as "trace-events", or NULL past the last one. */
@@ -183,8 +189,11 @@ uint32_t ptap_profile_format_traits(enum ptap_profile_format format);
 
 /** Flags for `struct ptap_profile_style`. */
 enum ptap_profile_style_flag {
-    PTAP_STYLE_INVERTED = 1 << 0, /**< A flame graph opens with the innermost frames as roots. */
-    PTAP_STYLE_BY_TOTAL = 1 << 1, /**< A report is sorted by total share, and not by self. */
+    PTAP_STYLE_INVERTED = 1 << 0,  /**< A flame graph opens with the innermost frames as roots. */
+    PTAP_STYLE_BY_TOTAL = 1 << 1,  /**< A report is sorted by total share, and not by self. */
+    PTAP_STYLE_THREADS = 1 << 2,   /**< A report's rows are threads, as the options group them. */
+    PTAP_STYLE_NO_SOURCE = 1 << 3, /**< No source file is read or shown. */
+    PTAP_STYLE_ALL_CODE = 1 << 4,  /**< An annotation also has long runs of code without samples. */
 };
 
 /** How a flame graph or a report looks. It is filled in like an options struct. */
@@ -193,10 +202,18 @@ struct ptap_profile_style {
     uint32_t flags; /**< `enum ptap_profile_style_flag` */
     /** A flame graph's pixels when its script does not run (1200), or a report's columns (80). */
     uint32_t width;
-    uint32_t functions; /**< The most rows in a report. The default is all. */
-    uint32_t callers;   /**< The most callers below each row. The default is none. */
+    /** The most rows in a report, or functions in an annotation. The default is all. */
+    uint32_t functions;
+    uint32_t callers; /**< The most callers below each row. The default is none. */
     uint32_t reserved;
     const char *title; /**< A flame graph's. The default is the name of its heaviest thread. */
+    /**
+     * A report or an annotation has only the functions with this name. If there are none, it is a
+     * pattern as `focus` is, and `-ENOENT` if that matches nothing.
+     */
+    const char *function;
+    uint32_t callees; /**< The most callees below each row of a report. The default is none. */
+    uint32_t reserved_word;
 };
 
 /**

@@ -87,6 +87,8 @@ enum {
     LIMIT_CALLERS = 1 << 20, /* Pairs of a function and its caller in one table of a report. */
     LIMIT_DEFERRED_MEMORY = 32 << 20, /* For samples that wait. Past it the oldest count as cut. */
     LIMIT_PAGE_EVENTS = 16,           /* Between which a page or a flame graph can switch. */
+    LIMIT_LISTED_CODE = 1 << 20,      /* Bytes of one function that are disassembled. */
+    LIMIT_SOURCE_FILE = 1 << 26,      /* Bytes. A larger file is not shown. */
 };
 
 #endif

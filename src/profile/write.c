@@ -27,6 +27,8 @@ static const struct profile_format {
     [PTAP_PROFILE_CSV] = {"csv", ptap_write_csv, STREAMED},
     [PTAP_PROFILE_SCRIPT] = {"script", ptap_write_script, STREAMED},
     [PTAP_PROFILE_PAGE] = {"page", ptap_write_page, FOR_PEOPLE | TIMELINE, true},
+    [PTAP_PROFILE_FUNCTIONS] = {"functions", ptap_write_functions},
+    [PTAP_PROFILE_ANNOTATION] = {"annotation", ptap_write_annotation, FOR_PEOPLE},
 };
 
 const char *ptap_profile_format_name(enum ptap_profile_format format)
@@ -143,6 +145,7 @@ static int write_stacks(struct ptap_profile *profile, const struct profile_forma
     output->tally = &tally;
     output->totals = &profile->totals;
     output->notes = &profile->notes;
+    output->stacks = profile->ingest.stacks;
     if ((result = ptap_tally_make(&tally, &profile->model, &output->view, error)) >= 0)
         result = write_and_flush(format, output, error);
     ptap_tally_free(&tally);
@@ -158,12 +161,14 @@ int ptap_profile_write(struct ptap_profile *profile, enum ptap_profile_format fo
     if (!file)
         return fail_invalid(error, "the file to write the profile to is NULL");
     struct output output = {.file = file, .model = &profile->model};
-    const uint32_t known = PTAP_STYLE_INVERTED | PTAP_STYLE_BY_TOTAL;
+    const uint32_t known = PTAP_STYLE_INVERTED | PTAP_STYLE_BY_TOTAL | PTAP_STYLE_THREADS |
+                           PTAP_STYLE_NO_SOURCE | PTAP_STYLE_ALL_CODE;
     int result;
     if ((result = ptap_options_copy(&output.style, sizeof output.style, style, "style", error)) <
             0 ||
         (result = ptap_options_check_flags(output.style.flags, known, "style.flags", error)) < 0 ||
-        (result = ptap_options_check_flags(output.style.reserved, 0, "style.reserved", error)) < 0)
+        (result = ptap_options_check_flags(output.style.reserved | output.style.reserved_word, 0,
+                                           "style.reserved", error)) < 0)
         return result;
     return formats[format].traits & STREAMED
                ? write_samples(profile, &formats[format], &output, error)

@@ -29,6 +29,7 @@ if(PERFTAP_PROFILE)
   perftap_cli_test(run)
   perftap_cli_test(output)
 
+  perftap_cli_test(annotate)
   perftap_cli_test(export)
   perftap_cli_test(flamegraph)
   perftap_cli_test(report)

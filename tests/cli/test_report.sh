@@ -6,7 +6,8 @@ test_it_shows_shares_and_callers_and_says_what_it_left_out() {
     make_usual_recording
     expect 0 "$perftap" report --sysroot .
     contains out "100 samples of cpu-clock:u"
-    equal "$(sed -n 4,6p out | tr -s ' ')" $' 50.0% 50.0% scan [jit]\n 40.0% <- parse\n 10.0% <- emit'
+    equal "$(sed -n 4,6p out | tr -s ' ')" \
+        $' 50.0% 50.0% 50.0 ms 50.0 ms scan [jit]\n 40.0% 40.0 ms <- parse\n 10.0% 10.0 ms <- emit'
     contains err "also has samples of page-faults (5); choose with -e"
     contains err "15 of 100 stacks (15.0%)"
     equal "$(awk 'length > 80' out)" ""
@@ -15,11 +16,44 @@ test_it_shows_shares_and_callers_and_says_what_it_left_out() {
 test_options_choose_the_samples_and_the_rows() {
     make_usual_recording
     expect 0 "$perftap" report -i perf.data --sysroot . --sort ' Total' -n 1 --callers 0 -p 100 -o table
-    equal "$(tail -n 2 table | tr -s ' ')" $' 0.0% 82.4% main [jit]\n (6 more)'
+    equal "$(tail -n 2 table | tr -s ' ')" $' 0.0% 82.4% 0 70.0 ms main [jit]\n (6 more)'
     expect 0 "$perftap" report --sysroot . -e PAGE-FAULTS - <perf.data
-    contains out "100.0%  100.0%  touch"
+    contains out "100.0%  100.0%        5        5  touch"
     expect 0 "$perftap" report --sysroot . --threads apart -t 201
     contains out 'Thread 201 of process 200, <b>"w;1"&: 100.0%'
+}
+
+test_json_has_a_line_for_each_function_in_the_unit_of_the_weight() {
+    make_usual_recording
+    expect 0 "$perftap" report --sysroot . --json
+    holds out '.[0] == {function: "scan", module: "[jit]", self: 50, total: 50, unit: "samples"}'
+    holds out '(map(.self) | add) == 100 and any(.function | startswith("</text>"))'
+    expect 0 "$perftap" report --sysroot . --json --weight cpu --threads apart -t 100 -n 1
+    holds out 'length == 1 and (.[0] | .self == 50000 and .unit == "us" and .tid == 100)'
+}
+
+test_a_function_has_callers_for_its_total_and_callees_for_what_is_not_its_own() {
+    make_usual_recording
+    expect 0 "$perftap" report --sysroot . --function parse --json
+    holds out 'length == 1 and (.[0] | .total == 60 and (.callers | map([.function, .weight])) ==
+        [["main", 60]] and (.callees | map(.weight)) == [40, 20])'
+    expect 0 "$perftap" report --sysroot . --function 'EMI|^sta' --callers 0
+    equal "$(grep -c -- '-> scan$' out) $(grep -c '\[jit]$' out)" "1 2"
+    expect 1 "$perftap" report --sysroot . --function absent
+    contains err "no function with samples"
+}
+
+test_rows_can_be_modules_threads_or_processes() {
+    make_usual_recording
+    expect 0 "$perftap" report --sysroot . --by thread --json
+    holds out 'map([.tid, .self]) == [[100, 85], [200, 10], [201, 5]]'
+    expect 0 "$perftap" report --sysroot . --by process
+    equal "$(tail -n 1 out | tr -s ' ')" " 15.0% 15.0 ms tool-200"
+    expect 0 "$perftap" report --sysroot . --by module --json
+    holds out '.[0] | .function == "[jit]" and .self == 80 and .total == 100'
+    expect 0 "$perftap" report --sysroot . --thread-name 'TOO*' --focus start --json
+    holds out 'map([.function, .self]) == [["start", 10]]'
+    expect 2 "$perftap" export --by thread
 }
 
 test_an_empty_profile_says_why() {
@@ -41,7 +75,7 @@ test_mistakes_are_explained_and_overwrite_nothing() {
     expect 2 "$perftap" report -o ./perf.data
     contains err "would overwrite the recording"
     expect 2 "$perftap" report --by file
-    contains err "function, line, address or module"
+    contains err "function, line, address, module"
     expect 2 "$perftap" report --time 2,1
     expect 1 "$perftap" report -o /dev/full
     contains err "No space left"

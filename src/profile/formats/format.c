@@ -47,3 +47,34 @@ void ptap_output_summarize(char summary[SUMMARY_SIZE], const struct output *outp
         append(summary, ", %u.%u%% in focus", tenths / 10, tenths % 10);
     }
 }
+
+/* Breaks the summary at a comma wherever the line would grow too long. */
+void ptap_output_put_summary(const struct output *output, size_t width)
+{
+    char summary[SUMMARY_SIZE];
+    ptap_output_summarize(summary, output);
+    size_t column = 0;
+    for (const char *part = summary; *part;) {
+        const char *comma = strstr(part, ", ");
+        const size_t length = comma ? (size_t)(comma - part) + 1 : strlen(part);
+        if (column > 0) {
+            column = column + 1 + length > width ? 0 : column + 1;
+            putc_unlocked(column > 0 ? ' ' : '\n', output->file);
+        }
+        column += fwrite_unlocked(part, 1, length, output->file);
+        part += length + (comma != NULL);
+    }
+    putc_unlocked('\n', output->file);
+}
+
+struct number_text ptap_output_amount(const struct output *output, uint64_t weight)
+{
+    const struct weights *all = &output->tally->whole;
+    if (view_weighs_time(output->model, &output->view))
+        return ptap_label_time(weight);
+    /* Each sample of an event that measures time stands for the same time. */
+    if (output->view.weight == PTAP_WEIGHT_SAMPLES && all->cpu > 0 && all->samples > 0)
+        return ptap_label_time(
+            (uint64_t)((double)weight * (double)all->cpu / (double)all->samples));
+    return ptap_label_count(weight);
+}

@@ -4,6 +4,7 @@
 
 #include "base/notes.h"
 #include "profile/model/sample.h"
+#include "profile/views/label.h"
 #include "profile/views/tally.h"
 
 struct output;
@@ -22,6 +23,7 @@ struct output {
     const struct tally *tally;
     const struct ptap_profiled_totals *totals;
     const struct notes *notes;
+    struct ptap_stacks *stacks; /* For the listing of a function. NULL for a snapshot. */
 
     /* For a format of samples, which calls this once, to have `write` called for each sample. */
     int (*each_sample)(struct output *output, sample_writer *write, void *context,
@@ -32,7 +34,8 @@ struct output {
 typedef int format_writer(struct output *output, struct ptap_error *error);
 
 format_writer ptap_write_flamegraph, ptap_write_report, ptap_write_folded, ptap_write_pprof,
-    ptap_write_trace_events, ptap_write_csv, ptap_write_script, ptap_write_page;
+    ptap_write_trace_events, ptap_write_csv, ptap_write_script, ptap_write_page,
+    ptap_write_functions, ptap_write_annotation;
 
 /* Whether the periods of the event that is shown are nanoseconds. */
 static inline bool output_is_clock(const struct output *output)
@@ -59,5 +62,17 @@ enum { SUMMARY_SIZE = 384 };
 
 /* Says in one line what a format of stacks shows: the event, the samples, and what is amiss. */
 void ptap_output_summarize(char summary[SUMMARY_SIZE], const struct output *output);
+/* Writes that, in lines of up to `width` columns. */
+void ptap_output_put_summary(const struct output *output, size_t width);
+
+/* Writes a weight in at most 7 columns, as a time if it stands for one. */
+struct number_text ptap_output_amount(const struct output *output, uint64_t weight);
+
+/* The width of a format for terminals. */
+static inline size_t output_columns(const struct output *output, size_t usual)
+{
+    enum { WIDEST = 4096 };
+    return output->style.width ? MIN(output->style.width, WIDEST) : usual;
+}
 
 #endif

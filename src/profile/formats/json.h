@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <yajl/yajl_gen.h>
 
@@ -14,6 +15,12 @@ static inline yajl_gen json_open(yajl_print_t print, void *context)
     if (json)
         yajl_gen_config(json, yajl_gen_print_callback, print, context);
     return json;
+}
+
+/* A `print` for a FILE that is locked. */
+static inline void json_to_file(void *file, const char *text, size_t size)
+{
+    fwrite_unlocked(text, 1, size, file);
 }
 
 static inline void json_text(yajl_gen json, const char *text)

@@ -1,6 +1,6 @@
-/* The hottest functions as a table, each with the callers that account for its share. */
-#include "profile/formats/format.h"
-#include "profile/views/hot_spots.h"
+/* The hottest functions as a table, each with the callers and callees that account for its share.
+ */
+#include "profile/formats/report.h"
 #include "profile/views/label.h"
 
 #include <stdlib.h>
@@ -8,76 +8,108 @@
 enum {
     DEFAULT_WIDTH = 80,
     NARROWEST = 40,
-    WIDEST = 4096,
-    SHARES_WIDTH = sizeof "100.0%  100.0%  " - 1,
+    NARROWEST_WITH_AMOUNTS = 64,
+    SHARE_WIDTH = sizeof "100.0%  " - 1,
+    AMOUNT_WIDTH = sizeof "12.3 ms  " - 1,
     GAP = 2,
 };
 
-static const char caller_mark[] = "  <- ";
-
-/* A run of the tally's stacks that has one table: all of them, or those of one thread. */
-struct report_section {
-    size_t first, count;
-    uint64_t weight;
-};
+static const char *const marks[] = {[CALLER] = "  <- ", [CALLEE] = "  -> "};
 
 struct report_table {
     const struct output *output;
     const struct hot_spots *spots;
+    bool of_threads, has_amounts;
+    size_t indent, room; /* Columns before the names, and for them. */
     size_t function_width, module_width;
 };
 
-static const char *module_of(const struct ptap_profiled_frame *frame)
+static const char *module_of(const struct report_table *table,
+                             const struct ptap_profiled_frame *frame)
 {
+    if (table->output->view.detail == PTAP_BY_MODULE)
+        return frame->module;
     return frame->inlined ? "(inlined)" : ptap_label_module(frame->module);
 }
 
 static void measure(struct report_table *table)
 {
-    const struct ptap_profile_style *style = &table->output->style;
-    const size_t width = style->width ? MAX(MIN(style->width, WIDEST), NARROWEST) : DEFAULT_WIDTH;
+    const size_t width = MAX(output_columns(table->output, DEFAULT_WIDTH), NARROWEST);
+    table->of_threads = table->output->style.flags & PTAP_STYLE_THREADS;
+    table->has_amounts = width >= NARROWEST_WITH_AMOUNTS;
+    table->indent = (table->of_threads ? 1U : 2U) *
+                    (size_t)(SHARE_WIDTH + (table->has_amounts ? AMOUNT_WIDTH : 0));
+    table->room = width - table->indent;
+
     const struct frames *frames = &table->output->tally->frames;
     size_t function = strlen("Function"), module = strlen("Module");
     for (size_t i = 0; i < table->spots->spots.count; i++) {
         const struct frame *frame = frame_at(frames, table->spots->spots.items[i].frame);
         function = MAX(function, ptap_label_columns(frame->view.label));
-        module = MAX(module, ptap_label_columns(module_of(&frame->view)));
+        module = MAX(module, ptap_label_columns(module_of(table, &frame->view)));
     }
-    const size_t room = width - SHARES_WIDTH - GAP;
+    const size_t room = table->room - GAP;
     table->module_width = MIN(module, MAX(room / 4, room - MIN(function, room)));
     table->function_width = MIN(function, room - table->module_width);
 }
 
-static void put_share(const struct report_table *table, bool shown, uint64_t weight)
+/* A figure of PTAP_UNKNOWN is left blank. A thread has only the one. */
+static void put_figures(const struct report_table *table, uint64_t self, uint64_t total)
 {
-    if (shown)
-        fprintf(table->output->file, "%5.1f%%  ", percent(weight, output_weight(table->output)));
-    else
-        fputs_unlocked("        ", table->output->file);
+    const struct output *output = table->output;
+    const uint64_t figures[] = {self, total};
+    const size_t count = table->of_threads ? 1 : 2;
+    for (size_t i = 0; i < count; i++)
+        if (figures[i] == PTAP_UNKNOWN)
+            fprintf(output->file, "%*s", SHARE_WIDTH, "");
+        else
+            fprintf(output->file, "%5.1f%%  ", percent(figures[i], output_weight(output)));
+    for (size_t i = 0; table->has_amounts && i < count; i++)
+        fprintf(output->file, "%*s  ", AMOUNT_WIDTH - GAP,
+                figures[i] == PTAP_UNKNOWN ? "" : ptap_output_amount(output, figures[i]).text);
 }
 
 static void put_names(const struct report_table *table, const char *function, const char *module)
 {
     char fitted[LIMIT_LABEL];
-    ptap_label_fit(fitted, function, table->function_width);
+    ptap_label_fit(fitted, function, *module ? table->function_width : table->room);
     const size_t padding = *module ? table->function_width - ptap_label_columns(fitted) + GAP : 0;
     fprintf(table->output->file, "%s%*s", fitted, (int)padding, "");
     ptap_label_fit(fitted, module, table->module_width);
     fprintf(table->output->file, "%s\n", fitted);
 }
 
-/* A caller's share is in the column that the table is sorted by. */
-static void put_caller(const struct report_table *table, const struct caller *caller)
+static void put_heading(const struct report_table *table)
 {
     const struct output *output = table->output;
-    const bool by_total = output->style.flags & PTAP_STYLE_BY_TOTAL;
-    const size_t width = MAX(output->style.width ? output->style.width : DEFAULT_WIDTH, NARROWEST);
+    if (table->of_threads) {
+        fprintf(output->file, "\n Share  %s%s\n", table->has_amounts ? " Amount  " : "",
+                output->view.threads == PTAP_THREADS_APART ||
+                        output->view.threads == PTAP_THREADS_BY_NAME
+                    ? "Thread"
+                    : "Process");
+        return;
+    }
+    fprintf(output->file, "\n  Self   Total  %s", table->has_amounts ? "   Self    Total  " : "");
+    if (output->view.detail == PTAP_BY_MODULE)
+        put_names(table, "Module", "Path");
+    else
+        put_names(table, "Function", "Module");
+}
+
+/* A caller's share is in the column that the table is sorted by, and a callee's in that of totals.
+ */
+static void put_neighbour(const struct report_table *table, enum relation relation,
+                          const struct neighbour *neighbour)
+{
+    const struct output *output = table->output;
+    const bool is_total = relation == CALLEE || output->style.flags & PTAP_STYLE_BY_TOTAL;
     char fitted[LIMIT_LABEL];
-    ptap_label_fit(fitted, frame_at(&output->tally->frames, caller->frame)->view.label,
-                   width - SHARES_WIDTH - strlen(caller_mark));
-    put_share(table, !by_total, caller->weight);
-    put_share(table, by_total, caller->weight);
-    fprintf(output->file, "%s%s\n", caller_mark, fitted);
+    ptap_label_fit(fitted, frame_at(&output->tally->frames, neighbour->frame)->view.label,
+                   table->room - strlen(marks[relation]));
+    put_figures(table, is_total ? PTAP_UNKNOWN : neighbour->weight,
+                is_total ? neighbour->weight : PTAP_UNKNOWN);
+    fprintf(output->file, "%s%s\n", marks[relation], fitted);
 }
 
 static void put_table(struct report_table *table)
@@ -85,91 +117,56 @@ static void put_table(struct report_table *table)
     const struct output *output = table->output;
     const struct hot_spots *spots = table->spots;
     measure(table);
-    fputs_unlocked("\n  Self   Total  ", output->file);
-    put_names(table, "Function", "Module");
-    const struct caller *caller = spots->callers.items;
-    size_t callers_left = spots->callers.count;
+    put_heading(table);
     for (size_t i = 0; i < spots->spots.count; i++) {
         const struct hot_spot *spot = &spots->spots.items[i];
         const struct frame *frame = frame_at(&output->tally->frames, spot->frame);
-        put_share(table, true, spot->self);
-        put_share(table, true, spot->total);
-        put_names(table, frame->view.label, module_of(&frame->view));
-        for (size_t shown = 0; callers_left > 0 && caller->spot == i; caller++, callers_left--)
-            if (shown++ < output->style.callers)
-                put_caller(table, caller);
+        put_figures(table, spot->self, spot->total);
+        put_names(table, frame->view.label, module_of(table, &frame->view));
+        for (enum relation relation = 0; relation < RELATIONS; relation++)
+            for (uint32_t k = 0; k < spot->count[relation]; k++)
+                put_neighbour(table, relation, spot_neighbour(spots, spot, relation, k));
     }
     if (spots->left_out > 0)
-        fprintf(output->file, "%*s(%s more)\n", SHARES_WIDTH, "",
+        fprintf(output->file, "%*s(%s more)\n", (int)table->indent, "",
                 ptap_label_number(spots->left_out).text);
 }
 
-static int put_section(const struct output *output, const struct report_section *section,
-                       struct ptap_error *error)
+static int put_group(const struct output *output, const struct stack_group *group,
+                     const struct hot_spots *spots, struct ptap_error *error)
 {
-    const struct stack *stacks = &output->tally->stacks.items[section->first];
-    const struct ptap_profiled_frame *thread = &stack_frame(stacks, 0)->view;
-    if (output->view.threads == PTAP_THREADS_APART)
+    (void)error;
+    const struct ptap_profiled_frame *thread = group->thread;
+    const double share = percent(group->weight, output_weight(output));
+    if (thread && output->view.threads == PTAP_THREADS_APART)
         fprintf(output->file, "\nThread %d of process %d, %s: %.1f%%\n", (int)thread->tid,
-                (int)thread->pid, thread->name, percent(section->weight, output_weight(output)));
-    struct hot_spots spots;
-    const int result =
-        ptap_hot_spots_find(&spots, output->tally, stacks, section->count, &output->style, error);
-    if (result >= 0)
-        put_table(&(struct report_table){output, &spots});
-    ptap_hot_spots_free(&spots);
-    return result;
+                (int)thread->pid, thread->name, share);
+    else if (thread)
+        fprintf(output->file, "\nProcess %d, %s: %.1f%%\n", (int)thread->pid, thread->name, share);
+    put_table(&(struct report_table){output, spots});
+    return 0;
 }
 
-static int compare_sections(const void *left_item, const void *right_item)
+int ptap_output_each_table(const struct output *output, table_writer *write,
+                           struct ptap_error *error)
 {
-    const struct report_section *left = left_item, *right = right_item;
-    if (left->weight != right->weight)
-        return left->weight > right->weight ? -1 : 1;
-    return left->first < right->first ? -1 : 1;
-}
-
-/* Breaks the summary at a comma wherever the line would grow too long. */
-static void put_summary(const struct output *output)
-{
-    const size_t width = output->style.width ? output->style.width : DEFAULT_WIDTH;
-    char summary[SUMMARY_SIZE];
-    ptap_output_summarize(summary, output);
-    size_t column = 0;
-    for (const char *part = summary; *part;) {
-        const char *comma = strstr(part, ", ");
-        const size_t length = comma ? (size_t)(comma - part) + 1 : strlen(part);
-        if (column > 0) {
-            column = column + 1 + length > width ? 0 : column + 1;
-            putc_unlocked(column > 0 ? ' ' : '\n', output->file);
-        }
-        column += fwrite_unlocked(part, 1, length, output->file);
-        part += length + (comma != NULL);
+    struct stack_group *groups;
+    size_t count;
+    int result = ptap_hot_spots_group(&groups, &count, output->tally, &output->style, error);
+    for (size_t i = 0; i < count && result >= 0; i++) {
+        struct hot_spots spots;
+        result = ptap_hot_spots_find(&spots, output->tally, groups[i].stacks, groups[i].count,
+                                     &output->style, error);
+        if (result >= 0 && spots.spots.count > 0)
+            result = write(output, &groups[i], &spots, error);
+        ptap_hot_spots_free(&spots);
     }
-    putc_unlocked('\n', output->file);
+    free(groups);
+    return result;
 }
 
 int ptap_write_report(struct output *output, struct ptap_error *error)
 {
-    const struct tally *tally = output->tally;
-    const bool apart = output->view.threads == PTAP_THREADS_APART;
-    ARRAY(struct report_section) sections = {0};
-    int result = 0;
-    for (size_t i = 0; i < tally->stacks.count; i++) {
-        const struct stack *stack = &tally->stacks.items[i];
-        const bool starts = i == 0 || (apart && stack->ids[0] != stack[-1].ids[0]);
-        if (starts && !array_push(&sections, (struct report_section){.first = i})) {
-            free(sections.items);
-            return fail_memory(error);
-        }
-        sections.items[sections.count - 1].count++;
-        sections.items[sections.count - 1].weight += stack_weight(tally, stack);
-    }
-    if (sections.count > 0)
-        qsort(sections.items, sections.count, sizeof *sections.items, compare_sections);
-    put_summary(output);
-    for (size_t i = 0; i < sections.count && result >= 0; i++)
-        result = put_section(output, &sections.items[i], error);
-    free(sections.items);
-    return result;
+    ptap_output_put_summary(output, output_columns(output, DEFAULT_WIDTH));
+    return ptap_output_each_table(output, put_group, error);
 }

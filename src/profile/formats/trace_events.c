@@ -38,11 +38,6 @@ static const char *const categories[] = {
     [PTAP_PROFILE_FRAME_NOT_SAMPLED] = "not sampled",
 };
 
-static void print(void *file, const char *text, size_t size)
-{
-    fwrite_unlocked(text, 1, size, file);
-}
-
 static void open_event(struct trace_writer *trace, const struct lane *lane, const char *phase)
 {
     yajl_gen_map_open(trace->json);
@@ -168,7 +163,7 @@ static int put_sample(const struct located_sample *located, const struct stack *
 
 int ptap_write_trace_events(struct output *output, struct ptap_error *error)
 {
-    struct trace_writer trace = {json_open(print, output->file), output};
+    struct trace_writer trace = {json_open(json_to_file, output->file), output};
     if (!trace.json)
         return fail_memory(error);
     yajl_gen_map_open(trace.json);

@@ -44,3 +44,27 @@ int ptap_focus_match(bool *matches, const struct frames *frames, const char *pat
     regfree(&expression);
     return 0;
 }
+
+int ptap_focus_match_function(bool *matches, const struct frames *frames, const char *pattern,
+                              struct ptap_error *error)
+{
+    for (uint32_t id = 0; id < frames_count(frames); id++) {
+        const struct frame *frame = frame_at(frames, id);
+        const uint32_t function = frame->key.function;
+        matches[id] =
+            is_code(frame) &&
+            (strcmp(frame->view.name, pattern) == 0 || strcmp(frame->view.label, pattern) == 0 ||
+             (function != NO_ROW &&
+              (strcmp(frames->labels.items[function], pattern) == 0 ||
+               strcmp(frames->model->functions.items[function].symbol, pattern) == 0)));
+    }
+    if (*pattern && memchr(matches, true, frames_count(frames)))
+        return 0;
+    const int result = ptap_focus_match(matches, frames, pattern, error);
+    if (result < 0 || memchr(matches, true, frames_count(frames)))
+        return result;
+    return fail(error, ENOENT, PTAP_REASON_NO_SAMPLES,
+                "no function with samples has \"%.100s\" in its name; one that was inlined counts "
+                "as a part of its caller",
+                pattern);
+}

@@ -62,20 +62,24 @@ size_t ptap_label_columns(const char *text)
     return columns;
 }
 
-void ptap_label_fit(char fitted[LIMIT_LABEL], const char *label, size_t columns)
+void ptap_label_cut(char fitted[LIMIT_LABEL], const char *text, size_t columns)
 {
     static const char cut[] = "..";
-    if (ptap_label_columns(label) <= columns) {
-        memcpy(fitted, label, strlen(label) + 1);
-        return;
-    }
-    ptap_label_abridge(fitted, label);
+    memmove(fitted, text, strlen(text) + 1);
     if (ptap_label_columns(fitted) <= columns)
         return;
     size_t used = sizeof cut - 1;
     while ((used += columns_of_byte(*fitted)) <= columns)
         fitted++;
     memcpy(fitted, cut, sizeof cut);
+}
+
+void ptap_label_fit(char fitted[LIMIT_LABEL], const char *label, size_t columns)
+{
+    const bool is_long = ptap_label_columns(label) > columns;
+    if (is_long)
+        ptap_label_abridge(fitted, label);
+    ptap_label_cut(fitted, is_long ? fitted : label, columns);
 }
 
 struct number_text ptap_label_number(uint64_t number)
@@ -89,6 +93,21 @@ struct number_text ptap_label_number(uint64_t number)
         *end++ = digits.text[i];
     }
     return grouped;
+}
+
+struct number_text ptap_label_count(uint64_t count)
+{
+    enum { MILLION = 1000000 };
+    if (count < MILLION)
+        return ptap_label_number(count);
+    const char *prefix = "MGTPE";
+    uint64_t tenths = (count / (MILLION / 100) + 5) / 10;
+    for (; tenths >= 10000; prefix++)
+        tenths = (tenths + 500) / 1000;
+    struct number_text written;
+    snprintf(written.text, sizeof written.text, "%u.%u%c", (unsigned)tenths / 10,
+             (unsigned)tenths % 10, *prefix);
+    return written;
 }
 
 /* In whole numbers, since the host program's locale may have another decimal point. */

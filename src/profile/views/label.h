@@ -19,7 +19,9 @@ void ptap_label_abridge(char abridged[LIMIT_LABEL], const char *label);
 /* Returns about how many columns of a terminal `text` takes. */
 size_t ptap_label_columns(const char *text);
 
-/* Copies a label, abridged and then cut with ".." if that is what it takes to fit `columns`. */
+/* Copies text, cut with ".." if that is what it takes to fit `columns`. */
+void ptap_label_cut(char fitted[LIMIT_LABEL], const char *text, size_t columns);
+/* The same for a label, which is abridged before it is cut. */
 void ptap_label_fit(char fitted[LIMIT_LABEL], const char *label, size_t columns);
 
 struct number_text {
@@ -28,6 +30,9 @@ struct number_text {
 
 /* Writes a number with commas between its thousands. */
 struct number_text ptap_label_number(uint64_t number);
+
+/* The same in at most 7 columns, such as "999,999" or "12.3M". */
+struct number_text ptap_label_count(uint64_t count);
 
 /* Writes nanoseconds with three digits and a unit, such as "12.3 ms". */
 struct number_text ptap_label_time(uint64_t nanoseconds);

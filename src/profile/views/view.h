@@ -13,4 +13,26 @@ struct view {
     bool has_every_node;      /* A tally's `tree` also has those of other events and weights. */
 };
 
+/* Whether the view's weights are nanoseconds. */
+static inline bool view_weighs_time(const struct model *model, const struct view *view)
+{
+    return is_time_weight(view->weight) ||
+           (view->weight == PTAP_WEIGHT_PERIOD && view->event != NO_ROW &&
+            model->events.items[view->event].is_clock);
+}
+
+/* JSON has the weights of time in microseconds, as folded stacks do. */
+static inline uint64_t weight_for_programs(uint64_t amount, uint32_t weight)
+{
+    return is_time_weight(weight) ? (amount + 500) / 1000 : amount;
+}
+
+static inline const char *unit_for_programs(const struct model *model, const struct view *view)
+{
+    return view->weight == PTAP_WEIGHT_SAMPLES ? "samples"
+           : is_time_weight(view->weight)      ? "us"
+           : view_weighs_time(model, view)     ? "ns"
+                                               : "events";
+}
+
 #endif

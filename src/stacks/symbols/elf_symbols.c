@@ -51,7 +51,8 @@ static bool add_symbol(struct binary *binary, const struct section *table, const
                                   .file = file && file[0] && is_static(entry) ? file : NULL,
                                   .size = (uint32_t)MIN(size, UINT32_MAX),
                                   .open_ended = entry->st_size == 0,
-                                  .binding = GELF_ST_BIND(entry->st_info)};
+                                  .binding = GELF_ST_BIND(entry->st_info),
+                                  .is_thumb = entry->st_value & thumb_bit};
     return size == 0 || array_push(&binary->symbols.list, symbol);
 }
 

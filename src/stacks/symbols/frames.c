@@ -1,5 +1,6 @@
 /* Gives a site its names, once. */
 #include "stacks/stacks.h"
+#include "stacks/symbols/function_code.h"
 #include "stacks/symbols/go/program.h"
 
 int ptap_frame_demangle(struct ptap_stacks *stacks, struct ptap_frame *frame)
@@ -220,4 +221,19 @@ int ptap_stacks_frame(struct ptap_stacks *stacks, uint32_t number, const struct 
     }
     *frame = site->frame;
     return 0;
+}
+
+int ptap_name_place(struct ptap_stacks *stacks, struct module *module, uint64_t offset,
+                    bool with_source, const struct ptap_frame **frame)
+{
+    const bool wants_lines = stacks->wants_lines, wants_inlines = stacks->wants_inlines;
+    struct site site = {.offset = offset, .module = module};
+    stacks->wants_lines = stacks->wants_inlines = with_source;
+    const int result = stacks->ran_out_of_memory ? -ENOMEM : ptap_site_name(stacks, &site);
+    cache_leave(&stacks->binaries);
+    stacks->wants_lines = wants_lines;
+    stacks->wants_inlines = wants_inlines;
+    stacks->ran_out_of_memory = result < 0;
+    *frame = site.frame;
+    return result;
 }

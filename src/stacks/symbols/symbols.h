@@ -11,6 +11,7 @@ struct symbol {
     uint32_t size;
     bool open_ended; /* It has no size of its own, and so also ends at the next symbol. */
     uint8_t binding; /* STB_* */
+    bool is_thumb;
 };
 
 /* A function of a module, by the offsets that frames have. */
