@@ -13,9 +13,10 @@ static const struct syntax syntax = {
     "\n"
     "  folded        A line a stack, for speedscope, inferno and scripts\n"
     "  pprof         For pprof, Pyroscope and Parca\n"
+    "  firefox       Threads, times, waits and categories, for Firefox Profiler\n"
     "  trace-events  Each thread's stack over time, for Perfetto\n"
     "  csv           A row a sample, of every event unless -e chooses one\n"
-    "  script        The same as the text of 'perf script', for Firefox Profiler\n",
+    "  script        The same as the text of 'perf script'\n",
     "  perftap export --format folded > stacks.txt\n"
     "  perftap export --format pprof -o cpu.pb.gz\n"
     "  perftap export --format csv -e page-faults --pid 1234 server.data\n",
@@ -32,7 +33,7 @@ static const char *parse_format(const char *text, void *value)
             return NULL;
         }
     }
-    return "folded, pprof, trace-events, csv or script";
+    return "folded, pprof, firefox, trace-events, csv or script";
 }
 
 static enum ptap_profile_format format_by_name(const char *output)

@@ -46,9 +46,9 @@ enum content content_of(const char *format)
         const char *format;
         enum content content;
     } formats[] = {
-        {"flamegraph", CONTENT_SVG}, {"page", CONTENT_HTML}, {"folded", CONTENT_FOLDED},
-        {"pprof", CONTENT_PPROF},    {"csv", CONTENT_CSV},   {"trace-events", CONTENT_JSON},
-        {"functions", CONTENT_JSON},
+        {"flamegraph", CONTENT_SVG}, {"page", CONTENT_HTML},    {"folded", CONTENT_FOLDED},
+        {"pprof", CONTENT_PPROF},    {"csv", CONTENT_CSV},      {"trace-events", CONTENT_JSON},
+        {"functions", CONTENT_JSON}, {"firefox", CONTENT_JSON},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (strcmp(format, formats[i].format) == 0)

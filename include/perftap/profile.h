@@ -169,6 +169,7 @@ enum ptap_profile_format {
      */
     PTAP_PROFILE_FUNCTIONS,
     PTAP_PROFILE_ANNOTATION, /**< A function's source and instructions, with their shares. */
+    PTAP_PROFILE_FIREFOX,    /**< The Firefox Profiler's JSON. It needs the times of samples. */
 };
 
 /** Returns a format's name, such as "trace-events", or NULL past the last one. */

@@ -17,7 +17,7 @@ static const struct profile_format {
     const char *name;
     format_writer *write;
     uint32_t traits;
-    bool switches_weights; /* Whoever looks at it can choose another event or weight. */
+    bool has_every_node; /* It also shows stacks that weigh nothing in the view. */
 } formats[] = {
     [PTAP_PROFILE_FLAMEGRAPH] = {"flamegraph", ptap_write_flamegraph, FOR_PEOPLE, true},
     [PTAP_PROFILE_REPORT] = {"report", ptap_write_report, FOR_PEOPLE},
@@ -29,6 +29,7 @@ static const struct profile_format {
     [PTAP_PROFILE_PAGE] = {"page", ptap_write_page, FOR_PEOPLE | TIMELINE, true},
     [PTAP_PROFILE_FUNCTIONS] = {"functions", ptap_write_functions},
     [PTAP_PROFILE_ANNOTATION] = {"annotation", ptap_write_annotation, FOR_PEOPLE},
+    [PTAP_PROFILE_FIREFOX] = {"firefox", ptap_write_firefox, TIMELINE, true},
 };
 
 const char *ptap_profile_format_name(enum ptap_profile_format format)
@@ -140,7 +141,7 @@ static int write_stacks(struct ptap_profile *profile, const struct profile_forma
         (result = ptap_profile_view(profile, format->traits & FOR_PEOPLE, &output->view, error)) <
             0)
         return result;
-    output->view.has_every_node = format->switches_weights;
+    output->view.has_every_node = format->has_every_node;
     struct tally tally;
     output->tally = &tally;
     output->totals = &profile->totals;

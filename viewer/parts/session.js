@@ -24,6 +24,8 @@ export class Session {
     this.profile = new Profile(data);
     const fragment = location.hash || (document.documentElement.getAttribute(SAVED_STATE) ?? "");
     this.view = new View(this.profile, parseAddress(this.profile, fragment));
+    this.#show(this.state);
+    if (fragment && !location.hash) this.#write("replaceState");
     addEventListener("popstate", () => {
       clearTimeout(this.#timer);
       this.#timer = 0;

@@ -78,3 +78,25 @@ struct number_text ptap_output_amount(const struct output *output, uint64_t weig
             (uint64_t)((double)weight * (double)all->cpu / (double)all->samples));
     return ptap_label_count(weight);
 }
+
+/* Time on a CPU says more than a crowd of waiting threads. A thread's stacks are neighbours. */
+static const char *busiest_thread(const struct tally *tally)
+{
+    const char *name = "No samples";
+    uint64_t most = 0, samples = 0;
+    for (size_t i = 0; i < tally->stacks.count; i++) {
+        const struct stack *stack = &tally->stacks.items[i];
+        samples = stack->view.samples + (i > 0 && stack->thread == stack[-1].thread ? samples : 0);
+        if (i == 0 || samples > most) {
+            most = samples;
+            name = stack_frame(stack, 0)->view.name;
+        }
+    }
+    return name;
+}
+
+void ptap_output_title(char title[SUMMARY_SIZE], const struct output *output)
+{
+    const char *text = output->style.title ? output->style.title : busiest_thread(output->tally);
+    ptap_text_escape(title, SUMMARY_SIZE, text, strlen(text), 0);
+}

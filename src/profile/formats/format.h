@@ -35,7 +35,7 @@ typedef int format_writer(struct output *output, struct ptap_error *error);
 
 format_writer ptap_write_flamegraph, ptap_write_report, ptap_write_folded, ptap_write_pprof,
     ptap_write_trace_events, ptap_write_csv, ptap_write_script, ptap_write_page,
-    ptap_write_functions, ptap_write_annotation;
+    ptap_write_functions, ptap_write_annotation, ptap_write_firefox;
 
 /* Whether the periods of the event that is shown are nanoseconds. */
 static inline bool output_is_clock(const struct output *output)
@@ -74,5 +74,8 @@ static inline size_t output_columns(const struct output *output, size_t usual)
     enum { WIDEST = 4096 };
     return output->style.width ? MIN(output->style.width, WIDEST) : usual;
 }
+
+/* Gives the style's title, or else the name of the busiest thread. */
+void ptap_output_title(char title[SUMMARY_SIZE], const struct output *output);
 
 #endif

@@ -46,6 +46,18 @@ static inline void json_bool_member(yajl_gen json, const char *name, bool value)
     yajl_gen_bool(json, value);
 }
 
+/* Writes a value that is JSON already. */
+static inline void json_literal(yajl_gen json, const char *literal)
+{
+    yajl_gen_number(json, literal, strlen(literal));
+}
+
+static inline void json_literal_member(yajl_gen json, const char *name, const char *literal)
+{
+    json_text(json, name);
+    json_literal(json, literal);
+}
+
 /* These start a member that is an array or an object. */
 static inline void json_open_array(yajl_gen json, const char *name)
 {

@@ -97,28 +97,11 @@ static bool put_in_preorder(struct scene *scene, const struct frame_node *nodes,
     return fits;
 }
 
-/* Time on a CPU says more than a crowd of waiting threads. A thread's stacks are neighbours. */
-static const char *busiest_thread(const struct tally *tally)
-{
-    const char *name = "No samples";
-    uint64_t most = 0, samples = 0;
-    for (size_t i = 0; i < tally->stacks.count; i++) {
-        const struct stack *stack = &tally->stacks.items[i];
-        samples = stack->view.samples + (i > 0 && stack->thread == stack[-1].thread ? samples : 0);
-        if (i == 0 || samples > most) {
-            most = samples;
-            name = stack_frame(stack, 0)->view.name;
-        }
-    }
-    return name;
-}
-
 int ptap_scene_make(struct scene *scene, const struct output *output, struct ptap_error *error)
 {
     static const struct ptap_profiled_frame root = {.label = "all", .name = "all", .module = ""};
     *scene = (struct scene){.sides[0].output = output, .side_count = 1, .output = output};
-    const char *title = output->style.title ? output->style.title : busiest_thread(output->tally);
-    ptap_text_escape(scene->title, sizeof scene->title, title, strlen(title), 0);
+    ptap_output_title(scene->title, output);
 
     struct scene_builder builder = {scene};
     const struct frame_node first = {NO_ROW, ROOT_FUNCTION};
