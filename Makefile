@@ -40,7 +40,7 @@ stress:
 	scripts/run-tests build --build-config stress --label-regex stress --verbose
 
 bench:
-	@$(SETUP) build bench
+	@$(SETUP) build bench browser
 	$(call build,build,-DPERFTAP_BENCH=ON)
 	scripts/run-benchmarks build $(BENCH)
 

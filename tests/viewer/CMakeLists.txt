@@ -1,8 +1,10 @@
 function(perftap_viewer_test name)
   add_test(NAME viewer.${name}
     COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.js ${PROJECT_BINARY_DIR})
-  set_tests_properties(viewer.${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(viewer.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
 perftap_viewer_test(model)
 perftap_viewer_test(flamegraph)
+perftap_viewer_test(page)
+perftap_viewer_test(firefox)

@@ -42,5 +42,17 @@ export function exported(...words) {
 export const weightOf = (stacks, passes = () => true) =>
   stacks.reduce((sum, { frames, weight }) => sum + (passes(frames) ? weight : 0), 0);
 
-export const shareOf = (stacks, passes) =>
-  `${((100 * weightOf(stacks, passes)) / weightOf(stacks)).toFixed(2)}%`;
+export const shareOf = (stacks, passes, decimals = 2) =>
+  `${((100 * weightOf(stacks, passes)) / weightOf(stacks)).toFixed(decimals)}%`;
+
+/** Each function's self and total. */
+export function totalsOf(stacks) {
+  const names = new Set(stacks.flatMap(({ frames }) => frames.slice(1)));
+  const totals = (name) => [
+    weightOf(stacks, (frames) => frames.at(-1) === name),
+    weightOf(stacks, (frames) => frames.includes(name, 1)),
+  ];
+  return new Map([...names].map((name) => [name, totals(name)]));
+}
+
+export const range = (count) => [...Array(count).keys()];

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { inFirefoxWindow, saveFromFirefox } from "./browser.js";
-import { exported, folder, makeRecording, perftap, shareOf } from "./command.js";
+import { exported, folder, makeRecording, perftap, range, shareOf } from "./command.js";
 import { inBrowser } from "./visitor.js";
 
 const LONG_NAME = `std::map<${"std::pair<int+long> ".repeat(90)}end>::operator[]`;
@@ -24,7 +24,6 @@ const usual = draw("usual", [
   "12 0 100 100 ...;deep",
   `5 0 100 100 main;${HOSTILE_NAME}`,
 ]);
-const range = (count) => [...Array(count).keys()];
 // 120,000 boxes, of which the sought ones are among the narrowest.
 const wide = draw("wide", [
   "9000 0 100 100 main;broad",

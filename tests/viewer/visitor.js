@@ -6,6 +6,8 @@ import { pathToFileURL } from "node:url";
 import { findBrowser, startBrowser } from "./browser.js";
 import { findPackage, folder } from "./command.js";
 
+export const countIn = (cell) => parseInt(cell.replace(",", "")) || 0;
+
 class Visitor {
   /** Errors in scripts, and requests for anything but the file itself. */
   mishaps = [];
@@ -113,6 +115,26 @@ class Visitor {
     const result = await this.text("#matched");
     await this.press("ArrowDown");
     return result;
+  }
+
+  async chooseWeight(title) {
+    assert.deepEqual(await this.page.select("#weight", title), [title]);
+  }
+
+  /** From one fraction of the timeline's width to another. */
+  async dragRange(from, to) {
+    const { left, width, y } = await this.place(".track canvas");
+    await this.page.mouse.move(Math.round(left + from * width), y);
+    await this.page.mouse.down();
+    await this.page.mouse.move(Math.round(left + to * width), y, { steps: 2 });
+    await this.page.mouse.up();
+  }
+
+  /** Each function's self and total, in samples, as the page's table shows them. */
+  async totals() {
+    await this.press("3");
+    const rows = await this.rows("#functions .body .row");
+    return new Map(rows.map(([self, total, name]) => [name, [countIn(self), countIn(total)]]));
   }
 
   /** The names among `selectors` whose element cannot be seen. */

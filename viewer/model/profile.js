@@ -28,11 +28,12 @@ export class Profile {
     this.byKey = new Map();
     /** The first is the root of every stack, "all". */
     this.functions = this.#unpackFunctions();
-    const { count, rises, functions } = data.stacks;
+    const { count, rises, callees } = data.stacks;
     this.stacks = Stacks.fromRises(
       unpack(rises, new Int32Array(count)),
-      unpack(functions, new Int32Array(count)),
+      unpack(callees, new Int32Array(count)),
     );
+    this.#resolveCallees();
 
     // A row is a stack with weights. Either all rows have a time, or none.
     const { rows } = data;
@@ -46,6 +47,18 @@ export class Profile {
     /** @type {Thread[]} */
     this.threads = data.threads ?? [];
     this.duration = Math.max(data.duration ?? 0, 1);
+  }
+
+  /** Turns the stacks' callees into functions. put_callees() in data.c says how they are given. */
+  #resolveCallees() {
+    const { functions, parents, count } = this.stacks;
+    /** @type {number[][]} */
+    const known = this.functions.map(() => []);
+    for (let i = 1; i < count; i++) {
+      const callees = known[functions[parents[i]]];
+      if (functions[i] < callees.length) functions[i] = callees[functions[i]];
+      else callees.push((functions[i] -= callees.length));
+    }
   }
 
   /** @returns {Func[]} */

@@ -8,7 +8,7 @@
  * @property {Kind[]} kinds
  * @property {string[]} modules
  * @property {{names: string[], modules: string, kinds: string, shades: string}} functions
- * @property {{count: number, rises: string, functions: string}} stacks
+ * @property {{count: number, rises: string, callees: string}} stacks
  * @property {Rows} rows
  * @property {Weight[]} weights
  * @property {number} weight The weight that it opens with.

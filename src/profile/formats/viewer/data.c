@@ -7,6 +7,11 @@ struct json_sink {
     size_t unbroken; /* Bytes in the present text node. */
 };
 
+struct known_call {
+    uint32_t caller, callee;
+    uint32_t place; /* Among the caller's callees. */
+};
+
 void ptap_put_markup_text(FILE *file, const char *text)
 {
     for (; *text; text++) {
@@ -109,7 +114,33 @@ static bool put_functions(struct viewer_data *data)
     return true;
 }
 
-static void put_stacks(struct viewer_data *data)
+/*
+ * A function calls few others, so a stack's function is given by its place among the callees that
+ * its caller has had so far. A new callee is given by the count of those, plus its own number.
+ */
+static bool put_callees(struct viewer_data *data)
+{
+    const struct scene *scene = data->scene;
+    TABLE(struct known_call) calls = {0};
+    uint32_t *callees = calloc(scene->functions.count, sizeof *callees);
+    bool fits = callees != NULL;
+    ptap_column_add(&data->column, ROOT_FUNCTION);
+    for (size_t i = 1; fits && i < scene->stack_count; i++) {
+        const uint32_t caller = scene->stacks[scene->stacks[i].parent].frame;
+        const struct known_call call = {caller, scene->stacks[i].frame, callees[caller]};
+        const size_t known = calls.count;
+        const uint32_t row = table_add(&calls, &call, offsetof(struct known_call, place));
+        if ((fits = row != NO_ROW))
+            ptap_column_add(&data->column, row < known ? calls.items[row].place
+                                                       : (uint64_t)callees[caller]++ + call.callee);
+    }
+    ptap_column_put(&data->column, data->json, "callees");
+    free(callees);
+    table_free(&calls);
+    return fits;
+}
+
+static bool put_stacks(struct viewer_data *data)
 {
     const struct frame_node *stacks = data->scene->stacks;
     const size_t count = data->scene->stack_count;
@@ -123,10 +154,9 @@ static void put_stacks(struct viewer_data *data)
         ptap_column_add(&data->column, rise);
     }
     ptap_column_put(&data->column, data->json, "rises");
-    for (size_t i = 0; i < count; i++)
-        ptap_column_add(&data->column, stacks[i].frame);
-    ptap_column_put(&data->column, data->json, "functions");
+    const bool fits = put_callees(data);
     yajl_gen_map_close(data->json);
+    return fits;
 }
 
 static uint32_t find_clock_event(const struct output *output)
@@ -146,9 +176,8 @@ static int put_members(struct viewer_data *data, bool is_page, struct ptap_error
     json_text_member(data->json, "title", data->scene->title);
     json_bool_member(data->json, "inverted", output->style.flags & PTAP_STYLE_INVERTED);
     put_kinds(data->json);
-    if (!put_functions(data))
+    if (!put_functions(data) || !put_stacks(data))
         return fail_memory(error);
-    put_stacks(data);
     int result;
     if (is_page && (result = ptap_timeline_make(&data->timeline, output->model, error)) < 0)
         return result;

@@ -7,11 +7,8 @@ static const char head[] =
     "<html lang=\"en\">\n"
     "<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
-    "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
-    "<link rel=\"icon\" href=\"data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' "
-    "viewBox='0 0 16 16'%3E%3Cpath fill='%23f68f58' d='M0 12h16v4H0zM0 7h9v4H0zM11 7h4v4h-4z"
-    "M2 2h5v4H2z'/%3E%3C/svg%3E\">\n";
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+    "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n";
 
 static int put_page(const struct scene *scene, struct ptap_error *error)
 {
