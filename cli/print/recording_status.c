@@ -89,6 +89,24 @@ static void print_shortfalls(FILE *stream, const struct ptap_recording_totals *t
     }
 }
 
+static void say_times(const struct ptap_recording_totals *totals)
+{
+    if (totals->cpu_time == PTAP_UNKNOWN)
+        return;
+    char *line = NULL;
+    size_t length;
+    FILE *stream = allocated(open_memstream(&line, &length));
+    fprintf(stream, "threads ran for %.3f s, of which %.3f s was not sampled",
+            seconds(totals->cpu_time), seconds(totals->unsampled_time));
+    print_share(stream, totals->unsampled_time, totals->cpu_time);
+    if (totals->blocked_time != PTAP_UNKNOWN)
+        fprintf(stream, "; they were blocked for %.3f s and runnable for %.3f s",
+                seconds(totals->blocked_time), seconds(totals->runnable_time));
+    fclose(stream);
+    say("%s", (char *)allocated(line));
+    free(line);
+}
+
 void say_summary(struct ptap_recorder *recorder, bool has_stacks, const char *path)
 {
     const struct ptap_recording_totals *totals = ptap_recorder_totals(recorder);
@@ -107,4 +125,5 @@ void say_summary(struct ptap_recorder *recorder, bool has_stacks, const char *pa
     fclose(stream);
     say("%s", (char *)allocated(line));
     free(line);
+    say_times(totals);
 }

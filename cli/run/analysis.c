@@ -77,7 +77,23 @@ static bool was_said(const struct ptap_recorder *recorder, const struct ptap_err
             return true;
     return recorder &&
            (note->reason == PTAP_REASON_CUT_STACKS || note->reason == PTAP_REASON_MISSED_SAMPLES ||
-            note->reason == PTAP_REASON_NO_SAMPLES || note->reason == PTAP_REASON_DETACHED);
+            note->reason == PTAP_REASON_NO_SAMPLES || note->reason == PTAP_REASON_DETACHED ||
+            note->reason == PTAP_REASON_UNSAMPLED_TIME ||
+            note->reason == PTAP_REASON_BRIEF_THREADS ||
+            note->reason == PTAP_REASON_UNREADABLE_THREADS);
+}
+
+/* The library names a remedy, and these are the flags that apply it. */
+static const char *flags_for(const struct ptap_error *note)
+{
+    switch (note->reason) {
+    case PTAP_REASON_OTHER_WEIGHT:
+        return "; see --weight wait";
+    case PTAP_REASON_IDLE_THREADS:
+        return "; --hide-idle leaves them out";
+    default:
+        return "";
+    }
 }
 
 void say_profile_notes(const struct ptap_profile *profile, const struct analysis *analysis,
@@ -92,7 +108,7 @@ void say_profile_notes(const struct ptap_profile *profile, const struct analysis
         const bool can_choose =
             note->reason == PTAP_REASON_OTHER_EVENTS && !recorder && !analysis->event;
         if (!was_said(recorder, note) && (count++ < MOST_NOTES || analysis->verbose))
-            say("%s%s", note->message, can_choose ? "; choose with -e" : "");
+            say("%s%s", note->message, can_choose ? "; choose with -e" : flags_for(note));
     }
     if (count > MOST_NOTES && !analysis->verbose)
         say("--verbose shows the other warnings (%zu)", count - MOST_NOTES);

@@ -38,6 +38,7 @@ static const char *parse_call_graph(const char *text, void *value)
 #define SETTING(member) offsetof(struct recording_settings, member)
 
 const struct option_row recording_rows[] = {
+    {"wall", 0, NULL, parse_flag, SETTING(wall), "Also take threads that wait, and where they do"},
     {"call-graph", 0, "HOW", parse_call_graph, 0,
      "dwarf: unwind by the binaries' tables (default); fp: follow frame pointers; none"},
     {"callchain", 'g', NULL, parse_nothing, 0, "Record stacks, as is the default"},
@@ -90,6 +91,8 @@ static const char *flags_for(const struct ptap_error *note,
         return copies_stacks ? "-F, -c, --stack-size and --ring-size" : "-F, -c and --ring-size";
     case PTAP_REASON_CUT_STACKS:
         return !copies_stacks ? "--call-graph dwarf" : settings->stack_size ? "--stack-size" : NULL;
+    case PTAP_REASON_BRIEF_THREADS:
+        return "-F and -G";
     case PTAP_REASON_NO_UNWINDER:
         return "--call-graph fp";
     default:
@@ -120,7 +123,8 @@ static int open_recorder(struct ptap_recorder **recorder, const struct recording
     const struct ptap_recorder_options options = {
         .size = sizeof options,
         .flags = (settings->paused ? PTAP_RECORDER_PAUSED : 0U) |
-                 (settings->no_names ? PTAP_RECORDER_NO_NAMES : 0U),
+                 (settings->no_names ? PTAP_RECORDER_NO_NAMES : 0U) |
+                 (settings->wall ? PTAP_RECORDER_WALL : 0U),
         .call_graph = settings->offline ? PTAP_CALL_GRAPH_OFFLINE : settings->call_graph,
         .delay = settings->delay,
         .duration = settings->duration,

@@ -19,7 +19,7 @@ struct recording_settings {
     struct ptap_sampler_options rate; /* For rate_rows. */
     uint64_t stack_size, delay, duration, sample_limit;
     uint32_t call_graph;
-    bool offline, paused, addresses, switches;
+    bool wall, offline, paused, addresses, switches;
     /* No row sets these: the command does. */
     bool compress, no_names;
     const char *path;                /* "-" for a pipe at `fd`, or NULL for a profile. */

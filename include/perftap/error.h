@@ -86,7 +86,14 @@ enum ptap_reason {
     PTAP_REASON_CUT_STACKS = 703,     /**< Some stacks lack their outer frames. */
     PTAP_REASON_NO_WEIGHT = 704,      /**< A recording lacks the weight that was asked for. */
 
-    PTAP_REASON_NO_UNWINDER = 720, /**< This architecture's stacks cannot be unwound. */
+    PTAP_REASON_NO_UNWINDER = 720,    /**< This architecture's stacks cannot be unwound. */
+    PTAP_REASON_UNSAMPLED_TIME = 721, /**< Much time is counted, but has no stack. */
+    PTAP_REASON_BRIEF_THREADS = 722,  /**< Much CPU time was in threads too brief for the rate. */
+    PTAP_REASON_UNREADABLE_THREADS = 723, /**< Waits lack stacks, for want of the right to trace. */
+    PTAP_REASON_NO_THREAD_TIMES = 724,    /**< The time of the target's threads cannot be kept. */
+    PTAP_REASON_OTHER_WEIGHT = 725,       /**< The recording also tells how long threads waited. */
+    PTAP_REASON_IDLE_THREADS = 726,       /**< Threads that only wait take much of the time. */
+    PTAP_REASON_DESCENDANTS = 727,        /**< Descendants of the target are not measured. */
 };
 
 /** A failure, or a note about something that a call did differently than asked. */

@@ -2,9 +2,9 @@
  * Sampling a target into a perf.data file. Part of libperftap-profile.
  *
  * A recorder has two threads of its own, which take no signals and whose samples are left out. One
- * empties the rings, and the other unwinds and writes, so the caller need only start and finish it.
- * It belongs to the process that opened it: in a forked child, closing it only releases that
- * child's descriptors.
+ * empties the rings and keeps the time of the target's threads, and the other unwinds and writes,
+ * so the caller need only start and finish it. It belongs to the process that opened it: in a
+ * forked child, closing it only releases that child's descriptors.
  */
 #ifndef PERFTAP_RECORDER_H
 #define PERFTAP_RECORDER_H
@@ -33,6 +33,8 @@ enum ptap_recorder_flag {
     PTAP_RECORDER_PAUSED = 1 << 0, /**< It starts paused: see ptap_recorder_pause(). */
     /** Leaves out the names of the sampled functions, so that readers need the binaries. */
     PTAP_RECORDER_NO_NAMES = 1 << 1,
+    /** Also takes waiting threads, with their stacks. It never stops or signals the target. */
+    PTAP_RECORDER_WALL = 1 << 2,
 };
 
 /** What to record. With all defaults, it is the stacks of the calling process at 999 Hz. */
@@ -103,6 +105,12 @@ struct ptap_recording_totals {
     uint64_t size;           /**< Bytes in the file. */
     uint64_t time;           /**< Nanoseconds for which samples were taken. */
     uint32_t paused;         /**< 1 in a pause or the delay. */
+    uint32_t reserved;
+    /** Nanoseconds that the threads ran, by the kernel's account, or PTAP_UNKNOWN. */
+    uint64_t cpu_time;
+    uint64_t unsampled_time; /**< The part that no sample stands for. Unknown until the finish. */
+    uint64_t blocked_time;   /**< With PTAP_RECORDER_WALL, nanoseconds that they were blocked, */
+    uint64_t runnable_time;  /**< and that they waited for a CPU. Without it, both are unknown. */
 };
 
 /** Returns the totals as they are now. They last until the next such call. */

@@ -60,5 +60,22 @@ static inline bool own_record_body(const void *bytes, uint32_t type, size_t size
 
 /* A window's start and end on the records' clock. It starts with one whose end is 0. */
 #define OWN_KIND_WINDOW "window"
+#define OWN_KIND_TIME "time"
+
+/*
+ * The same for a record of a thread's time, whose body starts with when it was. A reader gives
+ * these in time order among the kernel's records, and so may not have turned their `id`.
+ */
+static inline bool own_time_body(const void *bytes, uint32_t type, size_t size, struct cursor *body)
+{
+    const size_t head_size = sizeof(struct own_record_head);
+    if (type != OWN_RECORD_TYPE || size < head_size + sizeof(uint64_t))
+        return false;
+    const uint64_t id = load_u64((const char *)bytes + offsetof(struct own_record_head, id));
+    *body = cursor_over((const char *)bytes + head_size, size - head_size, HOST_IS_BIG_ENDIAN);
+    return (id == OWN_RECORD_ID || id == __builtin_bswap64(OWN_RECORD_ID)) &&
+           memcmp((const char *)bytes + offsetof(struct own_record_head, kind), OWN_KIND_TIME,
+                  sizeof OWN_KIND_TIME) == 0;
+}
 
 #endif

@@ -82,6 +82,13 @@ static const struct {
     {PTAP_REASON_CUT_STACKS, "cut_stacks"},
     {PTAP_REASON_NO_WEIGHT, "no_weight"},
     {PTAP_REASON_NO_UNWINDER, "no_unwinder"},
+    {PTAP_REASON_UNSAMPLED_TIME, "unsampled_time"},
+    {PTAP_REASON_BRIEF_THREADS, "brief_threads"},
+    {PTAP_REASON_UNREADABLE_THREADS, "unreadable_threads"},
+    {PTAP_REASON_NO_THREAD_TIMES, "no_thread_times"},
+    {PTAP_REASON_OTHER_WEIGHT, "other_weight"},
+    {PTAP_REASON_IDLE_THREADS, "idle_threads"},
+    {PTAP_REASON_DESCENDANTS, "descendants"},
 };
 
 const char *ptap_reason_name(uint32_t reason)

@@ -147,8 +147,8 @@ static int add_notes(struct ptap_profile *profile, const struct ptap_profile *so
         result = ptap_notes_add(&profile->notes, note, error);
     for (size_t i = 0; result >= 0 && reader && (note = ptap_reader_note(reader, i)); i++)
         result = ptap_notes_add(&profile->notes, note, error);
-    const struct caveat_subject subject = {&profile->model, shown,
-                                           source->ingest.selection.event_name};
+    const struct caveat_subject subject = {
+        &profile->model, shown, source->ingest.selection.event_name, profile->view.weight};
     if (result >= 0)
         result = ptap_detachments_tell(&source->ingest.detachments, &profile->notes, error);
     if (result >= 0)
@@ -156,6 +156,17 @@ static int add_notes(struct ptap_profile *profile, const struct ptap_profile *so
     for (size_t i = 0; result >= 0 && (note = ptap_stacks_note(source->ingest.stacks, i)); i++)
         result = ptap_notes_add(&profile->notes, note, error);
     return result;
+}
+
+/* A weight of time is that of the event which measures time, wherever that comes. */
+static uint32_t choose_event(const struct ptap_profile *profile)
+{
+    const struct model *model = &profile->model;
+    const uint32_t weight = profile->view.weight;
+    const bool is_time =
+        weight == PTAP_WEIGHT_DEFAULT ? model->traits.is_wall_clock : is_time_weight(weight);
+    const uint32_t row = is_time ? ptap_model_time_event(model) : NO_ROW;
+    return row != NO_ROW ? row : ptap_model_first_event(model);
 }
 
 /*
@@ -166,9 +177,11 @@ static int conclude(struct ptap_profile *profile, const struct ptap_profile *sou
                     struct ptap_error *error)
 {
     const struct model *model = &profile->model;
-    const uint32_t row = shown != NO_ROW ? shown : ptap_model_first_event(model);
+    const uint32_t row = shown != NO_ROW ? shown : choose_event(profile);
     const struct model_event event =
         row != NO_ROW ? model->events.items[row] : (struct model_event){0};
+    const bool needs_no_samples =
+        model->traits.has_cpu_time && ptap_model_time_event(model) == NO_ROW;
     profile->view.event = row;
     profile->totals = (struct ptap_profiled_totals){
         .samples = event.total.samples,
@@ -178,7 +191,7 @@ static int conclude(struct ptap_profile *profile, const struct ptap_profile *sou
         .first_time = event.first_time,
         .last_time = event.last_time,
         .event = event.name ? event.name : name_of_empty_event(profile, &source->ingest),
-        .cpu_time = row == NO_ROW || event.measures_time
+        .cpu_time = row == NO_ROW || event.measures_time || needs_no_samples
                         ? event.total.cpu + model->facts.unsampled.cpu
                         : PTAP_UNKNOWN,
         .wait_time = model->traits.has_waits ? model->facts.unsampled.wait : PTAP_UNKNOWN,
@@ -209,7 +222,7 @@ int ptap_profile_complete(struct ptap_profile *profile, struct ptap_error *error
                          ? ptap_reading_run(&profile->reading, &profile->ingest, failure)
                          : ptap_live_finish(&profile->live, failure);
         if (result >= 0)
-            result = conclude(profile, profile, ptap_model_first_event(&profile->model), failure);
+            result = conclude(profile, profile, choose_event(profile), failure);
         profile->state = result < 0 ? PROFILE_FAILED : PROFILE_COMPLETE;
     }
     return check_state(profile, PROFILE_COMPLETE, error);
@@ -266,9 +279,7 @@ static int fill_snapshot(struct ptap_profile *snapshot, struct ptap_profile *pro
     else if (result >= 0)
         result = ptap_model_copy(&snapshot->model, &profile->model, error);
     snapshot->state = PROFILE_COMPLETE;
-    return result < 0
-               ? result
-               : conclude(snapshot, profile, ptap_model_first_event(&snapshot->model), error);
+    return result < 0 ? result : conclude(snapshot, profile, choose_event(snapshot), error);
 }
 
 int ptap_profile_snapshot(struct ptap_profile *profile, struct ptap_profile **snapshot,

@@ -7,10 +7,12 @@ int ptap_profile_view(const struct ptap_profile *profile, bool for_people, struc
     const struct model_traits *traits = &profile->model.traits;
     const bool has_time = profile->totals.cpu_time != PTAP_UNKNOWN;
     *view = profile->view;
+    const bool is_sampled =
+        view->event == NO_ROW || profile->model.events.items[view->event].measures_time;
     if (view->weight == PTAP_WEIGHT_DEFAULT)
-        view->weight = has_time && traits->is_wall_clock                ? PTAP_WEIGHT_WALL
-                       : has_time && for_people && traits->has_cpu_time ? PTAP_WEIGHT_CPU
-                                                                        : PTAP_WEIGHT_SAMPLES;
+        view->weight = has_time && traits->is_wall_clock                  ? PTAP_WEIGHT_WALL
+                       : is_sampled && for_people && traits->has_cpu_time ? PTAP_WEIGHT_CPU
+                                                                          : PTAP_WEIGHT_SAMPLES;
     if ((view->weight == PTAP_WEIGHT_WAIT || view->weight == PTAP_WEIGHT_WALL) &&
         !traits->has_waits)
         return fail(error, ENODATA, PTAP_REASON_NO_WEIGHT,

@@ -108,6 +108,8 @@ int ptap_recorder_advise(struct ptap_recorder *recorder, struct ptap_error *erro
         if (all_advice[i](&note, recorder))
             result = ptap_notes_add(&recorder->notes, &note, error);
     }
+    if (result >= 0)
+        result = ptap_totals_advise(&recorder->store.time.totals, &recorder->notes, error);
     const struct ptap_error *note;
     for (size_t i = 0; result >= 0 && (note = ptap_stacks_note(recorder->store.stacks, i)); i++)
         result = ptap_notes_add(&recorder->notes, note, error);

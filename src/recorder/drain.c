@@ -1,4 +1,4 @@
-/* The draining thread. It opens no file and never waits for a disk, so that the rings keep room. */
+/* The draining thread. It opens no file outside /proc and /sys, so that the rings keep room. */
 #include "base/clock.h"
 #include "recorder/recorder.h"
 
@@ -10,6 +10,8 @@
 #define TICK (100 * NS_PER_MS)
 /* Far more than the kernel takes from stamping a record to showing it in a ring. */
 #define SETTLING_TIME (10 * NS_PER_MS)
+/* The longest that the watcher keeps the thread from the rings. */
+#define LONGEST_ABSENCE (2 * NS_PER_MS)
 
 /* What ended a pass over the rings. */
 enum outcome { TARGET_GONE, RINGS_EMPTY, BLOCK_FULL };
@@ -19,7 +21,10 @@ struct drain {
     uint64_t samples, latest_time;
     /* Every record up to the horizon has been seen. The candidate is the next horizon. */
     uint64_t horizon, candidate, candidate_settled;
-    uint64_t next_hand_over;
+    uint64_t handed_horizon, next_hand_over;
+    uint64_t passed_at;
+    uint64_t seen; /* On the records' clock, the start of the latest pass that emptied the rings. */
+    bool starts_at_exec;
 };
 
 static bool is_own_sample(const struct ptap_recorder *recorder, const struct ptap_record *record)
@@ -66,13 +71,14 @@ static int keep(struct drain *drain, const struct ptap_record *record, void *roo
     drain->latest_time = MAX(drain->latest_time, record->time);
     if (is_sample && ++drain->samples == recorder->store.sample_limit)
         recorder->schedule.is_over = true;
-    return 0;
+    return ptap_watcher_notice(&recorder->watcher, record, error);
 }
 
 /* Returns an `enum outcome`, or fails. */
 static int pass_over_rings(struct drain *drain, struct ptap_error *error)
 {
     struct ptap_recorder *recorder = drain->recorder;
+    drain->passed_at = monotonic_ns();
     for (void *room; (room = ptap_backlog_room(&recorder->backlog));) {
         const struct ptap_record *record;
         int result = ptap_sampler_next(recorder->sampler, &record, 0, error);
@@ -94,14 +100,51 @@ static void advance_horizon(struct drain *drain, uint64_t pass_began)
     drain->candidate_settled = monotonic_ns() + SETTLING_TIME;
 }
 
+/* Makes room for a record. Returns 1, or 0 if nothing is taken any more, or fails. */
+static int make_room(struct drain *drain, struct ptap_error *error)
+{
+    struct backlog *backlog = &drain->recorder->backlog;
+    int result = ptap_backlog_make_room(backlog);
+    if (result > 0 && !ptap_backlog_room(backlog)) {
+        ptap_backlog_hand_over(backlog, drain->handed_horizon);
+        result = ptap_backlog_make_room(backlog);
+    }
+    return result < 0 ? fail_memory(error) : result;
+}
+
+static int keep_entry(void *context, const struct time_entry *entry, struct ptap_error *error)
+{
+    struct drain *drain = context;
+    struct ptap_recorder *recorder = drain->recorder;
+    const int result = make_room(drain, error);
+    if (result <= 0)
+        return result;
+    ptap_time_entry_encode(entry, ptap_backlog_room(&recorder->backlog));
+    ptap_backlog_add(&recorder->backlog, entry->time);
+    drain->latest_time = MAX(drain->latest_time, entry->time);
+    if (monotonic_ns() - drain->passed_at < LONGEST_ABSENCE)
+        return 0;
+    struct ptap_error cause; /* Empty rings fill it in too. */
+    pthread_mutex_lock(&recorder->lock);
+    const int outcome = pass_over_rings(drain, &cause);
+    pthread_mutex_unlock(&recorder->lock);
+    if (outcome < 0)
+        *error = cause;
+    return MIN(outcome, 0);
+}
+
 static int sleep_until(const struct ptap_recorder *recorder, uint64_t time,
                        struct ptap_error *error)
 {
+    const struct ptap_sampler *switches = recorder->watcher.switches.sampler;
     struct pollfd fds[] = {{recorder->wake_fd, POLLIN},
-                           {ptap_sampler_fd(recorder->sampler), POLLIN}};
+                           {ptap_sampler_fd(recorder->sampler), POLLIN},
+                           {switches ? ptap_sampler_fd(switches) : -1, POLLIN}};
     const uint64_t now = monotonic_ns();
-    const int timeout = time > now ? (int)((time - now + NS_PER_MS - 1) / NS_PER_MS) : 0;
-    if (poll(fds, COUNT_OF(fds), timeout) < 0 && errno != EINTR)
+    const uint64_t span =
+        MIN(time > now ? time - now : 0, ptap_watcher_patience(&recorder->watcher));
+    const struct timespec timeout = {(time_t)(span / NS_PER_SECOND), (long)(span % NS_PER_SECOND)};
+    if (ppoll(fds, COUNT_OF(fds), &timeout, NULL) < 0 && errno != EINTR)
         return fail_errno(error, "cannot wait for samples");
     eventfd_t wake_ups;
     if (fds[0].revents)
@@ -113,29 +156,38 @@ static int sleep_until(const struct ptap_recorder *recorder, uint64_t time,
 static int step(struct drain *drain, struct ptap_error *error)
 {
     struct ptap_recorder *recorder = drain->recorder;
-    int result = ptap_backlog_make_room(&recorder->backlog);
+    struct watcher *watcher = &recorder->watcher;
+    const struct schedule *schedule = &recorder->schedule;
+    int result = make_room(drain, error);
     if (result <= 0)
-        return result < 0 ? fail_memory(error) : 0;
+        return result;
 
     pthread_mutex_lock(&recorder->lock);
-    const uint64_t began = monotonic_ns();
+    const uint64_t began = monotonic_ns(), seen = watcher_now(watcher);
     result = ptap_schedule_follow(&recorder->schedule, recorder->sampler, error);
-    const bool was_stopped = recorder->schedule.is_over;
-    if (result >= 0)
-        result = pass_over_rings(drain, error);
-    const uint64_t next_change =
-        recorder->schedule.is_over ? 0 : ptap_schedule_next_change(&recorder->schedule);
+    const bool was_stopped = schedule->is_over;
+    const bool is_sampling = schedule->is_sampling || (drain->starts_at_exec && !schedule->begin);
+    const int outcome = result < 0 ? result : pass_over_rings(drain, error);
+    const uint64_t next_change = schedule->is_over ? 0 : ptap_schedule_next_change(schedule);
     pthread_mutex_unlock(&recorder->lock);
-    if (result < 0 || result == TARGET_GONE || (result == RINGS_EMPTY && was_stopped))
-        return MIN(result, 0);
+    if (outcome < 0)
+        return outcome;
 
-    if (result == RINGS_EMPTY)
+    if (outcome != BLOCK_FULL) {
+        drain->seen = outcome == TARGET_GONE ? watcher_now(watcher) : seen;
         advance_horizon(drain, began);
-    if (result == BLOCK_FULL || began >= drain->next_hand_over) {
-        ptap_backlog_hand_over(&recorder->backlog, drain->horizon);
+    }
+    const bool is_last = outcome == TARGET_GONE || (outcome == RINGS_EMPTY && was_stopped);
+    watcher->own_tids[1] = recorder->storer.tid;
+    if ((result = ptap_watcher_step(watcher, drain->seen, is_sampling && !is_last, error)) < 0 ||
+        is_last)
+        return result;
+    if (outcome == BLOCK_FULL || began >= drain->next_hand_over) {
+        drain->handed_horizon = MIN(drain->horizon, watcher_horizon(watcher));
+        ptap_backlog_hand_over(&recorder->backlog, drain->handed_horizon);
         drain->next_hand_over = began + TICK;
     }
-    if (result == RINGS_EMPTY)
+    if (outcome == RINGS_EMPTY)
         result = sleep_until(recorder, MIN(next_change, drain->next_hand_over), error);
     return result < 0 ? result : 1;
 }
@@ -143,11 +195,13 @@ static int step(struct drain *drain, struct ptap_error *error)
 void *ptap_recorder_drain(void *context)
 {
     struct ptap_recorder *recorder = context;
-    recorder->drainer.tid = gettid();
-    struct drain drain = {.recorder = recorder};
+    struct watcher *watcher = &recorder->watcher;
+    watcher->own_tids[0] = recorder->drainer.tid = gettid();
+    struct drain drain = {recorder, .passed_at = monotonic_ns(),
+                          .starts_at_exec = watcher->is_counting};
     struct ptap_error error;
-    int result;
-    while ((result = step(&drain, &error)) > 0)
+    int result = ptap_watcher_start(watcher, keep_entry, &drain, &error);
+    while (result >= 0 && (result = step(&drain, &error)) > 0)
         continue;
 
     pthread_mutex_lock(&recorder->lock);

@@ -91,9 +91,9 @@ static int take_options(struct ptap_recorder_options *own,
 {
     int result;
     if ((result = ptap_options_copy(own, sizeof *own, given, "options", error)) < 0 ||
-        (result =
-             ptap_options_check_flags(own->flags, PTAP_RECORDER_PAUSED | PTAP_RECORDER_NO_NAMES,
-                                      "options.flags", error)) < 0 ||
+        (result = ptap_options_check_flags(
+             own->flags, PTAP_RECORDER_PAUSED | PTAP_RECORDER_NO_NAMES | PTAP_RECORDER_WALL,
+             "options.flags", error)) < 0 ||
         (result = ptap_options_check_flags(own->reserved | (uintptr_t)own->reserved_pointer, 0,
                                            "options.reserved", error)) < 0)
         return result;
@@ -122,6 +122,9 @@ static int assemble(struct ptap_recorder *recorder, const char *path, struct sin
     for (size_t i = 0; (note = ptap_sampler_note(recorder->sampler, i)); i++)
         if ((result = ptap_notes_add(&recorder->notes, note, error)) < 0)
             return result;
+    if ((result = ptap_watcher_open(&recorder->watcher, recorder->sampler, options,
+                                    &recorder->notes, error)) < 0)
+        return result;
     result = launch(recorder, &recorder->drainer, "perftap-drain", ptap_recorder_drain, error);
     return result < 0 ? result
                       : launch(recorder, &recorder->storer, "perftap-store", run_storer, error);
@@ -167,6 +170,7 @@ static bool is_inherited(const struct ptap_recorder *recorder)
 /* A forked child calls this too, so it touches nothing that a thread may have left half done. */
 static void close_descriptors(struct ptap_recorder *recorder)
 {
+    ptap_watcher_close_descriptors(&recorder->watcher);
     ptap_sampler_close(recorder->sampler);
     if (recorder->wake_fd >= 0)
         close(recorder->wake_fd);
@@ -186,6 +190,7 @@ void ptap_recorder_close(struct ptap_recorder *recorder)
     end_threads(recorder);
     ptap_file_sink_close(&recorder->file);
     ptap_store_close(&recorder->store);
+    ptap_watcher_free(&recorder->watcher);
     close_descriptors(recorder);
     ptap_backlog_free(&recorder->backlog);
     ptap_notes_free(&recorder->notes);
@@ -252,6 +257,11 @@ const struct ptap_recording_totals *ptap_recorder_totals(struct ptap_recorder *r
                                              .throttles = store->throttles,
                                              .throttled_time = PTAP_UNKNOWN,
                                              .size = store->sink->size};
+    const struct watcher *watcher = &recorder->watcher;
+    totals->cpu_time = watcher->is_open ? store->time.cpu : PTAP_UNKNOWN;
+    totals->unsampled_time = PTAP_UNKNOWN;
+    totals->blocked_time = watcher->takes_waits ? store->time.blocked : PTAP_UNKNOWN;
+    totals->runnable_time = watcher->takes_waits ? store->time.runnable : PTAP_UNKNOWN;
     pthread_mutex_lock(&recorder->lock);
     totals->time = ptap_schedule_time_sampled(&recorder->schedule);
     totals->paused = !recorder->schedule.is_sampling && !recorder->schedule.is_over;
@@ -319,6 +329,10 @@ int ptap_recorder_finish(struct ptap_recorder *recorder, struct ptap_error *erro
     settle_loss(recorder, failure->code ? NULL : failure);
     ptap_store_finish(&recorder->store, failure->code ? NULL : failure);
     recorder->totals.size = recorder->store.sink->size;
+    if (recorder->watcher.is_open) {
+        recorder->totals.cpu_time = recorder->store.time.cpu;
+        recorder->totals.unsampled_time = ptap_totals_unsampled(&recorder->store.time.totals);
+    }
     if (failure->code == 0)
         return ptap_recorder_advise(recorder, error);
     if (error)

@@ -8,6 +8,7 @@
 #include "recorder/file_sink.h"
 #include "recorder/schedule.h"
 #include "recorder/store.h"
+#include "recorder/watch/watcher.h"
 
 #include <perftap/recorder.h>
 #include <stdatomic.h>
@@ -32,6 +33,7 @@ struct ptap_recorder {
     struct ptap_sampler *sampler;
     struct schedule schedule;
 
+    struct watcher watcher; /* The draining thread's, while it runs. */
     struct backlog backlog;
     struct store store;    /* The storing thread's, while it runs. */
     struct file_sink file; /* The store's sink, unless the caller brought another. */

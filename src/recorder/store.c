@@ -69,6 +69,7 @@ int ptap_store_start(struct store *store, struct ptap_sampler *sampler, struct s
 {
     const struct header *header = &store->header;
     store->sink = sink;
+    ptap_timekeeper_start(&store->time, store->stacks);
     int result;
     if ((result = ptap_header_describe_sampler(&store->header, sampler, error)) < 0 ||
         (result = ptap_decoder_open(&store->decoder, NULL, error)) < 0 ||
@@ -76,6 +77,7 @@ int ptap_store_start(struct store *store, struct ptap_sampler *sampler, struct s
         return result;
     for (size_t i = 0; i < header->events.count; i++) {
         store->samples_kernel |= !header_event(header, i)->attr->exclude_kernel;
+        ptap_ledger_add_event(&store->time.ledger, header_event(header, i)->attr);
         if ((result = add_to_decoder(store->decoder, header, i, error)) < 0 ||
             (result = describe_stored_form(store, i, error)) < 0 ||
             (result = add_to_decoder(store->stored_decoder, header, i, error)) < 0)
@@ -88,6 +90,7 @@ void ptap_store_close(struct store *store)
 {
     ptap_decoder_close(store->stored_decoder);
     ptap_decoder_close(store->decoder);
+    ptap_timekeeper_free(&store->time);
     ptap_header_free(&store->header);
     ptap_stacks_close(store->stacks);
     free(store->held.items);
@@ -114,6 +117,9 @@ static int store_sample(struct store *store, const struct ptap_record *record,
     const int end = ptap_stacks_callchain(store->stacks, record, &callchain, &count, error);
     if (end < 0)
         return end;
+    int result = ptap_timekeeper_take_sample(&store->time, record, callchain, count, error);
+    if (result < 0)
+        return result;
     if (store->call_graph == PTAP_CALL_GRAPH_OFFLINE) {
         sample.callchain_count = count_kernel_part(&sample);
     } else {
@@ -123,8 +129,8 @@ static int store_sample(struct store *store, const struct ptap_record *record,
     struct ptap_record stored = *record;
     stored.as.sample = &sample;
     const size_t event = record->event == PTAP_NO_EVENT ? 0 : record->event;
-    int result = ptap_record_encode(&stored, header_event(&store->header, event)->attr,
-                                    store->buffer, sizeof store->buffer, error);
+    result = ptap_record_encode(&stored, header_event(&store->header, event)->attr, store->buffer,
+                                sizeof store->buffer, error);
     if (result < 0 || (result = ptap_store_pass_on(store, store->buffer, error)) < 0)
         return result;
     store->samples++;
@@ -141,8 +147,12 @@ int ptap_store_record(struct store *store, const void *bytes, struct ptap_error 
         return 0;
     const struct perf_event_header *header = bytes;
     const struct ptap_record *record;
-    int result = ptap_decoder_decode(store->decoder, bytes, header->size, &record, error);
-    if (result < 0)
+    int result;
+    if (header->type == OWN_RECORD_TYPE) {
+        result = ptap_timekeeper_take_entry(&store->time, bytes, store->buffer, error);
+        return result <= 0 ? result : ptap_store_pass_on(store, store->buffer, error);
+    }
+    if ((result = ptap_decoder_decode(store->decoder, bytes, header->size, &record, error)) < 0)
         return result;
     store->last_time = MAX(store->last_time, record->time);
     if (record->type == PERF_RECORD_SAMPLE)
@@ -152,7 +162,8 @@ int ptap_store_record(struct store *store, const void *bytes, struct ptap_error 
     if (record->type == PERF_RECORD_THROTTLE)
         store->throttles++;
     ptap_detachments_feed(&store->detachments, record);
-    if ((result = ptap_stacks_feed(store->stacks, record, error)) < 0 ||
+    if ((result = ptap_timekeeper_follow(&store->time, record, error)) < 0 ||
+        (result = ptap_stacks_feed(store->stacks, record, error)) < 0 ||
         (result = ptap_store_pass_on(store, bytes, error)) < 0)
         return result;
     return ptap_store_copied_text(store, record, error);
@@ -192,7 +203,9 @@ static int add_build_id(struct store *store, const struct ptap_module *module,
 
 int ptap_store_finish(struct store *store, struct ptap_error *error)
 {
-    int result = ptap_store_settle_names(store, error);
+    int result = ptap_ledger_settle(&store->time.ledger, error);
+    if (result >= 0)
+        result = ptap_store_settle_names(store, error);
     const struct ptap_module *module;
     for (size_t i = 0; result >= 0 && (module = ptap_stacks_module(store->stacks, i)); i++)
         result = add_build_id(store, module, error);

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "file/sink.h"
 #include "recorder/backlog.h"
+#include "recorder/time/timekeeper.h"
 #include "stacks/process/detachments.h"
 
 #include <perftap/decoder.h>
@@ -21,6 +22,7 @@ struct store {
     struct sink *sink;
     struct buffer held; /* Records that wait for the names that go before them. */
     struct detachments detachments;
+    struct timekeeper time;
     uint32_t call_graph;
     uint64_t sample_limit;
     bool samples_kernel;
@@ -38,7 +40,7 @@ int ptap_store_start(struct store *store, struct ptap_sampler *sampler, struct s
                      struct ptap_error *error);
 void ptap_store_close(struct store *store);
 
-/* Takes one of the sampler's records. They come in time order. */
+/* Takes one of the sampler's records, or the watcher's. They come in time order. */
 int ptap_store_record(struct store *store, const void *bytes, struct ptap_error *error);
 
 /* Stores a record of our own making, as if `event` had. An event that is not open makes none. */

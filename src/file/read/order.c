@@ -1,6 +1,7 @@
 #include "file/read/order.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/own_records.h"
 
 #include <stdlib.h>
 
@@ -8,6 +9,9 @@
 static uint64_t decode_time(struct order *order, const struct raw_record *raw, uint64_t previous)
 {
     const struct ptap_record *record;
+    struct cursor body;
+    if (own_time_body(raw->bytes, raw->type, raw->size, &body))
+        return cursor_u64(&body);
     if (ptap_decoder_decode(order->decoder, raw->bytes, raw->size, &record, NULL) < 0 ||
         !(record->fields & PERF_SAMPLE_TIME))
         return previous;
@@ -136,7 +140,9 @@ int ptap_order_fill(struct order *order, struct file_stream *stream, struct raw_
         if (unlikely(!stream_take(stream, raw))) {
             if ((result = ptap_file_stream_next(stream, raw, error)) <= 0)
                 return result;
-            if (raw->type == 0 || raw->type >= PTAP_RECORD_USER_TYPE_START)
+            struct cursor body;
+            if ((raw->type == 0 || raw->type >= PTAP_RECORD_USER_TYPE_START) &&
+                !own_time_body(raw->bytes, raw->type, raw->size, &body))
                 return 1;
         }
         const uint64_t time = time_of(order, raw, order->last_time);

@@ -1,16 +1,13 @@
 #include "live/open/target.h"
+#include "base/cgroup.h"
 #include "base/error.h"
-#include "base/kernel.h"
 #include "base/options.h"
 #include "base/sysfs.h"
 
 #include <limits.h>
-#include <linux/magic.h>
-#include <mntent.h>
 #include <perftap/text.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
@@ -100,53 +97,6 @@ static int resolve_pids(struct target *target, const struct ptap_target *given,
     return 0;
 }
 
-/* Returns a descriptor, or -1 if there is no cgroup at that path. */
-static int open_cgroup(const char *folder, const char *below)
-{
-    char path[PATH_MAX];
-    struct statfs system;
-    if ((size_t)snprintf(path, sizeof path, "%s/%s/.", folder, below) >= sizeof path)
-        return -1;
-    const int fd = ptap_kernel_open_path(path);
-    if (fd < 0 || (fstatfs(fd, &system) == 0 &&
-                   (system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC)))
-        return fd;
-    close(fd);
-    return -1;
-}
-
-/* The perf_event controller is in the unified hierarchy unless an old-style one has taken it. */
-static void find_cgroup_mount(char mount[PATH_MAX])
-{
-    FILE *mounts = ptap_sysfs_open_file("/proc/self/mounts");
-    if (!mounts)
-        return;
-    char line[2 * PATH_MAX];
-    for (struct mntent entry; getmntent_r(mounts, &entry, line, sizeof line);)
-        if ((strcmp(entry.mnt_type, "cgroup") == 0 && hasmntopt(&entry, "perf_event")) ||
-            (strcmp(entry.mnt_type, "cgroup2") == 0 && !mount[0]))
-            snprintf(mount, PATH_MAX, "%s", entry.mnt_dir);
-    fclose(mounts);
-}
-
-static int resolve_cgroup(struct target *target, const char *name, struct ptap_error *error)
-{
-    if (name[0] == '/' && (target->cgroup_fd = open_cgroup("", name + 1)) >= 0)
-        return 0;
-    char mount[PATH_MAX] = "";
-    find_cgroup_mount(mount);
-    if (!mount[0])
-        return fail(error, ENOENT, PTAP_REASON_NO_TARGET,
-                    "cannot find the cgroup '%s': no cgroups are mounted; run `sudo mount -t "
-                    "cgroup2 none /sys/fs/cgroup`",
-                    name);
-    if ((target->cgroup_fd = open_cgroup(mount, name)) < 0)
-        return fail(error, ENOENT, PTAP_REASON_NO_TARGET,
-                    "there is no cgroup '%s' below %s; /proc/PID/cgroup names a process's own",
-                    name, mount);
-    return 0;
-}
-
 static const char *contradiction_in(const struct ptap_target *given)
 {
     if (given->scope > PTAP_SCOPE_CGROUP)
@@ -178,7 +128,7 @@ int ptap_target_resolve(struct target *target, const struct ptap_target *given,
     if ((result = resolve_cpus(target, &copy, error)) < 0)
         return result;
     if (copy.cgroup)
-        return resolve_cgroup(target, copy.cgroup, error);
+        return MIN(target->cgroup_fd = ptap_cgroup_open(copy.cgroup, error), 0);
     return target_has_threads(target) ? resolve_pids(target, &copy, error) : 0;
 }
 

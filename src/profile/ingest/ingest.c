@@ -11,7 +11,7 @@ int ptap_ingest_check_memory(const struct ingest *ingest, size_t more, struct pt
     return ptap_check_profile_memory(
         more + ingest->source_memory + ptap_stacks_memory(ingest->stacks) +
             ptap_model_memory(ingest->model) + ptap_namer_memory(&ingest->namer) +
-            group_values_memory(&ingest->group_values),
+            group_values_memory(&ingest->group_values) + times_memory(&ingest->times),
         error);
 }
 
@@ -33,8 +33,13 @@ static inline __attribute__((always_inline)) int take_sample(struct ingest *inge
     struct model_event *event = &ingest->model->events.items[row];
     event->seen++;
 
-    const struct ptap_thread *names = NULL;
+    uint64_t cpu = event->is_clock ? period : event->measures_time ? event->interval : 0;
     int result;
+    if (ingest->times.follows_samples &&
+        (result = ptap_times_take_sample(ingest, record, event_index, &cpu, error)) < 0)
+        return result;
+
+    const struct ptap_thread *names = NULL;
     if (likely(event->is_wanted && record->time >= selection->start_time &&
                record->time <= selection->end_time &&
                selection_has_ids(selection, record->pid, record->tid)) &&
@@ -45,7 +50,6 @@ static inline __attribute__((always_inline)) int take_sample(struct ingest *inge
         return 0;
     }
 
-    const uint64_t cpu = event->is_clock ? period : event->measures_time ? event->interval : 0;
     struct sample sample = {
         .record = record,
         .time = record->time + ingest->time_shift,
@@ -135,7 +139,10 @@ static int follow(struct ingest *ingest, const struct ptap_record *record, struc
     facts->throttles += record->type == PERF_RECORD_THROTTLE;
     ptap_detachments_feed(&ingest->detachments, record);
     measure_event_names(ingest);
-    const int result = ptap_stacks_feed(ingest->stacks, record, error);
+    ptap_times_follow_events(ingest);
+    int result = ptap_times_follow(ingest, record, error);
+    if (result >= 0)
+        result = ptap_stacks_feed(ingest->stacks, record, error);
     return result < 0 ? result : ptap_ingest_check_memory(ingest, 0, error);
 }
 
@@ -158,19 +165,24 @@ static int take_record(struct sink *sink, const struct ptap_record *record,
                                                          : weigh_ready_samples(ingest, error);
 }
 
-int ptap_ingest_add_time(struct ingest *ingest, const struct time_span *span,
-                         struct ptap_error *error)
+static uint64_t selected_amount(struct selection *selection, const struct time_span *span,
+                                uint64_t start, uint64_t end)
 {
-    struct selection *selection = &ingest->selection;
-    const uint64_t start = MAX(span->start, selection->start_time);
-    const uint64_t end = MIN(span->end, selection->end_time);
     if (start > end || !selection_has_ids(selection, span->pid, span->tid) ||
         !selection_has_thread(selection, span->names.name))
         return 0;
-    uint64_t amount = MIN(span->amount, INT64_MAX);
-    if (end - start < span->end - span->start)
-        amount =
-            (uint64_t)((double)amount * (double)(end - start) / (double)(span->end - span->start));
+    const uint64_t amount = MIN(span->amount, INT64_MAX);
+    return end - start < span->end - span->start
+               ? (uint64_t)((double)amount * (double)(end - start) /
+                            (double)(span->end - span->start))
+               : amount;
+}
+
+int ptap_ingest_add_time(struct ingest *ingest, struct time_span *span, struct ptap_error *error)
+{
+    const uint64_t start = MAX(span->start, ingest->selection.start_time);
+    const uint64_t end = MIN(span->end, ingest->selection.end_time);
+    const uint64_t amount = span->amount = selected_amount(&ingest->selection, span, start, end);
     if (amount == 0)
         return 0;
 
@@ -186,10 +198,9 @@ int ptap_ingest_add_time(struct ingest *ingest, const struct time_span *span,
         .event = NO_ROW,
         .stack = span->stack,
     };
-    const uint32_t marker = ptap_namer_marker(&ingest->namer, span->kind, span->name);
-    if (marker == NO_ROW || (sample.thread = namer_thread(&ingest->namer, &sample)) == NO_ROW)
+    if ((sample.thread = namer_thread(&ingest->namer, &sample)) == NO_ROW)
         return fail_memory(error);
-    return ptap_ingest_weigh_span(ingest, &sample, marker, error);
+    return ptap_ingest_weigh_span(ingest, &sample, span, error);
 }
 
 int ptap_ingest_settle(struct ingest *ingest, struct ptap_error *error)
@@ -207,6 +218,7 @@ static int start_ingest(struct sink *sink, const struct header *header, struct p
     struct ingest *ingest = (struct ingest *)sink;
     const int result = ptap_selection_start(&ingest->selection, header, error);
     measure_event_names(ingest);
+    ptap_times_follow_events(ingest);
     return result;
 }
 
@@ -231,7 +243,9 @@ static int finish_ingest(struct sink *sink, struct ptap_error *error)
 {
     struct ingest *ingest = (struct ingest *)sink;
     ptap_deferred_give_up(&ingest->deferred);
-    const int result = weigh_ready_samples(ingest, error);
+    int result = weigh_ready_samples(ingest, error);
+    if (result >= 0)
+        result = ptap_times_finish(ingest, error);
     free(ingest->recent);
     ingest->recent = NULL;
     if (!ingest->namer.places)
@@ -247,6 +261,9 @@ int ptap_ingest_open(struct ingest *ingest, struct model *model,
         (struct sink){start_ingest, take_record, take_build_id, check_ingest, finish_ingest};
     ingest->model = model;
     ingest->no_kernel = options->flags & PTAP_PROFILE_NO_KERNEL;
+    ingest->times.are_wanted =
+        !(options->flags & PTAP_PROFILE_PERIODS) &&
+        (options->weight == PTAP_WEIGHT_DEFAULT || is_time_weight(options->weight));
     struct ptap_stacks_options wanted = *stacks;
     wanted.size = sizeof wanted;
     wanted.flags |= (options->detail == PTAP_BY_LINE ? PTAP_STACKS_LINES : 0U) |
@@ -278,6 +295,7 @@ void ptap_ingest_close(struct ingest *ingest)
     free(ingest->locations.items);
     free(ingest->last_path.items);
     ptap_deferred_free(&ingest->deferred);
+    ptap_times_free(&ingest->times);
     ptap_group_values_free(&ingest->group_values);
     ptap_namer_clear(&ingest->namer);
     ptap_selection_close(&ingest->selection);

@@ -7,6 +7,7 @@
 #include "profile/ingest/group_values.h"
 #include "profile/ingest/namer.h"
 #include "profile/ingest/selection.h"
+#include "profile/ingest/times.h"
 #include "stacks/process/detachments.h"
 
 struct recent;
@@ -34,6 +35,7 @@ struct ingest {
     struct deferred deferred;
     struct namer namer;
     struct detachments detachments;
+    struct times times;
     size_t events_measured;
 
     /* weigh.c */
@@ -70,10 +72,12 @@ struct time_span {
     enum ptap_profiled_frame_kind kind;
     const char *name;
     const struct ptap_stack *stack; /* The frames around that one, or NULL. */
+    /* The kernel's functions between the two, from the innermost on. Each ends in a NUL. */
+    const char *kernel_names;
+    size_t kernel_names_size;
 };
 
-/* Adds as much of a span as passes the filters. */
-int ptap_ingest_add_time(struct ingest *ingest, const struct time_span *span,
-                         struct ptap_error *error);
+/* Adds as much of a span as passes the filters, and lowers its `amount` to that. */
+int ptap_ingest_add_time(struct ingest *ingest, struct time_span *span, struct ptap_error *error);
 
 #endif

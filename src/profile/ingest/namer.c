@@ -1,5 +1,6 @@
 #include "profile/ingest/namer.h"
 #include "profile/views/label.h"
+#include "stacks/stacks.h"
 
 #include <inttypes.h>
 
@@ -184,6 +185,23 @@ uint32_t ptap_namer_marker(struct namer *namer, enum ptap_profiled_frame_kind ki
     const bool added = function.module != NO_ROW && line.function != NO_ROW &&
                        array_push(&model->lines, line) && array_push(&model->locations, location);
     return added ? settle_marker(namer, (uintptr_t)kept) : NO_ROW;
+}
+
+/* It shares its row with the same function in samples. The key is unlike any marker's. */
+uint32_t ptap_namer_kernel_function(struct namer *namer, const char *name)
+{
+    struct model *model = namer->model;
+    const char *kept = ptap_keep_text(&model->strings, name);
+    const uint64_t key = ~(uint64_t)(uintptr_t)kept, known = map_get(&namer->markers, key);
+    if (known || !kept)
+        return (uint32_t)(known - 1);
+    const struct ptap_frame frame = {&namer->stacks->kernel.module->view, kept, kept,
+                                     .function_id = function_id_of_name(kept, 0)};
+    const uint32_t row = (uint32_t)model->locations.count;
+    const bool added = array_push(&model->locations, (struct model_location){0}) &&
+                       name_location(namer, row, &frame) &&
+                       ptap_map_put(&namer->markers, key, row + UINT64_C(1));
+    return added ? row : NO_ROW;
 }
 
 uint32_t ptap_namer_add_thread(struct namer *namer, struct model_thread thread)

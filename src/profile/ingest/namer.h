@@ -33,6 +33,8 @@ uint32_t ptap_namer_add_thread(struct namer *namer, struct model_thread thread);
 /* The location of a synthetic frame, such as "[cut short]". */
 uint32_t ptap_namer_marker(struct namer *namer, enum ptap_profiled_frame_kind kind,
                            const char *name);
+/* The location of one of the kernel's functions, of which only the name is known. */
+uint32_t ptap_namer_kernel_function(struct namer *namer, const char *name);
 
 static inline uint32_t namer_location(struct namer *namer, uint32_t frame_number, bool is_in_kernel)
 {

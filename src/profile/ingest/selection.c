@@ -1,5 +1,6 @@
 #include "profile/ingest/selection.h"
 #include "base/clock.h"
+#include "recorder/time/ledger.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -179,12 +180,15 @@ static bool is_other_part(const struct selection *selection, const struct model_
 static void describe(struct model_event *event, const struct perf_event_attr *attr)
 {
     event->interval = attr->freq && attr->sample_freq ? NS_PER_SECOND / attr->sample_freq : 0;
-    event->is_clock =
-        attr->type == PERF_TYPE_SOFTWARE &&
-        (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
-    event->measures_time =
-        event->is_clock || (event->interval > 0 && attr->type == PERF_TYPE_HARDWARE &&
-                            (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES);
+    event->is_clock = ptap_event_is_clock(attr);
+    event->measures_time = event->is_clock || ptap_time_of_sample(attr) > 0;
+}
+
+bool ptap_selection_wants(const struct selection *selection,
+                          const struct ptap_recorded_event *event)
+{
+    return !selection->event_name ||
+           (event && match_event(event, selection->event_name) == selection->best_match);
 }
 
 static uint32_t add_row(struct selection *selection, uint32_t index, const char *own_name)
@@ -195,7 +199,7 @@ static uint32_t add_row(struct selection *selection, uint32_t index, const char 
     struct model_event event = {
         .name = own_name,
         .index = index,
-        .is_wanted = !asked || (recorded && match_event(recorded, asked) == selection->best_match),
+        .is_wanted = ptap_selection_wants(selection, recorded),
     };
     if (recorded)
         describe(&event, recorded->attr);

@@ -43,6 +43,9 @@ static inline uint32_t event_slot(uint32_t index)
     return index + 1;
 }
 
+/* `event` may be NULL. */
+bool ptap_selection_wants(const struct selection *selection,
+                          const struct ptap_recorded_event *event);
 uint32_t ptap_selection_add_event(struct selection *selection, uint32_t index);
 
 /* Returns the model's row for the recording's event at `index`, or NO_ROW when out of memory. */

@@ -33,8 +33,21 @@ static bool add_marker(struct ingest *ingest, enum ptap_profiled_frame_kind kind
     return add_location(ingest, ptap_namer_marker(&ingest->namer, kind, name));
 }
 
-/* Fills `ingest->locations`. `marker` is the innermost, or NO_ROW. False when out of memory. */
-static bool locate(struct ingest *ingest, const struct ptap_stack *stack, uint32_t marker)
+static bool add_span_frames(struct ingest *ingest, const struct time_span *span)
+{
+    for (size_t size = ingest->no_kernel ? 0 : span->kernel_names_size; size > 0;) {
+        const char *before = memrchr(span->kernel_names, '\0', size - 1);
+        const char *name = before ? before + 1 : span->kernel_names;
+        if (*name && !add_location(ingest, ptap_namer_kernel_function(&ingest->namer, name)))
+            return false;
+        size = (size_t)(name - span->kernel_names);
+    }
+    return add_marker(ingest, span->kind, span->name);
+}
+
+/* Fills `ingest->locations`. `span` is NULL for a sample. False when out of memory. */
+static bool locate(struct ingest *ingest, const struct ptap_stack *stack,
+                   const struct time_span *span)
 {
     const size_t count = stack ? stack->count : 0, left_out = frames_left_out(ingest, stack);
     ingest->locations.count = 0;
@@ -45,8 +58,8 @@ static bool locate(struct ingest *ingest, const struct ptap_stack *stack, uint32
         if (!add_location(
                 ingest, namer_location(&ingest->namer, stack->frames[i], i < stack->kernel_count)))
             return false;
-    if (marker != NO_ROW)
-        return add_location(ingest, marker);
+    if (span)
+        return add_span_frames(ingest, span);
     if (count > left_out)
         return true;
     return left_out > 0 ? add_marker(ingest, PTAP_PROFILE_FRAME_KERNEL, "[kernel]")
@@ -79,9 +92,10 @@ static uint32_t end_of(const struct sample *sample)
     return sample->stack ? sample->stack->end : PTAP_STACK_NOT_TAKEN;
 }
 
-static uint32_t find_entry(struct ingest *ingest, const struct sample *sample, uint32_t marker)
+static uint32_t find_entry(struct ingest *ingest, const struct sample *sample,
+                           const struct time_span *span)
 {
-    const uint32_t node = locate(ingest, sample->stack, marker) ? find_node(ingest) : NO_ROW;
+    const uint32_t node = locate(ingest, sample->stack, span) ? find_node(ingest) : NO_ROW;
     const struct model_entry entry = {sample->event, sample->thread, node, end_of(sample)};
     return node == NO_ROW ? NO_ROW : model_add_entry(ingest->model, entry);
 }
@@ -100,10 +114,10 @@ static int add_to_entry(struct ingest *ingest, const struct sample *sample, uint
                                                 : fail_memory(error);
 }
 
-static int hand_to_visitor(struct ingest *ingest, const struct sample *sample, uint32_t marker,
-                           struct ptap_error *error)
+static int hand_to_visitor(struct ingest *ingest, const struct sample *sample,
+                           const struct time_span *span, struct ptap_error *error)
 {
-    if (!locate(ingest, sample->stack, marker))
+    if (!locate(ingest, sample->stack, span))
         return fail_memory(error);
     const int result = ptap_ingest_settle(ingest, error);
     if (result < 0)
@@ -122,14 +136,14 @@ static int hand_to_visitor(struct ingest *ingest, const struct sample *sample, u
     return ingest->visit(&located, ingest->context, error);
 }
 
-int ptap_ingest_weigh_span(struct ingest *ingest, struct sample *sample, uint32_t marker,
-                           struct ptap_error *error)
+int ptap_ingest_weigh_span(struct ingest *ingest, struct sample *sample,
+                           const struct time_span *span, struct ptap_error *error)
 {
     const int result = count_frames(ingest, sample->stack ? sample->stack->count + 1 : 1, error);
     if (result < 0)
         return result;
-    return ingest->visit ? hand_to_visitor(ingest, sample, marker, error)
-                         : add_to_entry(ingest, sample, find_entry(ingest, sample, marker), error);
+    return ingest->visit ? hand_to_visitor(ingest, sample, span, error)
+                         : add_to_entry(ingest, sample, find_entry(ingest, sample, span), error);
 }
 
 int ptap_ingest_weigh(struct ingest *ingest, struct sample sample, struct recent_place place,
@@ -145,8 +159,8 @@ int ptap_ingest_weigh(struct ingest *ingest, struct sample sample, struct recent
             return ptap_deferred_hold(&ingest->deferred, &sample, error);
     }
     if (ingest->visit)
-        return hand_to_visitor(ingest, &sample, NO_ROW, error);
-    const uint32_t row = find_entry(ingest, &sample, NO_ROW);
+        return hand_to_visitor(ingest, &sample, NULL, error);
+    const uint32_t row = find_entry(ingest, &sample, NULL);
     if (place.slot != NO_ROW && row != NO_ROW) {
         const struct recent_key key = recent_key_of(&sample);
         recent_add(ingest->recent, place.slot, &key, sample.record->as.sample->callchain, (int)row);

@@ -13,9 +13,9 @@ struct recent_place {
 /* Adds a sample, unwinding it if it has no stack yet. If its stack is deferred, it is held back. */
 int ptap_ingest_weigh(struct ingest *ingest, struct sample sample, struct recent_place place,
                       struct ptap_error *error);
-/* Adds a span, with `marker` as its innermost location. */
-int ptap_ingest_weigh_span(struct ingest *ingest, struct sample *sample, uint32_t marker,
-                           struct ptap_error *error);
+/* Adds a span, which `sample` has the weights and the thread of. */
+int ptap_ingest_weigh_span(struct ingest *ingest, struct sample *sample,
+                           const struct time_span *span, struct ptap_error *error);
 /* Unwinds a record, within the limit on memory. */
 int ptap_ingest_unwind(struct ingest *ingest, const struct ptap_record *record,
                        const struct ptap_stack **stack, struct ptap_error *error);

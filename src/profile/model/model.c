@@ -20,15 +20,25 @@ const char *ptap_keep_format(struct arena *strings, const char *format, ...)
     return ptap_keep_text(strings, text);
 }
 
-uint32_t ptap_model_first_event(const struct model *model)
+static uint32_t first_event(const struct model *model, bool of_time)
 {
     const struct model_event *events = model->events.items;
     uint32_t first = NO_ROW;
     for (uint32_t i = 0; i < model->events.count; i++)
-        if (events[i].total.samples > 0 &&
+        if (events[i].total.samples > 0 && (events[i].measures_time || !of_time) &&
             (first == NO_ROW || events[i].index < events[first].index))
             first = i;
     return first;
+}
+
+uint32_t ptap_model_first_event(const struct model *model)
+{
+    return first_event(model, false);
+}
+
+uint32_t ptap_model_time_event(const struct model *model)
+{
+    return first_event(model, true);
 }
 
 size_t ptap_model_memory(const struct model *model)

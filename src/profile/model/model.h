@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "profile/model/table.h"
+#include "recorder/time/totals.h"
 
 #include <perftap/profile.h>
 
@@ -105,6 +106,9 @@ struct model_facts {
     uint64_t first_skipped, last_skipped; /* The times of samples that the filters left out. */
     uint64_t windows_start, windows_end;  /* The time that windows cover of the range, or 0. */
     struct weights unsampled;             /* The sum of the entries that have no event. */
+    struct time_totals time;              /* The same by cause. Its `sampled` is not kept. */
+    uint64_t stackless_switches; /* Nanoseconds blocked after a switch that has no sample. */
+    uint64_t endless_waits, damaged_times; /* How many of each are left out. */
 };
 
 /* What stays the same from one snapshot to the next. */
@@ -197,6 +201,8 @@ static inline uint32_t model_add_entry(struct model *model, struct model_entry e
 
 /* Returns the recording's first event of which samples were taken, or NO_ROW. */
 uint32_t ptap_model_first_event(const struct model *model);
+/* The same among the events whose samples stand for CPU time. */
+uint32_t ptap_model_time_event(const struct model *model);
 
 size_t ptap_model_memory(const struct model *model);
 /* Fails if `memory`, which is that of a model and all that is held beside it, is past the limit. */

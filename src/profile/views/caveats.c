@@ -22,7 +22,11 @@ static bool say_why_empty(struct ptap_error *note, const struct caveat_subject *
     for (size_t i = 0; i < model->events.count; i++)
         seen += model->events.items[i].is_wanted ? model->events.items[i].seen : 0;
     const uint64_t first = model->facts.first_skipped, last = model->facts.last_skipped;
-    if (model->events.count == 0)
+    if (model->events.count == 0 && model->facts.unsampled.cpu > 0)
+        ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
+                       "the recording has no samples, though its threads ran for %s",
+                       ptap_label_time(model->facts.unsampled.cpu).text);
+    else if (model->events.count == 0)
         ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
                        "the recording has no samples; the target may have been idle, or too brief "
                        "for the sampling rate");
@@ -126,16 +130,81 @@ static bool tell_of_nameless_jit(struct ptap_error *note, const struct caveat_su
     return has_jit;
 }
 
+static bool weighs_waits(const struct caveat_subject *subject)
+{
+    return subject->weight == PTAP_WEIGHT_DEFAULT
+               ? subject->model->traits.is_wall_clock
+               : subject->weight == PTAP_WEIGHT_WAIT || subject->weight == PTAP_WEIGHT_WALL;
+}
+
+static bool offer_waits(struct ptap_error *note, const struct caveat_subject *subject)
+{
+    const uint64_t wait = subject->model->facts.unsampled.wait;
+    ptap_error_set(note, 0, PTAP_REASON_OTHER_WEIGHT, 0,
+                   "the recording's context switches also tell where its threads waited for %s, "
+                   "which a count of samples does not show",
+                   ptap_label_time(wait).text);
+    return wait > 0 && subject->weight == PTAP_WEIGHT_DEFAULT && !weighs_waits(subject);
+}
+
+static bool tell_of_stackless_switches(struct ptap_error *note,
+                                       const struct caveat_subject *subject)
+{
+    enum { ONE_IN = 20 };
+    const struct model_facts *facts = &subject->model->facts;
+    ptap_error_set(note, 0, PTAP_REASON_UNSAMPLED_TIME, 0,
+                   "some waits have no stack, since no sample was taken at their context switch; "
+                   "record the waiting threads, or sample each context switch");
+    return weighs_waits(subject) && facts->stackless_switches > facts->unsampled.wait / ONE_IN;
+}
+
+static bool tell_of_endless_waits(struct ptap_error *note, const struct caveat_subject *subject)
+{
+    const uint64_t count = subject->model->facts.endless_waits;
+    ptap_error_set(note, 0, PTAP_REASON_UNSAMPLED_TIME, 0,
+                   "the recording does not say when %s of its waits ended, so they are left out; "
+                   "that takes switch records, with none lost",
+                   ptap_label_number(count).text);
+    return weighs_waits(subject) && count > 0;
+}
+
+static bool tell_of_damaged_times(struct ptap_error *note, const struct caveat_subject *subject)
+{
+    const uint64_t count = subject->model->facts.damaged_times;
+    ptap_error_set(note, EBADMSG, PTAP_REASON_UNSAMPLED_TIME, 0,
+                   "%s of the recording's records of threads' time are damaged, and left out",
+                   ptap_label_number(count).text);
+    return count > 0;
+}
+
+/* A count of samples misleads most where much time has none, so every weight gets these. */
+static int advise_on_time(struct notes *notes, const struct caveat_subject *subject,
+                          struct ptap_error *error)
+{
+    const struct model *model = subject->model;
+    const uint32_t row = ptap_model_time_event(model);
+    struct time_totals totals = model->facts.time;
+    totals.sampled = row != NO_ROW ? model->events.items[row].total.cpu : 0;
+    if (subject->weight == PTAP_WEIGHT_WAIT || (subject->shown != NO_ROW && subject->shown != row))
+        memset(totals.unsampled, 0, sizeof totals.unsampled);
+    if (!weighs_waits(subject))
+        totals.unreadable = totals.unseen = 0;
+    return ptap_totals_advise(&totals, notes, error);
+}
+
 int ptap_caveats_note(struct notes *notes, const struct caveat_subject *subject,
                       struct ptap_error *error)
 {
-    static caveat *const caveats[] = {say_why_empty,      name_other_events,  tell_of_loss,
-                                      tell_of_throttling, tell_of_cut_stacks, tell_of_nameless_jit};
+    static caveat *const caveats[] = {
+        say_why_empty,         name_other_events,     tell_of_loss, tell_of_throttling,
+        tell_of_cut_stacks,    tell_of_nameless_jit,  offer_waits,  tell_of_stackless_switches,
+        tell_of_endless_waits, tell_of_damaged_times,
+    };
     int result = 0;
     for (size_t i = 0; result >= 0 && i < COUNT_OF(caveats); i++) {
         struct ptap_error note;
         if (caveats[i](&note, subject))
             result = ptap_notes_add(notes, &note, error);
     }
-    return result;
+    return result < 0 ? result : advise_on_time(notes, subject, error);
 }

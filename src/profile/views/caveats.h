@@ -9,6 +9,7 @@ struct caveat_subject {
     const struct model *model; /* All its locations have their names. */
     uint32_t shown; /* The one event in the output, or NO_ROW if it has every sample taken. */
     const char *asked_event; /* The name that the caller gave, or NULL. */
+    uint32_t weight;         /* As the caller gave it. */
 };
 
 int ptap_caveats_note(struct notes *notes, const struct caveat_subject *subject,
