@@ -73,6 +73,8 @@ enum {
     LIMIT_KEPT_BYTES = 1 << 27,        /* and their bytes. */
     LIMIT_JIT_SYMBOLS = 1 << 21,       /* In one process. Later ones are left out, with a note. */
     LIMIT_SYMBOL_NAME = 16384,         /* Bytes of a JIT or demangled name. */
+    LIMIT_PACKAGE_INDEX = 1 << 26,     /* Bytes of the index of a .dwp file. */
+    LIMIT_PACKAGE_UNITS = 1 << 17,     /* Units that are read from one .dwp file. */
     LIMIT_SCOPE_DEPTH = 256, /* Nested scopes in debug information. Deeper ones are left out. */
 };
 

@@ -70,6 +70,7 @@ foreach(name ranges
              process/kernel process/processes
              symbols/frames symbols/function_offset symbols/go symbols/jit
              symbols/mini_debug_info
+             symbols/dwarf/debug_info symbols/dwarf/dropped
              unwind/architectures unwind/callchain unwind/unwind)
   perftap_profile_test(${name} LIBRARIES stacks_scene)
 endforeach()

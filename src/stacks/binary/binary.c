@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "stacks/files.h"
+#include "stacks/symbols/dwarf/debug_info.h"
 #include "stacks/symbols/go/program.h"
 
 #include <elfutils/libdwelf.h>
@@ -106,8 +107,6 @@ static uint64_t size_in_memory(const struct section *section)
         return section->header.sh_size;
     if (section->header.sh_flags & SHF_COMPRESSED && gelf_getchdr(section->handle, &compression))
         return compression.ch_size;
-    if (starts_with(section->name, ".zdebug"))
-        return (uint64_t)MAX(dwelf_scn_gnu_compressed_size(section->handle), 0);
     return section->header.sh_size;
 }
 
@@ -246,6 +245,7 @@ void ptap_binary_take_file(struct binary *binary, struct binary *equal)
     /* The new file may give what the old one could not, and may have a debug file beside it. */
     for (size_t part = 0; part < PART_COUNT; part++)
         binary->tried[part] = binary->parts[part];
+    ptap_debug_info_retry(binary->debug_info);
     if (!binary->debug && strcmp(old_path, equal->path) != 0)
         binary->debug_sought = false;
     binary->path = equal->path;
@@ -277,13 +277,11 @@ void ptap_binary_close(struct binary *binary)
         return;
     ptap_ranges_free(&binary->code);
     ptap_ranges_free(&binary->stubs);
-    ptap_ranges_free(&binary->units);
-    ptap_ranges_free(&binary->scopes);
     free(binary->symbols.list.items);
     free(binary->stub_symbols.list.items);
     dwarf_cfi_end(binary->eh_frame);
     ptap_go_program_free(binary->go);
-    dwarf_end(binary->dwarf);
+    ptap_debug_info_free(binary->debug_info);
     for (size_t part = 0; part < PART_COUNT; part++)
         elf_end(binary->parts[part]);
     if (binary->fd >= 0)

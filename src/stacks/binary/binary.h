@@ -29,7 +29,7 @@ struct build_id_text {
 };
 
 /* The parts that are read apart. Each has a libelf handle, which owns the bytes that it read. */
-enum part { PART_HEADERS, PART_EH_FRAME, PART_SYMBOLS, PART_STUBS, PART_DWARF, PART_COUNT };
+enum part { PART_HEADERS, PART_EH_FRAME, PART_SYMBOLS, PART_STUBS, PART_COUNT };
 
 /* A section that is kept in memory as the file has it. */
 struct raw_section {
@@ -62,7 +62,7 @@ struct binary {
     bool keeps_fd;  /* So that it can still be read once it is deleted. */
     bool has_path;  /* Otherwise it is a copy in memory, and `path` is only its name. */
     bool tried[PART_COUNT];
-    bool debug_sought, go_sought, units_indexed;
+    bool debug_sought, go_sought;
 
     bool has_symtab, has_debug_frame, has_debug_info;
     struct build_id build_id;
@@ -81,11 +81,8 @@ struct binary {
     Dwarf_CFI *eh_frame;
     struct raw_section eh_frame_index, exidx, extab;
     struct symbols symbols, stub_symbols;
-    struct go_program *go; /* Once `go_sought`, if it has Go code. */
-    Dwarf *dwarf;
-    Dwarf_CFI *debug_frame;
-    struct ranges units; /* Addresses to compilation units, once `units_indexed`. */
-    struct ranges scopes;
+    struct go_program *go;         /* Once `go_sought`, if it has Go code. */
+    struct debug_info *debug_info; /* Once some of its DWARF was asked for. */
 };
 
 /* Takes over `fd`, even when it fails. Gives -ENOEXEC for a file that is not ELF. */

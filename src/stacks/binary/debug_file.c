@@ -1,5 +1,6 @@
 /* Finds a binary's separate debug information, in local folders alone. */
 #include "stacks/binary/search.h"
+#include "stacks/symbols/dwarf/debug_info.h"
 
 #include <zlib.h>
 
@@ -125,21 +126,24 @@ int ptap_locate_lone_debug_file(struct ptap_stacks *stacks, struct module *modul
     return search.trouble == ENOMEM ? -ENOMEM : 0;
 }
 
-static bool has_build_id(const struct search *search, struct binary *candidate)
+static bool is_shared_file(const struct search *search, struct binary *candidate)
 {
-    return ptap_build_id_matches(search->id, &candidate->build_id);
+    const struct build_id id = ptap_shared_file_id(candidate);
+    return ptap_build_id_matches(search->id, &id);
 }
 
 int ptap_locate_shared_debug_file(struct ptap_stacks *stacks, struct binary *binary,
                                   const char *name, const struct build_id *id,
                                   struct binary **shared)
 {
-    struct search search = {stacks, has_build_id, .stripped = binary, .id = id};
+    struct search search = {stacks, is_shared_file, .stripped = binary, .id = id};
     struct path folder;
     if (name[0] == '/')
         ptap_search_path(&search, "%.*s%s", (int)binary->root_length, binary->path, name);
     else
         ptap_search_path(&search, "%s%s", folder_of(&folder, binary->path), name);
+    for (size_t i = 0; i < stacks->debug_dirs.count; i++)
+        ptap_search_path(&search, "%s/%s", stacks->debug_dirs.items[i], basename(name));
     try_debug_dirs(&search, "");
     *shared = search.found;
     return search.trouble == ENOMEM ? -ENOMEM : 0;

@@ -44,9 +44,6 @@ struct ptap_frame *ptap_frame_inline(struct ptap_stacks *stacks, struct ptap_fra
 /* mini_debug_info.c: adds to the binary's `symbols`, or sets its `read_error`. */
 void ptap_binary_read_packed_symbols(struct binary *binary);
 
-/* source.c */
-int ptap_binary_read_dwarf(struct ptap_stacks *stacks, struct binary *binary);
-
 /*
  * Each adds a line to a named frame, and puts the functions that are inlined there in front of it.
  * The first reads DWARF, and the second Go's own table.

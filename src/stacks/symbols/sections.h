@@ -11,7 +11,8 @@ struct contents {
     size_t size;
 };
 
-/* Finds a section that has bytes in the file. ".debug_x" also finds ".zdebug_x". */
+/* Whether a section has this name, and bytes in the file. ".debug_x" also means ".zdebug_x". */
+bool ptap_section_is(const struct section *section, const char *name);
 bool ptap_section_find(const struct binary *binary, const char *name, struct section *section);
 
 /*
@@ -20,7 +21,12 @@ bool ptap_section_find(const struct binary *binary, const char *name, struct sec
  */
 bool ptap_section_load(struct binary *binary, const struct section *section, uint64_t *room,
                        struct contents *contents);
-/* Likewise for any bytes of the file, as they are. */
+/* The two halves of that, for a caller that has its own place for the bytes. */
+bool ptap_section_measure(struct binary *binary, const struct section *section, uint64_t *room,
+                          size_t *size);
+bool ptap_section_read(struct binary *binary, const struct section *section, uint8_t *bytes,
+                       size_t size);
+/* As ptap_section_load() for any bytes of the file, as they are. */
 bool ptap_contents_read(struct binary *binary, uint64_t offset, uint64_t size, uint64_t *room,
                         struct contents *contents);
 
@@ -35,8 +41,7 @@ static inline size_t binary_word_size(const struct binary *binary)
     return gelf_getclass(binary->parts[PART_HEADERS]) == ELFCLASS32 ? 4 : 8;
 }
 
-/* Returns a cursor from `offset` to the end of another, which has failed if that is past its end.
- */
+/* Returns a cursor from `offset` to the end of another. It has failed if that is past the end. */
 static inline struct cursor cursor_from(struct cursor whole, uint64_t offset)
 {
     cursor_bytes(&whole, offset);

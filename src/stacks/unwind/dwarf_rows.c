@@ -1,5 +1,6 @@
 /* The rows of .eh_frame and .debug_frame, which libdw reads. */
 #include "stacks/stacks.h"
+#include "stacks/symbols/dwarf/debug_info.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
@@ -94,8 +95,10 @@ int ptap_row_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t ad
     struct binary *holder = binary->has_debug_frame ? binary : binary->debug;
     if (!holder || !holder->has_debug_frame)
         return 0;
-    if ((result = ptap_binary_read_dwarf(stacks, holder)) == 0)
-        row_in(binary->arch, dwarf_getelf(holder->dwarf), holder->debug_frame, address, row);
+    Dwarf_CFI *table;
+    Elf *elf;
+    if ((result = ptap_debug_frame(stacks, holder, &table, &elf)) == 0)
+        row_in(binary->arch, elf, table, address, row);
     return result;
 }
 

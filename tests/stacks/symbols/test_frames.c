@@ -53,17 +53,6 @@ TEST(a_separate_debug_file_gives_the_same)
     assert_has_inlines_and_lines("./s");
 }
 
-TEST(a_file_that_dwz_made_is_found_and_a_fifo_in_its_place_is_not_opened)
-{
-    if (system("command -v dwz >/dev/null") != 0)
-        skip_because("dwz is not installed");
-    shell(format("cp %s a && cp a b && dwz -m shared a b", program("plain")));
-    assert_has_inlines_and_lines("./a");
-    shell("rm shared && mkfifo shared");
-    assert_string_equal(inlined_call("./a", PTAP_STACKS_INLINES)->function, "inliner");
-    assert_only_note(PTAP_REASON_NO_SYMBOLS, "without shared");
-}
-
 TEST(lines_and_inlines_come_only_on_request)
 {
     const struct ptap_frame *frame = inlined_call(program("plain"), 0);
@@ -164,7 +153,6 @@ int main(void)
         SCENE_TEST(inlined_functions_come_with_the_lines_of_their_calls),
         SCENE_TEST(clangs_debug_information_gives_the_same),
         SCENE_TEST(a_separate_debug_file_gives_the_same),
-        SCENE_TEST(a_file_that_dwz_made_is_found_and_a_fifo_in_its_place_is_not_opened),
         SCENE_TEST(lines_and_inlines_come_only_on_request),
         SCENE_TEST(a_function_without_a_symbol_takes_no_neighbours_name_and_has_its_start),
         SCENE_TEST(names_are_demangled),
