@@ -20,6 +20,7 @@ static const struct command {
     {"annotate", "Show where in a function's source and code its time goes", annotate_command},
     {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},
     {"view", "Explore a recording or a target in one HTML page", view_command},
+    {"diff", "Show which functions changed between two recordings", diff_command},
     {"export", "Convert a recording for other tools", export_command},
     {"dump", "Print every record of a recording", dump_command},
     {"info", "Show a recording's metadata and totals", info_command},

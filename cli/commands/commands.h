@@ -13,6 +13,7 @@ command_function doctor_command;
 command_function record_command;
 command_function report_command;
 command_function annotate_command;
+command_function diff_command;
 command_function flamegraph_command;
 command_function view_command;
 command_function export_command;

@@ -306,8 +306,10 @@ int dump_command(int argc, char **argv)
     const char *const *paths = choose_recordings(&arguments, dump.input, dump.output);
     check_ending(dump.output, dump.json ? CONTENT_JSON : CONTENT_TEXT);
 
-    struct ptap_series *series;
-    int status = open_series(&series, paths, dump.time);
+    struct ptap_series *series = NULL;
+    int status = resolve_range(&dump.time, paths);
+    if (status == 0)
+        status = open_series(&series, paths, dump.time);
     const struct ptap_series_member *member;
     for (size_t i = 0; status == 0 && (member = ptap_series_at(series, i)); i++)
         status = dump_recording(&dump, member->path);

@@ -1,8 +1,6 @@
 #include "commands/commands.h"
 #include "run/analysis.h"
 
-#include <string.h>
-
 enum { DEFAULT_FUNCTIONS = 20, DEFAULT_CALLERS = 2, NEIGHBOURS_OF_ONE_FUNCTION = 10 };
 
 static const struct syntax syntax = {
@@ -25,13 +23,6 @@ struct report_settings {
     uint32_t sort;            /* A flag of the style. */
     bool json;
 };
-
-static const char *parse_sort(const char *text, void *value)
-{
-    const bool total = is_word(text, strlen(text), "total");
-    *(uint32_t *)value = total ? PTAP_STYLE_BY_TOTAL : 0;
-    return total || is_word(text, strlen(text), "self") ? NULL : "self or total";
-}
 
 static const char *parse_count(const char *text, void *value)
 {

@@ -65,6 +65,13 @@ static const char *parse_folder(const char *text, void *value)
     return NULL;
 }
 
+const char *parse_sort(const char *text, void *value)
+{
+    const bool total = is_word(text, strlen(text), "total");
+    *(uint32_t *)value = total ? PTAP_STYLE_BY_TOTAL : 0;
+    return total || is_word(text, strlen(text), "self") ? NULL : "self or total";
+}
+
 const char *parse_small_number(const char *text, void *value)
 {
     uint64_t number;
@@ -80,8 +87,8 @@ const struct option_row recording_file_rows[] = {
     {"input", 'i', "FILE", parse_text, SETTING(input),
      "The recording, a folder of them, or - for standard input (default: perf.data)"},
     {"time", 0, "START,END", parse_time_range, SETTING(time),
-     "Only samples between these times: by the clock, as in 03:00,04:00 or just 03:12, or in "
-     "seconds as the recording has them"},
+     "Only samples between these times: seconds from the start (+1.5,+3), percent (10%,50%), times "
+     "of day (03:00,04:00, or just 03:12), or seconds as the recording has them"},
     {NULL},
 };
 

@@ -29,6 +29,7 @@ struct analysis {
     bool has_format; /* The user named it. */
     bool no_open;    /* A page is not to be opened in a browser. */
     struct ptap_profile_style style;
+    const char *side;           /* Starts each note, where there are two profiles; or NULL. */
     bool takes_rows_of_threads; /* --by may also be thread or process. */
 };
 
@@ -37,6 +38,7 @@ extern const struct option_row recording_file_rows[]; /* -i and --time. */
 extern const struct option_row stack_rows[];          /* --by, --threads, --sysroot and the rest. */
 
 option_parser parse_small_number; /* uint32_t */
+option_parser parse_sort;         /* self or total, to a style's flags. */
 
 /* Reads the options above and a command's own `rows`, and returns the recording's path. */
 const char *parse_analysis(const struct syntax *syntax, const struct option_row *rows,

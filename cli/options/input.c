@@ -6,29 +6,72 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool parse_bound(const char *text, size_t size, uint64_t *bound)
+static const char *parse_bound(const char *text, size_t size, const struct time_range *range,
+                               uint64_t *bound)
 {
     char *copy = allocated(strndup(text, size));
+    const char *number = copy + strspn(copy, " \t");
+    number += range->base == RANGE_FROM_START && *number == '+';
     *bound = 0;
-    const bool valid = is_word(copy, size, "") || !parse_seconds(copy, bound);
+    const char *expected = is_word(copy, size, "")          ? NULL
+                           : range->base == RANGE_OF_LENGTH ? parse_percent(number, bound)
+                                                            : parse_seconds(number, bound);
     free(copy);
-    return valid;
+    return expected;
 }
 
 const char *parse_time_range(const char *text, void *value)
 {
     struct time_range *range = value;
+    *range = (struct time_range){0};
     if ((range->is_of_dates = looks_like_dates(text)))
         return parse_dates(text, time(NULL), &range->start, &range->end);
-    const char *comma = strchr(text, ',');
-    if (!comma || !parse_bound(text, (size_t)(comma - text), &range->start) ||
-        !parse_bound(comma + 1, strlen(comma + 1), &range->end))
-        return "START,END in seconds as the recording has them, such as 912.5,914 or 912.5, or a "
-               "time of day such as 03:12";
-    return range->end != 0 && range->end < range->start ? "a start before the end" : NULL;
+    range->base = strchr(text, '%')                   ? RANGE_OF_LENGTH
+                  : text[strspn(text, " \t,")] == '+' ? RANGE_FROM_START
+                                                      : RANGE_ABSOLUTE;
+    const char *mark = strpbrk(text, range->base == RANGE_ABSOLUTE ? "," : ",-");
+    if (!mark || parse_bound(text, (size_t)(mark - text), range, &range->start) ||
+        parse_bound(mark + 1, strlen(mark + 1), range, &range->end))
+        return "START,END in seconds from the start (+1.5,+3), in percent (10%,50%), as times of "
+               "day (03:00,03:12), or in seconds as the recording has them (912.5,914)";
+    if (range->base == RANGE_OF_LENGTH && MAX(range->start, range->end) > 100 * ONE_PERCENT)
+        return "percentages of at most 100%";
+    const bool has_end = range->end != 0 || (range->base != RANGE_ABSOLUTE && strchr(mark, '0'));
+    return has_end && (range->end < range->start || range->end == 0) ? "a start before the end"
+                                                                     : NULL;
+}
+
+static uint64_t resolve_bound(const struct time_range *range, uint64_t bound, uint64_t first,
+                              uint64_t last)
+{
+    if (bound == 0 || (range->base == RANGE_OF_LENGTH && bound == 100 * ONE_PERCENT))
+        return 0;
+    if (range->base == RANGE_OF_LENGTH)
+        return first + (uint64_t)((double)(last - first) * (double)bound / (100 * ONE_PERCENT));
+    return first + MIN(bound, UINT64_MAX - first);
+}
+
+int resolve_range(struct time_range *range, const char *const *paths)
+{
+    if (range->base == RANGE_ABSOLUTE)
+        return 0;
+    struct ptap_series *series;
+    struct ptap_error error;
+    uint64_t first, last;
+    int result = ptap_series_open(&series, paths, 0, 0, &error);
+    if (result >= 0)
+        result = ptap_series_span(series, &first, &last, &error);
+    ptap_series_close(series);
+    if (result < 0)
+        return report_unread(&error, paths[0]);
+    const uint64_t start = resolve_bound(range, range->start, first, last);
+    *range = (struct time_range){start == 0 && range->start != 0 ? last : start,
+                                 resolve_bound(range, range->end, first, last)};
+    return 0;
 }
 
 static bool is_same_file(const char *recording, const char *output)

@@ -11,9 +11,16 @@
 struct time_range {
     uint64_t start, end;
     bool is_of_dates; /* They are since 1970 instead. */
+    /* Until resolve_range(), they may be nanoseconds from the start, or millionths of the length.
+     */
+    enum { RANGE_ABSOLUTE, RANGE_FROM_START, RANGE_OF_LENGTH } base;
 };
 
-option_parser parse_time_range; /* START,END in seconds or as dates. Either may be missing. */
+option_parser
+    parse_time_range; /* START,END in seconds, in percent or as dates. Either may be missing. */
+
+/* Makes a range absolute. Returns 0, or says why not and returns the status. */
+int resolve_range(struct time_range *range, const char *const *paths);
 
 /*
  * Returns the recording that the operand or -i names, or else "perf.data". Exits for wrong usage if

@@ -164,3 +164,14 @@ const char *parse_milliseconds(const char *text, void *value)
     return parse_quantity(text, durations, MILLION, value,
                           "milliseconds, such as 100, or a time such as 2s");
 }
+
+const char *parse_percent(const char *text, void *value)
+{
+    static const struct unit_suffix percents[] = {{"%", ONE_PERCENT}, {NULL}};
+    const char *complaint =
+        parse_quantity(text, percents, ONE_PERCENT, value, "a percentage, such as 10%");
+    const uint64_t millionths = *(uint64_t *)value;
+    if (!complaint && !strchr(text, '%') && millionths > 0 && millionths < ONE_PERCENT)
+        return "a percentage with its sign, since 0.1 could mean 10% or 0.1%";
+    return complaint;
+}

@@ -44,14 +44,19 @@ static int open_profile(struct ptap_profile **profile, const struct analysis *an
     struct analysis ranged = *analysis;
     char *bare_path = analysis->recordings ? NULL : split_range(path, &ranged.time);
     const char *const alone[] = {bare_path ? bare_path : path, NULL};
+    const char *const *paths = analysis->recordings ? analysis->recordings : alone;
+    *profile = NULL;
+    if (resolve_range(&ranged.time, paths) != 0) {
+        free(bare_path);
+        return failure_status();
+    }
     struct profile_request request;
     describe_profile(&request, &ranged);
     request.options.progress = isatty(STDERR_FILENO) && !fills_terminal ? show_progress : NULL;
     request.options.context = progress;
     *progress = (struct reading_progress){now_ns() + PROGRESS_DELAY_NS};
     struct ptap_error error;
-    int result = ptap_profile_open_all(profile, analysis->recordings ? analysis->recordings : alone,
-                                       &request.options, &error);
+    int result = ptap_profile_open_all(profile, paths, &request.options, &error);
 
     const struct ptap_profiled_totals *totals;
     if (result >= 0 && !is_streamed)
@@ -107,8 +112,14 @@ void say_profile_notes(const struct ptap_profile *profile, const struct analysis
             note->reason == PTAP_REASON_NO_SYMBOLS || note->reason == PTAP_REASON_WRONG_BINARY;
         const bool can_choose =
             note->reason == PTAP_REASON_OTHER_EVENTS && !recorder && !analysis->event;
+        const bool may_mean_start = note->reason == PTAP_REASON_NO_SAMPLES &&
+                                    analysis->time.end > 0 && !analysis->time.is_of_dates &&
+                                    analysis->time.base == RANGE_ABSOLUTE;
         if (!was_said(recorder, note) && (count++ < MOST_NOTES || analysis->verbose))
-            say("%s%s", note->message, can_choose ? "; choose with -e" : flags_for(note));
+            say("%s%s%s", analysis->side ? analysis->side : "", note->message,
+                can_choose       ? "; choose with -e"
+                : may_mean_start ? "; seconds from the start are written as in +1,+3"
+                                 : flags_for(note));
     }
     if (count > MOST_NOTES && !analysis->verbose)
         say("--verbose shows the other warnings (%zu)", count - MOST_NOTES);

@@ -85,6 +85,7 @@ enum ptap_reason {
     PTAP_REASON_MISSED_SAMPLES = 702, /**< Samples were lost, or sampling was throttled. */
     PTAP_REASON_CUT_STACKS = 703,     /**< Some stacks lack their outer frames. */
     PTAP_REASON_NO_WEIGHT = 704,      /**< A recording lacks the weight that was asked for. */
+    PTAP_REASON_NOT_COMPARABLE = 710, /**< Two profiles differ in more than their code. */
 
     PTAP_REASON_NO_UNWINDER = 720,    /**< This architecture's stacks cannot be unwound. */
     PTAP_REASON_UNSAMPLED_TIME = 721, /**< Much time is counted, but has no stack. */

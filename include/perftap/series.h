@@ -36,6 +36,13 @@ struct ptap_series_member {
 /** Returns the member at `index`, or NULL past the last. There is at least one. */
 const struct ptap_series_member *ptap_series_at(const struct ptap_series *series, size_t index);
 
+/**
+ * Gets the times of the first and the last record, on the clock of the earliest recording. It reads
+ * the recordings for that, so one in a pipe is `-ESPIPE`.
+ */
+int ptap_series_span(const struct ptap_series *series, uint64_t *first, uint64_t *last,
+                     struct ptap_error *error);
+
 PTAP_END_DECLS
 
 #endif

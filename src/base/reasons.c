@@ -81,6 +81,7 @@ static const struct {
     {PTAP_REASON_MISSED_SAMPLES, "missed_samples"},
     {PTAP_REASON_CUT_STACKS, "cut_stacks"},
     {PTAP_REASON_NO_WEIGHT, "no_weight"},
+    {PTAP_REASON_NOT_COMPARABLE, "not_comparable"},
     {PTAP_REASON_NO_UNWINDER, "no_unwinder"},
     {PTAP_REASON_UNSAMPLED_TIME, "unsampled_time"},
     {PTAP_REASON_BRIEF_THREADS, "brief_threads"},

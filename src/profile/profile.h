@@ -39,8 +39,29 @@ int ptap_profile_end_stream(struct ptap_profile *profile, uint32_t shown,
 /* Fails unless the samples are still to be read from a recording. */
 int ptap_profile_check_streamable(const struct ptap_profile *profile, struct ptap_error *error);
 
+/* Whether the samples of a complete profile, if it has any, stand for CPU time. */
+static inline bool profile_samples_time(const struct ptap_profile *profile)
+{
+    return profile->view.event == NO_ROW ||
+           profile->model.events.items[profile->view.event].measures_time;
+}
+
 /* Gives the view with its weight chosen. People get time by default, and programs samples. */
 int ptap_profile_view(const struct ptap_profile *profile, bool for_people, struct view *view,
                       struct ptap_error *error);
+/* Fails if the profile lacks a weight. */
+int ptap_profile_check_weight(const struct ptap_profile *profile, uint32_t weight,
+                              struct ptap_error *error);
+
+/* write.c: checks the arguments of a call that writes, and copies its style. */
+int ptap_check_output(enum ptap_profile_format format, const FILE *file,
+                      struct ptap_profile_style *copy, const struct ptap_profile_style *style,
+                      struct ptap_error *error);
+/* Gives an output that has its view all of a complete profile. `tally` always needs freeing. */
+struct output;
+int ptap_profile_show(struct ptap_profile *profile, struct output *output, struct tally *tally,
+                      struct ptap_error *error);
+/* Flushes a locked file after a format has given `result`, and returns what the two come to. */
+int ptap_flush_output(FILE *file, int result, struct ptap_error *error);
 
 #endif

@@ -7,17 +7,23 @@ int ptap_profile_view(const struct ptap_profile *profile, bool for_people, struc
     const struct model_traits *traits = &profile->model.traits;
     const bool has_time = profile->totals.cpu_time != PTAP_UNKNOWN;
     *view = profile->view;
-    const bool is_sampled =
-        view->event == NO_ROW || profile->model.events.items[view->event].measures_time;
     if (view->weight == PTAP_WEIGHT_DEFAULT)
-        view->weight = has_time && traits->is_wall_clock                  ? PTAP_WEIGHT_WALL
-                       : is_sampled && for_people && traits->has_cpu_time ? PTAP_WEIGHT_CPU
-                                                                          : PTAP_WEIGHT_SAMPLES;
-    if ((view->weight == PTAP_WEIGHT_WAIT || view->weight == PTAP_WEIGHT_WALL) &&
-        !traits->has_waits)
+        view->weight = has_time && traits->is_wall_clock ? PTAP_WEIGHT_WALL
+                       : profile_samples_time(profile) && for_people && traits->has_cpu_time
+                           ? PTAP_WEIGHT_CPU
+                           : PTAP_WEIGHT_SAMPLES;
+    return ptap_profile_check_weight(profile, view->weight, error);
+}
+
+int ptap_profile_check_weight(const struct ptap_profile *profile, uint32_t weight,
+                              struct ptap_error *error)
+{
+    if ((weight == PTAP_WEIGHT_WAIT || weight == PTAP_WEIGHT_WALL) &&
+        !profile->model.traits.has_waits)
         return fail(error, ENODATA, PTAP_REASON_NO_WEIGHT,
                     "the recording does not tell how long its threads waited");
-    if ((view->weight == PTAP_WEIGHT_CPU || view->weight == PTAP_WEIGHT_WALL) && !has_time)
+    if ((weight == PTAP_WEIGHT_CPU || weight == PTAP_WEIGHT_WALL) &&
+        profile->totals.cpu_time == PTAP_UNKNOWN)
         return fail(error, ENODATA, PTAP_REASON_NO_WEIGHT,
                     "samples of %.80s do not stand for CPU time, as those of a clock do, or of "
                     "cycles at a frequency",

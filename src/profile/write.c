@@ -42,13 +42,18 @@ uint32_t ptap_profile_format_traits(enum ptap_profile_format format)
     return (size_t)format < COUNT_OF(formats) ? formats[format].traits : 0;
 }
 
+int ptap_flush_output(FILE *file, int result, struct ptap_error *error)
+{
+    return result >= 0 && (ferror_unlocked(file) || fflush_unlocked(file) != 0)
+               ? fail_errno(error, "cannot write the profile")
+               : result;
+}
+
 static int write_and_flush(const struct profile_format *format, struct output *output,
                            struct ptap_error *error)
 {
     flockfile(output->file);
-    int result = format->write(output, error);
-    if (result >= 0 && (ferror_unlocked(output->file) || fflush_unlocked(output->file) != 0))
-        result = fail_errno(error, "cannot write the profile");
+    const int result = ptap_flush_output(output->file, format->write(output, error), error);
     funlockfile(output->file);
     return result;
 }
@@ -130,6 +135,17 @@ static int write_samples(struct ptap_profile *profile, const struct profile_form
                                    error);
 }
 
+int ptap_profile_show(struct ptap_profile *profile, struct output *output, struct tally *tally,
+                      struct ptap_error *error)
+{
+    output->model = &profile->model;
+    output->tally = tally;
+    output->totals = &profile->totals;
+    output->notes = &profile->notes;
+    output->stacks = profile->ingest.stacks;
+    return ptap_tally_make(tally, &profile->model, &output->view, error);
+}
+
 static int write_stacks(struct ptap_profile *profile, const struct profile_format *format,
                         struct output *output, struct ptap_error *error)
 {
@@ -143,33 +159,37 @@ static int write_stacks(struct ptap_profile *profile, const struct profile_forma
         return result;
     output->view.has_every_node = format->has_every_node;
     struct tally tally;
-    output->tally = &tally;
-    output->totals = &profile->totals;
-    output->notes = &profile->notes;
-    output->stacks = profile->ingest.stacks;
-    if ((result = ptap_tally_make(&tally, &profile->model, &output->view, error)) >= 0)
+    if ((result = ptap_profile_show(profile, output, &tally, error)) >= 0)
         result = write_and_flush(format, output, error);
     ptap_tally_free(&tally);
     output->tally = NULL;
     return result;
 }
 
-int ptap_profile_write(struct ptap_profile *profile, enum ptap_profile_format format, FILE *file,
-                       const struct ptap_profile_style *style, struct ptap_error *error)
+int ptap_check_output(enum ptap_profile_format format, const FILE *file,
+                      struct ptap_profile_style *copy, const struct ptap_profile_style *style,
+                      struct ptap_error *error)
 {
     if (!ptap_profile_format_name(format))
         return fail_invalid(error, "format %d is not an enum ptap_profile_format", (int)format);
     if (!file)
         return fail_invalid(error, "the file to write the profile to is NULL");
-    struct output output = {.file = file, .model = &profile->model};
     const uint32_t known = PTAP_STYLE_INVERTED | PTAP_STYLE_BY_TOTAL | PTAP_STYLE_THREADS |
                            PTAP_STYLE_NO_SOURCE | PTAP_STYLE_ALL_CODE;
     int result;
-    if ((result = ptap_options_copy(&output.style, sizeof output.style, style, "style", error)) <
-            0 ||
-        (result = ptap_options_check_flags(output.style.flags, known, "style.flags", error)) < 0 ||
-        (result = ptap_options_check_flags(output.style.reserved | output.style.reserved_word, 0,
-                                           "style.reserved", error)) < 0)
+    if ((result = ptap_options_copy(copy, sizeof *copy, style, "style", error)) < 0 ||
+        (result = ptap_options_check_flags(copy->flags, known, "style.flags", error)) < 0)
+        return result;
+    return ptap_options_check_flags(copy->reserved | copy->reserved_word, 0, "style.reserved",
+                                    error);
+}
+
+int ptap_profile_write(struct ptap_profile *profile, enum ptap_profile_format format, FILE *file,
+                       const struct ptap_profile_style *style, struct ptap_error *error)
+{
+    struct output output = {.file = file, .model = &profile->model};
+    const int result = ptap_check_output(format, file, &output.style, style, error);
+    if (result < 0)
         return result;
     return formats[format].traits & STREAMED
                ? write_samples(profile, &formats[format], &output, error)

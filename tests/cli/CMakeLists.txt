@@ -30,6 +30,7 @@ if(PERFTAP_PROFILE)
   perftap_cli_test(output)
 
   perftap_cli_test(annotate)
+  perftap_cli_test(diff)
   perftap_cli_test(export)
   perftap_cli_test(flamegraph)
   perftap_cli_test(report)

@@ -56,6 +56,28 @@ test_rows_can_be_modules_threads_or_processes() {
     expect 2 "$perftap" export --by thread
 }
 
+test_a_range_of_time_can_be_from_the_start_or_in_percent() {
+    make_recording <<'END'
+100 0 100 100 first
+200 0 100 100 second
+100 0 100 100 third
+END
+    local range
+    for range in +0.12,+0.28 ' +120ms , 280ms' 30%,70% 30%-70%; do
+        expect 0 "$perftap" report --sysroot . --json --time "$range"
+        holds out 'length == 1 and (.[0] | .function == "second" and .self >= 158 and .self <= 162)'
+    done
+    expect 0 "$perftap" report --sysroot . --json --time 0%,100%
+    holds out 'map(.self) | add == 400'
+    expect 0 "$perftap" report --sysroot . --json --time ,+0.05
+    holds out 'map(.function) == ["first"]'
+    for range in 10%,101% 50%,10% +2,+1 1,+3 ,+0 10%; do
+        expect 2 "$perftap" report --time "$range"
+    done
+    expect 1 "$perftap" report --time 10%,20% - < <(cat perf.data)
+    contains err "save it to a file"
+}
+
 test_an_empty_profile_says_why() {
     make_usual_recording
     expect 0 "$perftap" report --time 900,

@@ -171,9 +171,9 @@ static void put_function(const struct annotation *annotation)
 static int annotate(const struct output *output, const struct frame *frame,
                     struct ptap_error *error)
 {
-    struct annotation annotation = {output, frame,
-                                    .room = MAX(output_columns(output, DEFAULT_WIDTH), NARROWEST) -
-                                            SHARES_WIDTH};
+    struct annotation annotation = {
+        output, frame,
+        .room = MAX(style_columns(&output->style, DEFAULT_WIDTH), NARROWEST) - SHARES_WIDTH};
     const struct listing_request request = {output->model, output->stacks, frame->key.function,
                                             !(output->style.flags & PTAP_STYLE_NO_SOURCE)};
     int result;
@@ -215,7 +215,7 @@ static int annotate_tally(const struct output *output, const struct tally *tally
     int result =
         ptap_hot_spots_find(&spots, tally, tally->stacks.items, tally->stacks.count, &style, error);
     if (result >= 0)
-        ptap_output_put_summary(output, output_columns(output, DEFAULT_WIDTH));
+        ptap_output_put_summary(output, style_columns(&output->style, DEFAULT_WIDTH));
     if (result >= 0 && !style.function)
         result = annotate_spots(output, tally, &spots, of_programs, error);
     if (result == 0)

@@ -69,10 +69,10 @@ void ptap_output_put_summary(const struct output *output, size_t width);
 struct number_text ptap_output_amount(const struct output *output, uint64_t weight);
 
 /* The width of a format for terminals. */
-static inline size_t output_columns(const struct output *output, size_t usual)
+static inline size_t style_columns(const struct ptap_profile_style *style, size_t usual)
 {
     enum { WIDEST = 4096 };
-    return output->style.width ? MIN(output->style.width, WIDEST) : usual;
+    return style->width ? MIN(style->width, WIDEST) : usual;
 }
 
 /* Gives the style's title, or else the name of the busiest thread. */

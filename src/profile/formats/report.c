@@ -34,7 +34,7 @@ static const char *module_of(const struct report_table *table,
 
 static void measure(struct report_table *table)
 {
-    const size_t width = MAX(output_columns(table->output, DEFAULT_WIDTH), NARROWEST);
+    const size_t width = MAX(style_columns(&table->output->style, DEFAULT_WIDTH), NARROWEST);
     table->of_threads = table->output->style.flags & PTAP_STYLE_THREADS;
     table->has_amounts = width >= NARROWEST_WITH_AMOUNTS;
     table->indent = (table->of_threads ? 1U : 2U) *
@@ -167,6 +167,6 @@ int ptap_output_each_table(const struct output *output, table_writer *write,
 
 int ptap_write_report(struct output *output, struct ptap_error *error)
 {
-    ptap_output_put_summary(output, output_columns(output, DEFAULT_WIDTH));
+    ptap_output_put_summary(output, style_columns(&output->style, DEFAULT_WIDTH));
     return ptap_output_each_table(output, put_group, error);
 }
