@@ -48,9 +48,10 @@ static void read_kallsyms(const uint8_t *data, size_t size)
     if (ptap_kallsyms_read(&kallsyms, file) < 0)
         abort();
     fclose(file);
-    for (size_t i = 0; i < kallsyms.symbols.list.count; i++) {
-        const struct symbol *symbol = &kallsyms.symbols.list.items[i];
-        if (ptap_symbols_find(&kallsyms.symbols, symbol->start) != (symbol->name ? symbol : NULL))
+    for (size_t i = 0; i < kallsyms.symbols.count; i++) {
+        const struct kernel_symbol symbol = kallsyms.symbols.items[i];
+        const struct function_place found = ptap_kallsyms_find(&kallsyms, symbol.start);
+        if (symbol.name && (!found.symbol || found.start != symbol.start || found.size == 0))
             abort();
     }
     ptap_kallsyms_free(&kallsyms);

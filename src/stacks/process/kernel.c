@@ -154,11 +154,17 @@ static int finish_reading(struct ptap_stacks *stacks)
         return add_note(stacks, code, PTAP_REASON_NO_SYMBOLS,
                         "kernel frames have no names: cannot read %s: %s", kernel->path,
                         strerror(code));
-    if (kernel->kallsyms.symbols.list.count == 0)
+    if (kernel->kallsyms.names.count == 0 && kernel->kallsyms.hides_addresses)
         return add_note(stacks, EACCES, PTAP_REASON_NO_SYMBOLS,
                         "kernel frames have no names: %s shows no addresses; read it as root, or "
                         "lower kernel.kptr_restrict",
                         kernel->path);
+    if (kernel->kallsyms.names.count == 0)
+        return add_note(
+            stacks, EBADMSG, PTAP_REASON_NO_SYMBOLS,
+            "kernel frames have no names: %s lists no functions; it should be a copy of "
+            "/proc/kallsyms, with lines such as \"ffffffff81000000 T _text\"",
+            kernel->path);
     return 0;
 }
 
@@ -179,9 +185,8 @@ int ptap_kernel_find(struct ptap_stacks *stacks, const struct module *module, ui
     if (shift != 0 && (module != kernel->module || address < kallsyms->reference_address ||
                        address > kallsyms->image_end))
         return 0;
-    const struct symbol *symbol = ptap_symbols_find(&kallsyms->symbols, address);
-    if (symbol)
-        *found = (struct function_place){symbol->start - shift, symbol->size, symbol->name};
+    *found = ptap_kallsyms_find(kallsyms, address);
+    found->start -= found->symbol ? shift : 0;
     return 0;
 }
 

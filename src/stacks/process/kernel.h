@@ -3,28 +3,12 @@
 #define STACKS_PROCESS_KERNEL_H
 
 #include "stacks/ranges.h"
-#include "stacks/symbols/symbols.h"
+#include "stacks/symbols/kallsyms.h"
 
 #include <perftap/stacks.h>
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdio.h>
 
 #define KERNEL_PATH "[kernel.kallsyms]"
-
-/* It shares nothing with its handle, so that another thread can fill it. */
-struct kallsyms {
-    const char *reference; /* The name of a symbol to get the address of, or NULL. */
-    uint64_t reference_address;
-    uint64_t image_end; /* The last address that is not in a loadable module. */
-    struct symbols symbols;
-    struct arena names;
-    atomic_bool is_cancelled;
-};
-
-/* Gives -ENOMEM, or -EFBIG past the limit. */
-int ptap_kallsyms_read(struct kallsyms *kallsyms, FILE *file);
-void ptap_kallsyms_free(struct kallsyms *kallsyms);
 
 struct kernel {
     struct module *module;

@@ -89,6 +89,53 @@ TEST(hidden_addresses_give_a_warning_with_the_remedy)
     assert_only_note(PTAP_REASON_NO_SYMBOLS, "kptr_restrict");
 }
 
+TEST(a_kallsyms_without_functions_gives_a_warning)
+{
+    static const char *const texts[] = {"", "not kallsyms\n", "ffffffff81000400 D data\n"};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        write_text("kallsyms", texts[i]);
+        reopen((struct ptap_stacks_options){.kallsyms = "kallsyms"});
+        assert_contains(kernel_name(TEXT), "[kernel.kallsyms]+0x");
+        assert_only_note(PTAP_REASON_NO_SYMBOLS, "kallsyms lists no functions");
+    }
+}
+
+TEST(a_kallsyms_is_read_as_people_save_it)
+{
+    write_text("kallsyms", "\xef\xbb\xbf"
+                           "FFFFFFFF81000000 T _text\r\n"
+                           "ffffffffc0000040 t later\t[ext4] \r\n"
+                           "\r\n"
+                           "81abcdef t narrow\n"
+                           "ffffffff81000100 T alias\n"
+                           "ffffffff81000100 T native \n"
+                           "ffffffff81000100 D data\n"
+                           "  FFFFFFFF8100ABCD t last");
+    reopen((struct ptap_stacks_options){.kallsyms = "kallsyms"});
+    assert_string_equal(kernel_name(TEXT + 0xabcc), "native");
+    assert_string_equal(kernel_name(TEXT + 0xabcd), "last");
+    assert_string_equal(kernel_name(MODULE + 0x48), "later");
+    assert_string_equal(kernel_name(0x81abcdef), "narrow");
+    reopen((struct ptap_stacks_options){.kallsyms = "kallsyms"});
+    feed_kernel(TEXT + 0x200000);
+    assert_string_equal(kernel_name(TEXT + 0x200100), "native");
+}
+
+TEST(each_line_of_a_long_kallsyms_is_read)
+{
+    enum { COUNT = 9000, STEP = 0x1bf };
+    FILE *file = fopen("kallsyms", "w");
+    require(file);
+    for (unsigned i = 0; i < COUNT; i++)
+        fprintf(file, "%llx t f%u\n", (unsigned long long)(TEXT + (uint64_t)i * STEP), i);
+    require(fclose(file) == 0);
+    reopen((struct ptap_stacks_options){.kallsyms = "kallsyms"});
+    for (unsigned i = 0; i < COUNT; i++) {
+        assert_string_equal(kernel_name(TEXT + (uint64_t)i * STEP + 1), format("f%u", i));
+        assert_int_equal(frame_at(0)->symbol_offset, 1);
+    }
+}
+
 TEST(an_endless_kallsyms_ends)
 {
     reopen((struct ptap_stacks_options){.kallsyms = "/dev/zero"});
@@ -127,6 +174,9 @@ int main(void)
         SCENE_TEST(this_kernels_names_are_not_given_to_another_release),
         SCENE_TEST(nor_to_another_build_of_the_same_release),
         SCENE_TEST(hidden_addresses_give_a_warning_with_the_remedy),
+        SCENE_TEST(a_kallsyms_without_functions_gives_a_warning),
+        SCENE_TEST(a_kallsyms_is_read_as_people_save_it),
+        SCENE_TEST(each_line_of_a_long_kallsyms_is_read),
         SCENE_TEST(an_endless_kallsyms_ends),
         SCENE_TEST(a_bpf_program_has_its_name_while_it_is_loaded),
         SCENE_TEST(a_handle_can_close_while_kallsyms_is_being_read),
