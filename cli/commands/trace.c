@@ -4,6 +4,7 @@
 #include "options/units.h"
 #include "print/message.h"
 #include "print/output.h"
+#include "print/stack_names.h"
 #include "print/tracepoint.h"
 #include "run/run.h"
 
@@ -28,6 +29,7 @@ struct tracing {
     struct target_run run;
     struct ptap_sampler *sampler;
     struct ptap_tracepoints *tracepoints; /* NULL in a build without libperftap-profile. */
+    struct stack_names *names;            /* Likewise, and without callchains. */
     struct record_printer printer;
     int status;
 };
@@ -48,7 +50,8 @@ static const struct syntax syntax = {
 #define IN(member) offsetof(struct tracing, member)
 
 static const struct option_row callchain_rows[] = {
-    {"callchain", 'g', NULL, parse_flag, IN(callchain), "Add the callchain, by frame pointers"},
+    {"callchain", 'g', NULL, parse_flag, IN(callchain),
+     "Add the callchain, by frame pointers, with its functions' names"},
     {NULL},
 };
 
@@ -116,7 +119,9 @@ static int open_sampler(struct tracing *trace)
         options->ring_size = DEFAULT_RING_SIZE;
         options->allow |= PTAP_ALLOW_SMALLER_RING;
     }
-    options->sample_type |= trace->callchain ? PERF_SAMPLE_CALLCHAIN : 0;
+    /* Names depend on the process and the moment. */
+    if (trace->callchain)
+        options->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     options->flags |= trace->overwrite ? PTAP_SAMPLER_OVERWRITE : 0;
     options->events = *events;
     options->target = &trace->run.target;
@@ -129,6 +134,7 @@ static int open_sampler(struct tracing *trace)
 #if PERFTAP_PROFILE
     if (ptap_tracepoints_open(&trace->tracepoints, ptap_sampler_events(trace->sampler), &error) < 0)
         say("tracepoints are shown without their fields: %s", error.message);
+    trace->names = trace->callchain ? open_stack_names(options) : NULL;
 #endif
     if (!trace->run.target.command && ptap_sampler_start(trace->sampler) < 0)
         return failure("cannot start the events");
@@ -140,10 +146,24 @@ static bool can_go_on(const struct tracing *trace)
     return trace->status == 0 && !ferror(trace->printer.stream);
 }
 
+static void print_record(struct tracing *trace, const struct ptap_record *record)
+{
+    const struct ptap_event_spec *spec =
+        ptap_events_at(ptap_sampler_events(trace->sampler), record->event);
+    const char *event = spec && record->type == PERF_RECORD_SAMPLE ? spec->name : NULL;
+#if PERFTAP_PROFILE
+    begin_named_record(&trace->printer, trace->names, record, event);
+    if (trace->tracepoints)
+        print_tracepoint(&trace->printer, trace->tracepoints, record);
+#else
+    begin_record(&trace->printer, record, event);
+#endif
+    end_record(&trace->printer);
+}
+
 /* Returns whether more records may be ready. */
 static bool print_some(struct tracing *trace)
 {
-    const struct ptap_events *events = ptap_sampler_events(trace->sampler);
     for (size_t i = 0; i < RECORDS_AT_ONCE; i++) {
         const struct ptap_record *record;
         struct ptap_error error;
@@ -156,14 +176,7 @@ static bool print_some(struct tracing *trace)
             trace->status = report_error(&error);
             return false;
         } else {
-            const struct ptap_event_spec *spec = ptap_events_at(events, record->event);
-            begin_record(&trace->printer, record,
-                         spec && record->type == PERF_RECORD_SAMPLE ? spec->name : NULL);
-#if PERFTAP_PROFILE
-            if (trace->tracepoints)
-                print_tracepoint(&trace->printer, trace->tracepoints, record);
-#endif
-            end_record(&trace->printer);
+            print_record(trace, record);
         }
     }
     return can_go_on(trace);
@@ -174,6 +187,10 @@ static void print_all(struct tracing *trace)
     struct ptap_error error;
     if (trace->overwrite && ptap_sampler_snapshot(trace->sampler, &error) < 0)
         trace->status = report_error(&error);
+#if PERFTAP_PROFILE
+    if (trace->overwrite)
+        rewind_mappings(trace->names);
+#endif
     while (can_go_on(trace) && print_some(trace))
         ;
 }
@@ -184,6 +201,9 @@ static void follow(struct tracing *trace)
     const int fd = trace->overwrite ? -1 : ptap_sampler_fd(trace->sampler);
     run_limit(trace->duration);
     for (bool going = true; going && can_go_on(trace);) {
+#if PERFTAP_PROFILE
+        follow_mappings(trace->names);
+#endif
         if (snapshot_wanted) {
             snapshot_wanted = false;
             print_all(trace);
@@ -320,6 +340,7 @@ int trace_command(int argc, char **argv)
     if (status == 0 && (status = open_sampler(&trace)) == 0)
         status = trace_to_output(&trace);
 #if PERFTAP_PROFILE
+    close_stack_names(trace.names);
     ptap_tracepoints_close(trace.tracepoints);
 #endif
     ptap_sampler_close(trace.sampler);

@@ -81,6 +81,21 @@ test_an_ordinary_user_is_told_what_was_left_out() {
     holds out.json '.[0].callchain | length > 0'
 }
 
+test_a_callchain_has_names() {
+    [[ -e $build/libperftap-profile.so ]] || skip "this build has no libperftap-profile"
+    gcc -O0 "$source_root/tests/cli/nested.c" -o nested
+    expect 0 as_user "$perftap" trace -g -e cpu-clock -- sh -c './nested 8 60; true'
+    contains out 'stack=["spin" "descend" "descend" "main" '
+    lacks out callchain=
+    lacks out MMAP
+    local mode
+    for mode in --ring-size=64K --overwrite; do
+        expect 0 "$perftap" trace -g -e cpu-clock:u --json "$mode" -- ./nested 4 60
+        holds out 'any(.stack[:3] | map(.function)? == ["spin", "descend", "main"])'
+        holds out "any(.stack[0].module == \"$PWD/nested\" and (.callchain | length) > 3)"
+    done
+}
+
 test_a_name_stays_text() {
     local rename='printf "a\033[2J\"\377\n" >/proc/self/comm'
     expect 0 "$perftap" trace -e page-faults:u -c 1M --side-band tasks -- bash -c "$rename"
