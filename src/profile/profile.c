@@ -2,6 +2,7 @@
 #include "profile/profile.h"
 #include "base/options.h"
 #include "profile/views/caveats.h"
+#include "stacks/stacks.h"
 
 static int check_options(const struct ptap_profile_options *options, struct ptap_error *error)
 {
@@ -148,7 +149,8 @@ static int add_notes(struct ptap_profile *profile, const struct ptap_profile *so
     for (size_t i = 0; result >= 0 && reader && (note = ptap_reader_note(reader, i)); i++)
         result = ptap_notes_add(&profile->notes, note, error);
     const struct caveat_subject subject = {
-        &profile->model, shown, source->ingest.selection.event_name, profile->view.weight};
+        &profile->model, shown, source->ingest.selection.event_name, profile->view.weight,
+        source->ingest.stacks->wants_lines};
     if (result >= 0)
         result = ptap_detachments_tell(&source->ingest.detachments, &profile->notes, error);
     if (result >= 0)

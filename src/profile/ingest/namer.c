@@ -29,6 +29,8 @@ static uint32_t module_row(struct namer *namer, const struct ptap_module *module
         .path = keep(namer, module->kind == PTAP_MODULE_JIT ? "[jit]" : module->path),
         .build_id = ptap_keep_text(&namer->model->strings, hex),
         .kind = module->kind,
+        .has_symbols = ptap_module_has_symbols(namer->stacks, module),
+        .has_file = ptap_module_has_file(module),
     };
     const uint32_t row =
         added.path && added.build_id ? model_add_module(namer->model, added) : NO_ROW;

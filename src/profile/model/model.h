@@ -18,6 +18,9 @@ struct model_module {
     const char *path;
     const char *build_id; /* In hex, or "". */
     uint32_t kind;        /* An `enum ptap_module_kind`. */
+
+    /* What was at hand to name its code. For what was not, another note gives the cause. */
+    bool has_symbols, has_file;
 };
 
 /* Two functions of one name are two rows. So are a function and the copies of it that are inlined.

@@ -1,17 +1,12 @@
 #include "profile/views/caveats.h"
 #include "base/clock.h"
 #include "profile/views/label.h"
+#include "profile/views/missing_names.h"
 
 #include <inttypes.h>
 
 /* Each fills `note` and returns true if it has something to say. */
 typedef bool caveat(struct ptap_error *note, const struct caveat_subject *subject);
-
-static bool is_shown(const struct caveat_subject *subject, size_t row)
-{
-    return subject->shown != NO_ROW ? row == subject->shown
-                                    : subject->model->events.items[row].is_wanted;
-}
 
 static bool say_why_empty(struct ptap_error *note, const struct caveat_subject *subject)
 {
@@ -51,7 +46,7 @@ static bool name_other_events(struct ptap_error *note, const struct caveat_subje
     size_t used = 0, unnamed = 0;
     for (size_t i = 0; i < model->events.count; i++) {
         const struct model_event *event = &model->events.items[i];
-        if (is_shown(subject, i))
+        if (caveat_shows(subject, i))
             continue;
         if (used >= ROOM_FOR_NAMES) {
             unnamed++;
@@ -97,7 +92,7 @@ static bool tell_of_cut_stacks(struct ptap_error *note, const struct caveat_subj
     uint64_t cut = 0, taken = 0;
     const struct model *model = subject->model;
     for (size_t i = 0; i < model->events.count; i++) {
-        if (is_shown(subject, i)) {
+        if (caveat_shows(subject, i)) {
             cut += model->events.items[i].cut;
             taken += model->events.items[i].total.samples;
         }
@@ -206,5 +201,7 @@ int ptap_caveats_note(struct notes *notes, const struct caveat_subject *subject,
         if (caveats[i](&note, subject))
             result = ptap_notes_add(notes, &note, error);
     }
+    if (result >= 0)
+        result = ptap_missing_names_note(notes, subject, error);
     return result < 0 ? result : advise_on_time(notes, subject, error);
 }

@@ -10,7 +10,14 @@ struct caveat_subject {
     uint32_t shown; /* The one event in the output, or NO_ROW if it has every sample taken. */
     const char *asked_event; /* The name that the caller gave, or NULL. */
     uint32_t weight;         /* As the caller gave it. */
+    bool wants_lines;
 };
+
+static inline bool caveat_shows(const struct caveat_subject *subject, size_t event)
+{
+    return subject->shown != NO_ROW ? event == subject->shown
+                                    : subject->model->events.items[event].is_wanted;
+}
 
 int ptap_caveats_note(struct notes *notes, const struct caveat_subject *subject,
                       struct ptap_error *error);

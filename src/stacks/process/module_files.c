@@ -101,6 +101,22 @@ struct binary *ptap_module_place(struct ptap_stacks *stacks, struct module *modu
     return binary;
 }
 
+bool ptap_module_has_file(const struct ptap_module *view)
+{
+    const struct module *module = (const struct module *)view;
+    return view->path[0] == '/' && (module->binary_key || module->debug_key);
+}
+
+bool ptap_module_has_symbols(const struct ptap_stacks *stacks, const struct ptap_module *view)
+{
+    const struct kernel *kernel = &stacks->kernel;
+    if (view->kind == PTAP_MODULE_KERNEL)
+        return kernel->module->kept.is_known ||
+               (kernel->state == KALLSYMS_READ && kernel->kallsyms.names.count > 0);
+    return ptap_module_has_file(view) ||
+           (view->path[0] == '/' && ((const struct module *)view)->kept.is_known);
+}
+
 static bool is_rewritten_at(const char *path, const struct module *module, bool *is_found)
 {
     struct stat status;

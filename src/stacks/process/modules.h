@@ -88,6 +88,10 @@ struct binary *ptap_module_binary(struct ptap_stacks *stacks, struct module *mod
 /* Likewise, or else its debug file, and gets the address of an offset. NULL if that is no code. */
 struct binary *ptap_module_place(struct ptap_stacks *stacks, struct module *module, uint64_t offset,
                                  uint64_t *address);
+/* Once a frame of a module is named: whether a file on a disk was read for it, and whether any
+ * table of its symbols was. The vDSO has neither, since nothing could improve its names. */
+bool ptap_module_has_file(const struct ptap_module *view);
+bool ptap_module_has_symbols(const struct ptap_stacks *stacks, const struct ptap_module *view);
 /* Whether the file of a module that a running process has just mapped is no longer the one read. */
 bool ptap_module_was_rewritten(const struct module *module, uint32_t pid);
 
