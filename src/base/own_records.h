@@ -14,9 +14,9 @@
 
 #define OWN_RECORD_ID UINT64_C(0x7065726674617021) /* "perftap!" */
 
-#define NAMES_RECORD_KIND "names"
+#define OWN_KIND_NAMES "names"
 /* Names that came after their samples. A finished file has them again, as FEATURE_LATE_NAMES. */
-#define LATE_NAMES_RECORD_KIND "late"
+#define OWN_KIND_LATE_NAMES "late"
 
 enum { OWN_RECORD_TYPE = 65, OWN_KIND_SIZE = 8 };
 

@@ -23,7 +23,7 @@ static int write_record(struct sink *sink, const struct ptap_record *record,
 {
     struct file_sink *file = (struct file_sink *)sink;
     struct cursor late;
-    if (own_record_body(record->bytes, record->type, record->size, LATE_NAMES_RECORD_KIND, &late) &&
+    if (own_record_body(record->bytes, record->type, record->size, OWN_KIND_LATE_NAMES, &late) &&
         !file->writer->pipe)
         put_bytes(&file->late_names, late.at, cursor_left(&late));
     return ptap_writer_write(file->writer, record->bytes, error);

@@ -21,4 +21,23 @@ test_each_form_that_1_0_wrote_opens_whole() {
     opens_whole 1.0-zstd 9 4 0x7f20bd3b5f30
 }
 
+# usage: has_its_names NAME SAMPLES MICROSECONDS_RUNNABLE_IN_THEM
+has_its_names() {
+    local file=$source_root/tests/cli/released/$1.data
+    local stack='elusive;_start;__libc_start_main;__libc_start_call_main;main;compiled'
+    mkdir -p nothing
+    expect 0 "$perftap" export --sysroot nothing --weight samples "$file"
+    equal "$(<out)" "$stack $2"
+    lacks err "cannot read"
+    expect 0 "$perftap" export --sysroot nothing "$file"
+    contains out "$stack;[runnable] $3"
+}
+
+# They are of a JIT that wrote its map as it ended, recorded with its waits.
+test_each_form_of_format_2_opens_whole_and_has_its_names() {
+    has_its_names 1.1-file 11 114448
+    has_its_names 1.1-pipe 9 175040
+    has_its_names 1.1-zstd 10 149506
+}
+
 run_tests

@@ -1,27 +1,7 @@
 #!/bin/bash
 # Stacks and names of real programs, recorded from the real kernel.
-# shellcheck source=lib.sh
-source "$(dirname "$0")/lib.sh"
-
-programs=$source_root/tests/stacks/programs
-
-# usage: make_library NAME
-make_library() {
-    gcc -O2 -shared -fPIC -x c -o "$1.so" - <<END
-#include <time.h>
-static __attribute__((noinline)) void spin_in_$1(void)
-{
-    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 20;)
-        for (volatile int i = 0; i < 100000; i++);
-}
-void enter(void) { spin_in_$1(); __asm__ volatile(""); }
-END
-}
-
-# usage: has_stack REGULAR_EXPRESSION, of the folded stacks in out.
-has_stack() {
-    grep -qE -- "$1" out || fail "no stack matches $1:"$'\n'"$(cut -c 1-400 out | head -20)"
-}
+# shellcheck source=stacks_lib.sh
+source "$(dirname "$0")/stacks_lib.sh"
 
 test_libraries_that_come_and_go_and_a_fork_keep_their_own_names() {
     gcc -O2 "$programs/loader.c" -o loader

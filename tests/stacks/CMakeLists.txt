@@ -67,6 +67,7 @@ add_dependencies(stacks_scene stacks_programs)
 
 foreach(name ranges
              binary/cache binary/locate
+             kept/read
              process/kernel process/processes
              symbols/frames symbols/function_offset symbols/go symbols/jit
              symbols/mini_debug_info

@@ -158,9 +158,8 @@ int ptap_kept_follow(struct ptap_stacks *stacks, const struct ptap_record *recor
     struct cursor entries;
     const bool has_names =
         record->bytes &&
-        (own_record_body(record->bytes, record->type, record->size, NAMES_RECORD_KIND, &entries) ||
-         own_record_body(record->bytes, record->type, record->size, LATE_NAMES_RECORD_KIND,
-                         &entries));
+        (own_record_body(record->bytes, record->type, record->size, OWN_KIND_NAMES, &entries) ||
+         own_record_body(record->bytes, record->type, record->size, OWN_KIND_LATE_NAMES, &entries));
     return has_names ? ptap_kept_read(stacks, entries) : 0;
 }
 

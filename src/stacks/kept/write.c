@@ -97,8 +97,8 @@ int ptap_keeper_next_record(struct ptap_stacks *stacks, const void **record)
     if (result < 0)
         return result;
     put_all_functions(keeper);
-    if ((result = take_record(&keeper->late, LATE_NAMES_RECORD_KIND, &keeper->record)) == 0)
-        result = take_record(&keeper->entries, NAMES_RECORD_KIND, &keeper->record);
+    if ((result = take_record(&keeper->late, OWN_KIND_LATE_NAMES, &keeper->record)) == 0)
+        result = take_record(&keeper->entries, OWN_KIND_NAMES, &keeper->record);
     *record = keeper->record.items;
     return result;
 }
