@@ -18,7 +18,7 @@ static const struct syntax syntax = {
 
 struct annotate_settings {
     struct analysis analysis; /* First, since the rows are given its address. */
-    bool all, no_source;
+    bool all;
 };
 
 #define SETTING(member) offsetof(struct annotate_settings, member)
@@ -30,7 +30,7 @@ static const struct option_row rows[] = {
     {"limit", 'n', "COUNT", parse_small_number, SETTING(analysis.style.functions),
      "How many functions to show, or 0 for all (default: 1, or 5 with --function)"},
     {"all", 0, NULL, parse_flag, SETTING(all), "Also show long runs of code without samples"},
-    {"no-source", 0, NULL, parse_flag, SETTING(no_source), "Read no source file"},
+    {"no-source", 0, NULL, parse_flag, SETTING(analysis.no_source), "Read no source file"},
     {"width", 0, "COLUMNS", parse_small_number, SETTING(analysis.style.width),
      "Shorten lines to fit (default: the terminal's width, or 120)"},
     {"stdio", 0, NULL, parse_nothing, 0, "Print text, as is the default"},
@@ -46,7 +46,7 @@ int annotate_command(int argc, char **argv)
     if (analysis->style.functions == UINT32_MAX)
         analysis->style.functions = analysis->style.function ? MOST_MATCHES : 1;
     analysis->style.flags |= (settings.all ? PTAP_STYLE_ALL_CODE : 0U) |
-                             (settings.no_source ? PTAP_STYLE_NO_SOURCE : 0U);
+                             (analysis->no_source ? PTAP_STYLE_NO_SOURCE : 0U);
     analysis->inlines = false; /* An inlined function has no code of its own. */
     fit_terminal(analysis);
     const int status = run_analysis(analysis, path);

@@ -17,7 +17,7 @@ static const struct syntax syntax = {
     "RECORDING named, -e, -p and -t choose among its samples.\n",
     "  perftap view -- ./program\n"
     "  perftap view -o server.html --wall -p 1234 --duration 10\n"
-    "  perftap view -o out.html perf.data\n",
+    "  perftap view -o out.html --no-source perf.data\n",
 };
 
 #define SETTING(member) offsetof(struct analysis, member)
@@ -28,6 +28,8 @@ static const struct option_row rows[] = {
      "there is no COMMAND)"},
     {"title", 0, "TEXT", parse_text, SETTING(style.title),
      "The heading (default: the name of the busiest thread)"},
+    {"no-source", 0, NULL, parse_flag, SETTING(no_source),
+     "Leave the text of source files out of the page"},
     {"no-open", 0, NULL, parse_flag, SETTING(no_open), "Do not open the page in a browser"},
     {NULL},
 };
@@ -39,6 +41,7 @@ int view_command(int argc, char **argv)
     parse_subject(&subject, &syntax, rows, argc, argv);
     if (!analysis->output && (subject.arguments.command || isatty(STDOUT_FILENO)))
         analysis->output = "profile.html";
+    analysis->style.flags |= analysis->no_source ? PTAP_STYLE_NO_SOURCE : 0U;
     bool is_written;
     const int status = run_subject(&subject, &is_written);
     if (is_written && !is_standard_output(analysis->output))

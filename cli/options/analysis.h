@@ -27,7 +27,8 @@ struct analysis {
     /* The command sets these, or has rows for them. */
     enum ptap_profile_format format;
     bool has_format; /* The user named it. */
-    bool no_open;    /* A page is not to be opened in a browser. */
+    bool no_source;
+    bool no_open; /* A page is not to be opened in a browser. */
     struct ptap_profile_style style;
     const char *side;           /* Starts each note, where there are two profiles; or NULL. */
     bool takes_rows_of_threads; /* --by may also be thread or process. */

@@ -89,8 +89,11 @@ enum {
     LIMIT_CALLERS = 1 << 20, /* Pairs of a function and its caller in one table of a report. */
     LIMIT_DEFERRED_MEMORY = 32 << 20, /* For samples that wait. Past it the oldest count as cut. */
     LIMIT_PAGE_EVENTS = 16,           /* Between which a page or a flame graph can switch. */
-    LIMIT_LISTED_CODE = 1 << 20,      /* Bytes of one function that are disassembled. */
-    LIMIT_SOURCE_FILE = 1 << 26,      /* Bytes. A larger file is not shown. */
+    LIMIT_PAGE_FUNCTIONS = 48,        /* Whose code a page has. */
+    LIMIT_PAGE_CODE =
+        12000, /* Instructions and lines, after which a page takes no more functions. */
+    LIMIT_LISTED_CODE = 1 << 20, /* Bytes of one function that are disassembled. */
+    LIMIT_SOURCE_FILE = 1 << 26, /* Bytes. A larger file is not shown. */
 };
 
 #endif

@@ -64,7 +64,7 @@ function figureTests(visitor) {
     await select(visitor, "parse");
     const listed = async (title) =>
       (await visitor.rows(`[aria-label=${title}] button`)).map(([share, , name]) => [name, share]);
-    const entry = (name, ...both) => [name, shareOf(all, (f) => both.every((n) => has(n)(f)), 1)];
+    const entry = (name, ...both) => [name, shareOf(all, (f) => both.every((n) => has(n)(f)))];
     assert.deepEqual(await listed("Callers"), [
       entry("main", "main", "parse"),
       entry("serve", "serve", "parse"),

@@ -76,6 +76,32 @@ export class Tracks {
   }
 
   /**
+   * The stack in which a track weighs most within a range, or 0 if it weighs nothing there.
+   * @param {Track} track
+   * @param {Range} range
+   * @param {Float64Array} weights
+   * @param {(stack: number) => boolean} counts
+   */
+  heaviestStack(track, [start, end], weights, counts) {
+    const { rowTimes, rowDurations, rowStretches, rowStacks } = this.profile;
+    /** @type {Map<number, number>} */
+    const sums = new Map();
+    let heaviest = 0;
+    for (const thread of track.threads) {
+      for (const row of this.rows.subarray(this.starts[thread], this.starts[thread + 1])) {
+        const length = rowDurations[row] || 1;
+        const from = rowStretches[row] ? rowTimes[row] : rowTimes[row] - length;
+        const inside = Math.min(from + length, end) - Math.max(from, start);
+        if (inside <= 0 || !counts(rowStacks[row])) continue;
+        const sum = (sums.get(rowStacks[row]) ?? 0) + (weights[row] * inside) / length;
+        sums.set(rowStacks[row], sum);
+        if (sum > (sums.get(heaviest) ?? 0)) heaviest = rowStacks[row];
+      }
+    }
+    return heaviest;
+  }
+
+  /**
    * Adds up a track's rows. The sum for a layer and a slice is at `layer * count + slice`.
    * @param {Track} track
    * @param {Binning} binning

@@ -16,17 +16,18 @@
  * @property {Thread[]} [threads]
  * @property {number} [duration] In microseconds.
  * @property {Listing[]} [listings]
+ * @property {{count: number, parents: string, listings: string, instructions: string}} [sites]
  */
 
 /**
  * @typedef {object} Rows
  * @property {number} count
  * @property {string} stacks
+ * @property {string} places
  * @property {string} [threads]
  * @property {string} [times] In microseconds from the start. Without them, the next two are missing.
  * @property {string} [durations]
  * @property {string} [stretches] 0 for a sample, or how many thousandths of its duration it fills.
- * @property {string} [places] Where the innermost frame was, among the listings' places, or 0.
  */
 
 /**
@@ -47,13 +48,13 @@
 
 /**
  * @typedef {object} Listing A function's code.
- * @property {number} function
- * @property {string} [problem] Why a part is missing.
- * @property {string[]} files
- * @property {[file: number, line: number, text: string][]} lines
- * @property {[address: string, text: string, line: number][]} instructions
- * @property {[place: number, line: number, instruction: number][]} places A line or an instruction
- *   is an index of the lists above, or -1.
+ * @property {number[]} functions There are several in a profile by line or by address.
+ * @property {string} [sourceProblem] Why a part is missing or doubtful.
+ * @property {string} [codeProblem]
+ * @property {[number: number, text: string, file?: string][]} lines A file holds until the next.
+ * @property {[address: string, text: string, ...lines: number[]][]} instructions Each has its own
+ *   line, and then those of the calls through which it was inlined, as indexes of `lines`.
+ * @property {[index: number, count: number][]} gaps Instructions that are left out before an index.
  */
 
 /** @typedef {{name: string, shades: string[]}} Kind */

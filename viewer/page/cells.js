@@ -22,10 +22,15 @@ export function functionLabel({ name, colour }) {
  * A share, over a bar of that length.
  * @param {number} weight
  * @param {number} whole
+ * @param {number} full The weight that fills the bar.
  */
-export function shareBar(weight, whole) {
-  const style = `--share: ${whole > 0 ? (100 * weight) / whole : 0}%`;
-  return html("span", { class: "share", style }, weight > 0 && formatShare(weight, whole, 1));
+export function shareBar(weight, whole, full = whole, decimals = 1) {
+  const style = `--share: ${full > 0 ? (100 * weight) / full : 0}%`;
+  return html(
+    "span",
+    { class: "share", style },
+    weight > 0 && formatShare(weight, whole, decimals),
+  );
 }
 
 /**

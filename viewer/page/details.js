@@ -65,34 +65,38 @@ export class Details {
     const { view } = this;
     const { functions, data } = view.profile;
     const { self } = view.functionTotals();
-    /** @type {(id: number) => Change | null} */
-    const change = (id) => view.change((weight) => view.functionTotals(weight).self[id]);
     const notes = data.notes.map((note) => html("p", { class: "note" }, note));
+    const hottest = () =>
+      this.#list(
+        functions.filter(({ id }) => self[id] > 0).sort((a, b) => self[b.id] - self[a.id]),
+        ({ id }) => shareBar(self[id], view.whole),
+      );
     const lists = view.comparison
-      ? [1, -1].map((sign) => {
-          const changed = functions
-            .filter(({ id }) => change(id)?.real && sign * (change(id)?.growth ?? 0) > 0)
-            .sort((a, b) => sign * ((change(b.id)?.growth ?? 0) - (change(a.id)?.growth ?? 0)));
-          const rows = this.#list(changed, ({ id }) => this.#figure(0, change(id)));
-          const none = html("p", { class: "hint" }, "None beyond the sampling error");
-          return section(sign > 0 ? "Grew most" : "Shrank most", changed.length > 0 ? rows : none);
-        })
-      : [
-          this.#kinds(self),
-          section(
-            "Hottest functions, by self",
-            this.#list(
-              functions.filter(({ id }) => self[id] > 0).sort((a, b) => self[b.id] - self[a.id]),
-              ({ id }) => this.#figure(self[id], null),
-            ),
-          ),
-        ];
+      ? this.#changes()
+      : [this.#kinds(self), section("Hottest functions, by self", hottest())];
     const whole = view.change((weight) => view.measure(weight).whole);
     return [
       whole && section("In all", html("p", {}, formatChange(whole, view.unit))),
       ...(view.whole > 0 || whole ? lists : []),
       notes.length > 0 && section("Notes", ...notes),
     ];
+  }
+
+  /** The functions whose self has changed by more than the error. */
+  #changes() {
+    const { view } = this;
+    const changes = view.profile.functions.map(
+      ({ id }) =>
+        /** @type {Change} */ (view.change((weight) => view.functionTotals(weight).self[id])),
+    );
+    return [1, -1].map((sign) => {
+      const changed = view.profile.functions
+        .filter(({ id }) => changes[id].real && sign * changes[id].growth > 0)
+        .sort((a, b) => sign * (changes[b.id].growth - changes[a.id].growth));
+      const rows = this.#list(changed, ({ id }) => growthLabel(view, changes[id]));
+      const none = html("p", { class: "hint" }, "None beyond the sampling error");
+      return section(sign > 0 ? "Grew most" : "Shrank most", changed.length > 0 ? rows : none);
+    });
   }
 
   /**
@@ -126,6 +130,16 @@ export class Details {
       button({ id: verb, title: `${help} (${verb[0]})` }, () => this.#step(verb), label),
     );
     const copy = () => this.tooltip.copy(func.name);
+    const hasCode = view.profile.data.listings?.some(({ functions }) =>
+      functions.includes(func.id),
+    );
+    const showCode = () => session.go({ tab: "code" });
+    const actions = [
+      ...steps,
+      hasCode &&
+        button({ id: "show-code", title: "Its source and instructions (5)" }, showCode, "Code"),
+      button({ title: "Copy the name (c)" }, copy, "Copy"),
+    ];
     const facts = /** @type {const} */ (["self", "total"]).map((part) => {
       const weight = view.functionTotals()[part][func.id];
       const change = view.change((side) => view.functionTotals(side)[part][func.id]);
@@ -140,7 +154,7 @@ export class Details {
       button({ class: "close", "aria-label": "Close", title: "Back to the overview" }, close, "×"),
       html("div", { class: "name" }, func.name),
       html("p", { class: "hint", title: func.module }, swatch(func.colour), placeOf(func)),
-      html("div", { class: "actions" }, ...steps, button({ title: "(c)" }, copy, "Copy name")),
+      html("div", { class: "actions" }, ...actions),
     );
     return [heading, section("In all its calls", ...facts), ...this.#neighbours(func)];
   }
@@ -149,17 +163,18 @@ export class Details {
   #neighbours(func) {
     const { view } = this;
     const sides = view.comparison ? [0, 1] : [view.state.weight];
+    const total = view.functionTotals().total[func.id];
     const found = sides.map((weight) => neighbours(view.measure(weight), func.id));
     return /** @type {const} */ (["callers", "callees"]).map((part) => {
       const weights = found.map((one) => new Map(one[part]));
       const ids = new Set(found.flatMap((one) => one[part].map(([id]) => id)));
       const rows = this.#list(
         [...ids].map((id) => view.profile.functions[id]),
-        ({ id }) =>
-          this.#figure(
-            weights[0].get(id) ?? 0,
-            view.change((side) => weights[side].get(id) ?? 0),
-          ),
+        ({ id }) => {
+          const change = view.change((side) => weights[side].get(id) ?? 0);
+          if (change) return growthLabel(view, change);
+          return shareBar(weights[0].get(id) ?? 0, view.whole, total, 2);
+        },
       );
       return ids.size > 0 && section(part === "callers" ? "Callers" : "Callees", rows);
     });
@@ -174,10 +189,6 @@ export class Details {
       html("span", { class: "amount" }, amount),
       html("b", {}, share),
     );
-
-  /** @type {(weight: number, change: Change | null) => Child} */
-  #figure = (weight, change) =>
-    change ? growthLabel(this.view, change) : shareBar(weight, this.view.whole);
 
   /**
    * The first few functions, and a button for more.

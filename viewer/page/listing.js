@@ -1,34 +1,42 @@
 // The selected function's source and instructions, side by side, with their shares.
-/** @import { Listing } from "../model/types.js" */
+/** @import { Func, Listing } from "../model/types.js" */
 /** @import { Session } from "../parts/session.js" */
-/** @import { Column } from "./table.js" */
+/** @import { CodeRow } from "./code_rows.js" */
 import { Places } from "../model/places.js";
-import { baseName } from "../model/profile.js";
 import { Memo } from "../model/view.js";
 import { button, html, setChildren } from "../parts/dom.js";
 import { formatAmount } from "../parts/figures.js";
 import { functionLabel, shareBar } from "./cells.js";
+import { codeColumns, instructionRows, sourceRows } from "./code_rows.js";
 import { Table } from "./table.js";
+
+const CODE_ROW = 20; // Pixels.
 
 /** @param {Float64Array} weights */
 const heaviestOf = (weights) =>
   weights.reduce((best, weight, i) => (weight > weights[best] ? i : best), 0);
 
 /**
- * A row of the source: a line, or with `line` -1 the heading of a run of lines.
- * @typedef {{line: number, heading?: string}} SourceRow
+ * @param {string} id
+ * @param {string} title
+ * @param {(index: number) => void} pick
+ * @param {(index: number) => boolean} isRelated
+ * @returns {Table<CodeRow>}
  */
-
-/**
- * @param {Listing} listing
- * @returns {SourceRow[]}
- */
-function sourceRows({ lines, files }) {
-  return lines.flatMap(([file, number], line) => {
-    const [lastFile, lastNumber] = lines[line - 1] ?? [];
-    if (file === lastFile && number === lastNumber + 1) return [{ line }];
-    return [{ line: -1, heading: file === lastFile ? "⋯" : files[file] }, { line }];
-  });
+function codeTable(id, title, pick, isRelated) {
+  const select = (/** @type {CodeRow} */ { index }) => index >= 0 && pick(index);
+  return new Table(
+    { id, "aria-label": title },
+    {
+      select,
+      open: select,
+      skips: ({ index }) => index < 0,
+      attributes: ({ index }) => ({
+        class: index < 0 ? "row file" : isRelated(index) ? "row related" : "row",
+      }),
+    },
+    CODE_ROW,
+  );
 }
 
 export class Code {
@@ -37,40 +45,37 @@ export class Code {
   #choices = html("div", { class: "list choices" });
   #line = -1;
   #instruction = -1;
+  #showsInstructions = true;
   /** @type {Listing | undefined} */
   #listing;
+  #source = codeTable(
+    "source",
+    "Source",
+    (line) => this.#pickLine(line),
+    (line) => this.#isOnLine(this.#instruction, line),
+  );
+  #instructions = codeTable(
+    "instructions",
+    "Instructions",
+    (instruction) => this.#pickInstruction(instruction),
+    (instruction) => this.#isOnLine(instruction, this.#line),
+  );
+  #panes = html("div", { class: "panes" }, this.#source.element, this.#instructions.element);
+  element = html("div", { id: "code", tabindex: -1 }, this.#caption, this.#choices, this.#panes);
 
   /** @param {Session} session */
   constructor(session) {
     this.session = session;
     this.view = session.view;
     this.places = new Places(session.profile);
-    const pickLine = (/** @type {SourceRow} */ { line }) => line >= 0 && this.#pickLine(line);
-    /** @type {Table<SourceRow>} */
-    this.source = new Table(
-      { id: "source", "aria-label": "Source" },
-      {
-        select: pickLine,
-        open: pickLine,
-        skips: ({ line }) => line < 0,
-        attributes: ({ line }) => ({ class: line < 0 ? "row file" : "row" }),
-      },
-    );
-    const pick = (/** @type {number} */ instruction) => this.#pickInstruction(instruction);
-    /** @type {Table<number>} */
-    this.instructions = new Table(
-      { id: "instructions", "aria-label": "Instructions" },
-      {
-        select: pick,
-        open: pick,
-        attributes: (i) => {
-          const isOfLine = this.#line >= 0 && this.#listing?.instructions[i][2] === this.#line;
-          return { class: isOfLine ? "row related" : "row" };
-        },
-      },
-    );
-    const panes = html("div", { class: "panes" }, this.source.element, this.instructions.element);
-    this.element = html("div", { id: "code", tabindex: -1 }, this.#caption, this.#choices, panes);
+  }
+
+  /**
+   * @param {number} instruction
+   * @param {number} line
+   */
+  #isOnLine(instruction, line) {
+    return this.#listing?.instructions[instruction]?.includes(line, 2) ?? false;
   }
 
   /** @param {Listing} listing */
@@ -84,113 +89,95 @@ export class Code {
 
   render() {
     const { selected } = this.view.state;
-    const listing = this.places.listings.find((one) => one.function === selected?.id);
+    const listing = this.places.listingOf(selected);
     const isNew = listing !== this.#listing;
     this.#listing = listing;
     this.#choices.hidden = Boolean(listing);
-    this.source.element.hidden = !listing?.lines.length;
-    this.instructions.element.hidden = !listing?.instructions.length;
+    this.#panes.hidden = !listing;
     if (!listing || !selected) return this.#offerChoices();
 
-    const weights = this.#weights(listing);
-    if (isNew) {
-      this.#instruction = heaviestOf(weights.instructions);
-      this.#line = listing.lines.length > 0 ? heaviestOf(weights.lines) : -1;
-    }
-    const amount = formatAmount(weights.whole, this.view.unit);
-    const meaning = `Shares of the ${amount} in its own code. ${listing.problem ?? ""}`;
-    setChildren(this.#caption, [
-      html("b", { class: "function" }, ...functionLabel(selected)),
-      html("span", { class: "hint" }, meaning),
+    const { lines, instructions, whole } = this.#weights(listing);
+    this.#source.element.hidden = listing.lines.length === 0;
+    this.#instructions.element.hidden = listing.lines.length > 0 && !this.#showsInstructions;
+    this.#describe(selected, listing, whole);
+    if (isNew) return this.#pickLine(listing.lines.length > 0 ? heaviestOf(lines.total) : -1);
+    const [source, code] = this.#memo.get("rows", [listing], () => [
+      sourceRows(listing),
+      instructionRows(listing),
     ]);
-    this.#showSource(listing, weights);
-    this.#showInstructions(listing, weights);
+    /** @type {(rows: CodeRow[], wanted: number) => number} */
+    const find = (rows, wanted) => rows.findIndex(({ index }) => index >= 0 && index === wanted);
+    const sourceColumns = codeColumns(["Line", "Source"], lines, whole);
+    this.#source.show(sourceColumns, source, find(source, this.#line));
+    const columns = codeColumns(["Address", "Instruction"], instructions, whole);
+    this.#instructions.show(columns, code, find(code, this.#instruction));
   }
 
   /**
+   * @param {Func} func
    * @param {Listing} listing
-   * @param {ReturnType<Places["weigh"]>} weights
+   * @param {number} whole
    */
-  #showSource(listing, { lines, whole }) {
-    const rows = this.#memo.get("source", [listing], () => sourceRows(listing));
-    /** @type {Column<SourceRow>[]} */
-    const columns = [
-      {
-        name: "weight",
-        title: "Self",
-        cell: ({ line }) => line >= 0 && shareBar(lines[line], whole),
-      },
-      {
-        name: "number",
-        title: "Line",
-        cell: ({ line }) => line >= 0 && `${listing.lines[line][1]}`,
-      },
-      {
-        name: "text",
-        title: "Source",
-        cell: ({ line, heading }) => {
-          const text = heading ?? listing.lines[line][2];
-          return html("span", { class: "label", title: text.trim() }, text);
+  #describe(func, { lines, sourceProblem, codeProblem }, whole) {
+    /** @type {(label: string, action: () => void) => HTMLElement} */
+    const link = (label, action) =>
+      button(
+        { class: "link" },
+        () => {
+          action();
+          this.element.focus();
         },
-      },
-    ];
-    const selected = this.#line < 0 ? -1 : rows.findIndex(({ line }) => line === this.#line);
-    this.source.show(columns, rows, selected);
-  }
-
-  /**
-   * @param {Listing} listing
-   * @param {ReturnType<Places["weigh"]>} weights
-   */
-  #showInstructions({ instructions, lines, files }, weights) {
-    /** @type {Column<number>[]} */
-    const columns = [
-      {
-        name: "weight",
-        title: "Self",
-        cell: (i) => shareBar(weights.instructions[i], weights.whole),
-      },
-      { name: "address", title: "Address", cell: (i) => instructions[i][0] },
-      {
-        name: "text",
-        title: "Instruction",
-        cell: (i) => {
-          const [, text, line] = instructions[i];
-          const where = line < 0 ? "" : `\n${baseName(files[lines[line][0]])}:${lines[line][1]}`;
-          return html("span", { class: "label", title: text + where }, text);
-        },
-      },
-    ];
-    this.instructions.show(columns, [...instructions.keys()], this.#instruction);
+        label,
+      );
+    const toggle = () => {
+      this.#showsInstructions = !this.#showsInstructions;
+      this.render();
+    };
+    setChildren(this.#caption, [
+      html("b", { class: "function" }, ...functionLabel(func)),
+      html("span", { class: "hint" }, `Shares of its ${formatAmount(whole, this.view.unit)}`),
+      lines.length > 0 && link(`${this.#showsInstructions ? "Hide" : "Show"} instructions`, toggle),
+      link("Other functions", () => this.session.go({ selected: null, path: [] })),
+      sourceProblem && html("p", { class: "hint" }, `Source: ${sourceProblem}`),
+      codeProblem && html("p", { class: "hint" }, `Instructions: ${codeProblem}`),
+    ]);
   }
 
   #offerChoices() {
     const { profile, state, whole } = this.view;
-    const { self } = this.view.functionTotals();
+    const { self, total } = this.view.functionTotals();
+    /** @param {number[]} ids */
+    const heaviest = (ids) => ids.reduce((best, id) => (total[id] > total[best] ? id : best), 0);
     const offered = this.places.listings
-      .map((listing) => profile.functions[listing.function])
-      .sort((left, right) => self[right.id] - self[left.id]);
-    const lack = state.selected ? "The page does not have this function's code. " : "";
+      .map(({ functions }) => profile.functions[heaviest(functions)])
+      .filter(({ id }) => id > 0)
+      .sort((left, right) => self[right.id] - self[left.id] || total[right.id] - total[left.id]);
+    const lack = state.selected ? "The page does not have the selected function's code. " : "";
     const offer = offered.length > 0 ? "Choose one of the hottest functions." : "";
     setChildren(this.#caption, [lack + offer || "The page has no function's code."]);
     const choices = offered.map((selected) => {
-      const choose = () => this.session.go({ selected, path: [] });
-      return button({}, choose, shareBar(self[selected.id], whole), ...functionLabel(selected));
+      const choose = () => {
+        this.element.focus();
+        this.session.go({ selected, path: [] });
+      };
+      const shares = [self, total].map((weights) => shareBar(weights[selected.id], whole));
+      return button({}, choose, ...shares, ...functionLabel(selected));
     });
-    setChildren(this.#choices, choices);
+    const titles = ["Self", "Total"].map((title) => html("span", { class: "share" }, title));
+    const heading = choices.length > 0 && html("div", { class: "heading" }, ...titles);
+    setChildren(this.#choices, [heading, ...choices]);
   }
 
   /**
-   * Selects a line, and its heaviest instruction.
+   * Selects a line, and its heaviest instruction. With -1, that is the heaviest of all.
    * @param {number} line
    */
   #pickLine(line) {
-    const listing = this.#listing;
-    if (!listing) return;
-    const isOfLine = (/** @type {number} */ i) => listing.instructions[i]?.[2] === line;
-    const weights = this.#weights(listing).instructions.map((one, i) => (isOfLine(i) ? one : -1));
+    if (!this.#listing) return;
+    const { total } = this.#weights(this.#listing).instructions;
+    const weights = total.map((weight, i) => (line < 0 || this.#isOnLine(i, line) ? weight : -1));
     const heaviest = heaviestOf(weights);
-    [this.#line, this.#instruction] = [line, isOfLine(heaviest) ? heaviest : -1];
+    [this.#line, this.#instruction] = [line, weights[heaviest] >= 0 ? heaviest : -1];
     this.render();
   }
 
@@ -207,9 +194,9 @@ export class Code {
    */
   next(step) {
     const { matches, profile } = this.view;
-    const found = this.places.listings.filter((one) => matches?.marked[one.function]);
+    const found = this.places.listings.filter(({ functions }) => matches?.marked[functions[0]]);
     const at = this.#listing ? found.indexOf(this.#listing) : -1;
-    const listing = found.at((at + step) % found.length);
-    if (listing) this.session.adjust({ selected: profile.functions[listing.function], path: [] });
+    const id = found.at((at + step) % found.length)?.functions[0];
+    if (id) this.session.adjust({ selected: profile.functions[id], path: [] });
   }
 }

@@ -2,7 +2,7 @@
 /** @import { Attributes, Child } from "../parts/dom.js" */
 import { button, html, onKeys, reveal, setAttributes, setChildren } from "../parts/dom.js";
 
-const TABLE_ROW = 24; // Pixels, as in tables.css.
+const TABLE_ROW = 24; // Pixels.
 
 /**
  * @template Row
@@ -20,7 +20,7 @@ const TABLE_ROW = 24; // Pixels, as in tables.css.
  * @property {(row: Row) => void} open For Enter or a double click.
  * @property {(row: Row) => Attributes} [attributes]
  * @property {(rows: Row[]) => void} [prepare] Hears which rows are about to be drawn.
- * @property {(row: Row) => boolean} [skips] True for a heading, which is never last.
+ * @property {(row: Row) => boolean} [skips] True for a heading.
  * @property {(sort: string) => void} [sort]
  */
 
@@ -65,9 +65,11 @@ export class Table {
    * @param {Attributes & {id: string}} attributes
    * @param {TableOwner<Row>} owner
    */
-  constructor(attributes, owner) {
+  constructor(attributes, owner, rowHeight = TABLE_ROW) {
     this.owner = owner;
+    this.rowHeight = rowHeight;
     const element = html("div", { class: "table", role: "grid", tabindex: 0, ...attributes });
+    element.style.setProperty("--row", `${rowHeight}px`);
     this.element = setChildren(element, [this.#head, this.#body]);
     element.addEventListener("scroll", () => this.#drawRows());
     new ResizeObserver(() => this.#drawRows()).observe(element);
@@ -75,7 +77,7 @@ export class Table {
       const row = this.rowAt(event);
       if (row !== undefined) owner[event.detail === 2 ? "open" : "select"](row);
     });
-    const page = () => Math.max(Math.floor(element.clientHeight / TABLE_ROW) - 2, 1);
+    const page = () => Math.max(Math.floor(element.clientHeight / this.rowHeight) - 2, 1);
     onKeys(element, {
       ArrowUp: () => this.#move(-1),
       ArrowDown: () => this.#move(1),
@@ -99,10 +101,11 @@ export class Table {
     const moved = selected >= 0 && selected !== this.#selected;
     [this.#columns, this.#rows, this.#selected] = [columns, rows, selected];
     this.#drawHead(sort);
-    this.#body.style.height = `${rows.length * TABLE_ROW}px`;
+    this.#body.style.height = `${rows.length * this.rowHeight}px`;
     setAttributes(this.element, { "aria-rowcount": rows.length + 1 });
     // The heading covers a row, so the selected one takes the room of two.
-    if (moved) reveal(this.element, selected * TABLE_ROW, 2 * TABLE_ROW, 6 * TABLE_ROW);
+    if (moved)
+      reveal(this.element, selected * this.rowHeight, 2 * this.rowHeight, 6 * this.rowHeight);
     this.#drawRows();
   }
 
@@ -111,7 +114,9 @@ export class Table {
    * @returns {Row | undefined}
    */
   rowAt({ clientY }) {
-    return this.#rows[Math.floor((clientY - this.#body.getBoundingClientRect().top) / TABLE_ROW)];
+    return this.#rows[
+      Math.floor((clientY - this.#body.getBoundingClientRect().top) / this.rowHeight)
+    ];
   }
 
   /**
@@ -132,7 +137,8 @@ export class Table {
   #move(distance) {
     const index = Math.min(Math.max(this.#selected + distance, 0), this.#rows.length - 1);
     if (index < 0) return;
-    const past = this.owner.skips?.(this.#rows[index]) ? (distance < 0 && index > 0 ? -1 : 1) : 0;
+    const isBack = index === this.#rows.length - 1 || (distance < 0 && index > 0);
+    const past = this.owner.skips?.(this.#rows[index]) ? (isBack ? -1 : 1) : 0;
     this.owner.select(this.#rows[index + past]);
   }
 
@@ -155,8 +161,8 @@ export class Table {
   /** The rows' elements are used again, so that both clicks of a double click go to one. */
   #drawRows() {
     const { scrollTop, clientHeight, id } = this.element;
-    const first = Math.max(Math.floor(scrollTop / TABLE_ROW) - 1, 0);
-    const rows = this.#rows.slice(first, first + Math.ceil(clientHeight / TABLE_ROW) + 2);
+    const first = Math.max(Math.floor(scrollTop / this.rowHeight) - 1, 0);
+    const rows = this.#rows.slice(first, first + Math.ceil(clientHeight / this.rowHeight) + 2);
     this.owner.prepare?.(rows);
     for (const unused of this.#elements.splice(rows.length)) unused.remove();
     for (const [i, row] of rows.entries()) {
@@ -166,7 +172,7 @@ export class Table {
         class: "row",
         role: "row",
         id: isSelected ? `${id}-selected` : null,
-        style: `top: ${(first + i) * TABLE_ROW}px`,
+        style: `top: ${(first + i) * this.rowHeight}px`,
         "aria-rowindex": first + i + 2,
         "aria-selected": isSelected,
         ...this.owner.attributes?.(row),

@@ -6,11 +6,13 @@ import { Tracks } from "../model/tracks.js";
 import { Memo } from "../model/view.js";
 import { button, html, onKeys, reveal, setAttributes, setChildren, swatch } from "../parts/dom.js";
 import { formatAmount, formatShare } from "../parts/figures.js";
+import { functionLabel } from "./cells.js";
 import { listenForDrags, listenForRangeKeys, spanOf, zoomToRange } from "./range_input.js";
 import { formatMoment, ticks } from "./ruler.js";
 import { TrackPainter } from "./track_painter.js";
 
 const TRACK_GAP = 3;
+const TOOLTIP_FRAMES = 8;
 
 export class Timeline {
   #memo = new Memo();
@@ -190,7 +192,7 @@ export class Timeline {
     if (!track || fraction < 0 || event.buttons) return this.tooltip.hide();
     const span = spanOf(this.session);
     const scene = this.painter.prepare(span, this.#axis.clientWidth);
-    const { parts, isTime } = this.painter.sliceAt(track, scene, fraction);
+    const { parts, isTime, stack } = this.painter.sliceAt(track, scene, fraction);
     /** @param {number} sum */
     const amount = (sum) => {
       if (!isTime) return formatAmount(sum, this.session.view.unit);
@@ -203,6 +205,24 @@ export class Timeline {
     );
     const length = span[1] - span[0];
     const moment = formatMoment(span[0] + fraction * length, length / width);
-    this.tooltip.show(event, `${track.name} ${track.id}`, [`At ${moment}`, ...lines]);
+    this.tooltip.show(event, `${track.name} ${track.id}`, [
+      `At ${moment}`,
+      ...lines,
+      stack > 0 && this.#innerFrames(stack),
+    ]);
+  }
+
+  /** @param {number} stack */
+  #innerFrames(stack) {
+    const { functions, stacks } = this.session.profile;
+    const frames = [];
+    let at = stack;
+    for (; stacks.parents[at] > 0 && frames.length < TOOLTIP_FRAMES; at = stacks.parents[at]) {
+      frames.push(
+        html("div", { class: "function" }, ...functionLabel(functions[stacks.functions[at]])),
+      );
+    }
+    const heading = html("div", { class: "hint" }, "Its commonest stack here");
+    return html("div", { class: "frames" }, heading, ...frames, stacks.parents[at] > 0 && "⋯");
   }
 }

@@ -8,6 +8,7 @@ import { Memo } from "../model/view.js";
 const SLICE_PIXELS = 2;
 const MOST_KEPT_TRACKS = 256;
 const SELECTED_COLOUR = "#8f3a0c";
+const SPREAD_KINDS = ["not sampled", "runnable", "blocked"];
 const MATCH_COLOUR = "#e0479c";
 
 /** @typedef {{binning: Binning, bins: Map<Track, Float32Array>}} Bins */
@@ -119,12 +120,12 @@ export class TrackPainter {
     const context = canvas.getContext("2d");
     if (!context) return;
     const scale = canvas.height / this.#fullHeight(base, track);
-    /** @type {(sums: Float32Array, floors: Float32Array, fill: string) => void} */
-    const paintLayer = (sums, floors, fill) => {
+    /** @type {(sums: Float32Array, floors: Float32Array, fill: string, least?: number) => void} */
+    const paintLayer = (sums, floors, fill, least = 1) => {
       context.fillStyle = fill;
       for (let slice = 0; slice < count; slice++) {
         if (sums[slice] === 0) continue;
-        const size = Math.max(sums[slice] * scale, floors[slice] === 0 ? 1 : 0);
+        const size = Math.max(sums[slice] * scale, floors[slice] === 0 ? least : 0);
         floors[slice] += size;
         context.fillRect(slice, canvas.height - floors[slice], 1, size);
       }
@@ -134,7 +135,9 @@ export class TrackPainter {
     for (const layer of this.#layersOf(track)) {
       context.globalAlpha = layer === this.blocked ? 0.45 : 1;
       const sums = bins.subarray(layer * count, (layer + 1) * count);
-      paintLayer(sums, floors, this.kinds[layer].shades[0]);
+      // A lone sample must show, but time that is spread thinly need not.
+      const { name, shades } = this.kinds[layer];
+      paintLayer(sums, floors, shades[0], SPREAD_KINDS.includes(name) ? 0 : 1);
     }
     context.globalAlpha = 0.85;
     if (marks && track.threads.length === 1) {
@@ -153,6 +156,16 @@ export class TrackPainter {
     const bins = this.#binsOf(base, track);
     const slice = Math.min(Math.floor(fraction * count), count - 1);
     const parts = this.kinds.map((kind, layer) => ({ kind, sum: bins[layer * count + slice] }));
-    return { parts: parts.filter(({ sum }) => sum > 0), isTime: !weights };
+    const { profile, state } = this.view;
+    const [start, end] = base.binning.span;
+    const [from, to] = [slice, slice + 1].map((edge) => start + ((end - start) * edge) / count);
+    const drawn = this.#layersOf(track);
+    const stack = this.tracks.heaviestStack(
+      track,
+      [from, to],
+      profile.rowWeights(state.weight),
+      (one) => drawn.includes(this.layers[one]),
+    );
+    return { parts: parts.filter(({ sum }) => sum > 0), isTime: !weights, stack };
   }
 }

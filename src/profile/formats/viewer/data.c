@@ -161,13 +161,10 @@ static bool put_stacks(struct viewer_data *data)
 
 static uint32_t find_clock_event(const struct output *output)
 {
-    const struct model_event *events = output->model->events.items;
-    if (output->view.event != NO_ROW && events[output->view.event].measures_time)
-        return output->view.event;
-    for (uint32_t row = 0; row < output->model->events.count; row++)
-        if (events[row].measures_time && events[row].total.samples > 0)
-            return row;
-    return NO_ROW;
+    const uint32_t shown = output->view.event;
+    return shown != NO_ROW && output->model->events.items[shown].measures_time
+               ? shown
+               : ptap_model_time_event(output->model);
 }
 
 static int put_members(struct viewer_data *data, bool is_page, struct ptap_error *error)
@@ -179,7 +176,8 @@ static int put_members(struct viewer_data *data, bool is_page, struct ptap_error
     if (!put_functions(data) || !put_stacks(data))
         return fail_memory(error);
     int result;
-    if (is_page && (result = ptap_timeline_make(&data->timeline, output->model, error)) < 0)
+    if (is_page && ((result = ptap_timeline_make(&data->timeline, output->model, error)) < 0 ||
+                    (result = ptap_data_put_code(data, error)) < 0))
         return result;
     if ((result = ptap_data_put_rows(data, error)) < 0)
         return result;

@@ -8,8 +8,7 @@ static bool add_row(struct viewer_data *data, uint32_t side, uint32_t entry,
 {
     const struct model *model = data->scene->sides[side].output->model;
     const uint32_t stack = data->scene->sides[side].stack_of[entry];
-    const uint32_t location = model->nodes.items[model->entries.items[entry].node].location;
-    const uint32_t place = data->place_of ? data->place_of[location] : 0;
+    const uint32_t place = data->place_of ? data->place_of[model->entries.items[entry].node] : 0;
     return stack == NO_ROW ||
            array_push(&data->rows, (struct data_row){stack, place, side, entry, moment});
 }

@@ -88,7 +88,7 @@ static void summarize(char summary[SUMMARY_SIZE], const struct scene_side *side,
         if (side->stack_of[i] != NO_ROW)
             weights_add(&tally.total, &entry->weights);
     }
-    if (choice->event != NO_ROW) {
+    if (choice->event != NO_ROW && choice->event != side->output->view.event) {
         const struct model_event *event = &output.model->events.items[choice->event];
         totals.event = event->name;
         totals.samples = event->total.samples;
