@@ -5,7 +5,6 @@
 #include "live/refusal/refusal.h"
 
 #include <stdlib.h>
-#include <sys/ioctl.h>
 
 enum { KNOWN_ALLOW = (PTAP_ALLOW_PER_THREAD << 1) - 1 };
 
@@ -109,6 +108,7 @@ static int open_events(struct opener *opener, struct ptap_error *error)
     int result = prepare_attrs(opener, error);
     if (result < 0)
         return result;
+    opener->set->is_inherited = result;
     const bool is_lone_thread =
         target->scope == PTAP_SCOPE_THREAD && target->pids.count == 1 && !result;
     const bool has_cpu_rings = request->sampling && !is_lone_thread && !request->per_thread;
@@ -261,30 +261,4 @@ void ptap_event_set_close(struct event_set *set)
     free(set->standings);
     ptap_notes_free(&set->notes);
     *set = (struct event_set){0};
-}
-
-/* What runs between the last start and the first stop is counted, so both do the least they can. */
-int ptap_event_set_start(struct event_set *set)
-{
-    for (size_t i = 0; i < set->leaders.count; i++) {
-        struct ptap_event *leader = set->leaders.items[i];
-        leader->enabled = true;
-        if (unlikely(ioctl(leader->info.fd, PERF_EVENT_IOC_ENABLE, 0) < 0))
-            return as_failure(errno);
-    }
-    return 0;
-}
-
-/* Backwards, so that each event's time lies within that of the one before it. */
-int ptap_event_set_stop(struct event_set *set)
-{
-    int result = 0;
-    for (size_t i = set->leaders.count; i-- > 0;) {
-        struct ptap_event *leader = set->leaders.items[i];
-        if (unlikely(ioctl(leader->info.fd, PERF_EVENT_IOC_DISABLE, 0) < 0))
-            result = as_failure(errno);
-        else
-            leader->enabled = false;
-    }
-    return result;
 }

@@ -48,6 +48,8 @@ struct event_set {
     /* With a shared side band: its event, which never runs and is there to lend records an id. */
     struct ptap_event *idle_side_band;
     bool waits_for_exec;
+    bool is_inherited; /* Any of its events. */
+    uint64_t heirs;    /* Stands for the threads that had inherited events at the last switch. */
     struct notes notes;
 };
 

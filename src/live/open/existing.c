@@ -137,8 +137,8 @@ int ptap_existing_describe(struct existing *existing, const pid_array *threads,
     if (!existing->attr->comm && !existing->attr->mmap2)
         return 0;
     pid_array all = {0};
-    int result = 0;
-    if (threads->count == 0) {
+    int result = ptap_proc_check_namespace(error);
+    if (result == 0 && threads->count == 0) {
         result = list_every_thread(&all, error);
         threads = &all;
     }

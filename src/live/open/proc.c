@@ -23,6 +23,28 @@ uint64_t ptap_proc_status_number(pid_t tid, const char *key, int base, uint64_t 
     return number;
 }
 
+/* NSpid has the caller's id in each namespace from that of /proc down to its own. */
+int ptap_proc_check_namespace(struct ptap_error *error)
+{
+    char *status;
+    bool is_foreign;
+    const int result = ptap_sysfs_read(&status, "/proc/self/status");
+    if (result == 0) {
+        int first, end = 0;
+        const char *line = strstr(status, "\nNSpid:");
+        is_foreign = line && sscanf(line, " NSpid: %d%n", &first, &end) == 1 && line[end] == '\t';
+    } else {
+        /* A /proc that does not know the caller at all is of a namespace beside or below it. */
+        is_foreign = result == -ENOENT && ptap_sysfs_read(&status, "/proc/1/stat") == 0;
+    }
+    free(status);
+    if (!is_foreign)
+        return 0;
+    return fail(error, EXDEV, PTAP_REASON_NO_TARGET,
+                "cannot look processes up: /proc is that of another pid namespace, where their ids "
+                "differ; mount one for this namespace, as `unshare --mount-proc` does");
+}
+
 /* A thread that has never left its first CPU has no switches, but soon has time. */
 bool ptap_proc_has_run(pid_t tid)
 {
@@ -56,6 +78,9 @@ static int list_ids(DIR *folder, pid_array *ids, struct ptap_error *error)
 
 int ptap_proc_list_processes(pid_array *processes, struct ptap_error *error)
 {
+    const int result = ptap_proc_check_namespace(error);
+    if (result < 0)
+        return result;
     DIR *folder = ptap_sysfs_open_folder("/proc");
     return folder ? list_ids(folder, processes, error)
                   : fail_errno(error, "cannot list the processes in /proc");

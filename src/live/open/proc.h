@@ -9,6 +9,9 @@
 
 typedef ARRAY(pid_t) pid_array;
 
+/* Fails if the ids in /proc are not the caller's. Ask before looking any of them up. */
+int ptap_proc_check_namespace(struct ptap_error *error);
+
 /* The first number on a line of the status file of `tid`, or of the calling thread for 0. */
 uint64_t ptap_proc_status_number(pid_t tid, const char *key, int base, uint64_t otherwise);
 

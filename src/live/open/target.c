@@ -79,6 +79,9 @@ static int resolve_pids(struct target *target, const struct ptap_target *given,
 {
     const bool of_threads = target->scope == PTAP_SCOPE_THREAD;
     const pid_t caller = of_threads ? (pid_t)syscall(SYS_gettid) : getpid();
+    const int result = of_threads || given->command ? 0 : ptap_proc_check_namespace(error);
+    if (result < 0)
+        return result;
     if (given->pid_count == 0)
         return array_push(&target->pids, given->command ? ptap_command_pid(given->command) : caller)
                    ? 0

@@ -40,7 +40,7 @@ struct ptap_regions {
 };
 
 /* The destructor of the key, for a `struct region_thread`. */
-void ptap_region_thread_end(void *thread);
+void ptap_region_thread_end(void *ended);
 
 /* Finds `overheads` by measuring nothing many times. */
 int ptap_regions_calibrate(struct ptap_regions *regions, struct ptap_error *error);
