@@ -27,6 +27,9 @@ enum ptap_count_flag {
     PTAP_COUNT_OTHER_CPUS = 1 << 0,
     /** It missed an unknown part, which `scaled` cannot make up for. The true count is higher. */
     PTAP_COUNT_INCOMPLETE = 1 << 1,
+    /** A thread's share may have a part of what its descendants did. The true count is no higher.
+     */
+    PTAP_COUNT_WITH_OTHERS = 1 << 2,
 };
 
 /** A count. `value` and `scaled` are PTAP_UNKNOWN unless it is exact or estimated. */
@@ -54,6 +57,19 @@ enum ptap_counters_flag {
      * thread, on x86 and arm64. Other reads fall back to read(); see ptap_counters_was_direct().
      */
     PTAP_COUNTERS_DIRECT_READ = 1 << 1,
+    /**
+     * Gives a thread that starts later a share of its own in ptap_counters_by_thread(). Call
+     * ptap_counters_drain() whenever ptap_counters_fd() is readable.
+     */
+    PTAP_COUNTERS_BY_THREAD = 1 << 2,
+    /**
+     * Does not watch for an exec at which the kernel takes the events off a process, so a count
+     * that such an exec cuts short is called exact. It spares each thread an event for each CPU.
+     * PTAP_COUNTERS_BY_THREAD needs that watch.
+     */
+    PTAP_COUNTERS_UNWATCHED = 1 << 3,
+    /** A command's exec does not start the counters: ptap_counters_start() does. */
+    PTAP_COUNTERS_START_LATER = 1 << 4,
 };
 
 /** How to count. */
@@ -96,14 +112,33 @@ int ptap_counters_lap(struct ptap_counters *counters, struct ptap_count *counts,
 /**
  * Stores the share of the last read or lap that belongs to the thread at `index`, and its id.
  * Returns how many counts it stored, or `-ERANGE` past the last thread. The threads are those that
- * existed at the open, and each includes the threads and processes that it has started since.
+ * existed at the open, and each includes the threads and processes that it has started since. With
+ * PTAP_COUNTERS_BY_THREAD those follow, each with its own share, until a lap has seen their end.
  */
 int ptap_counters_by_thread(struct ptap_counters *counters, size_t index, pid_t *tid,
                             struct ptap_count *counts, size_t capacity);
 
-/** The same for the CPU at `index`. A target of threads has none without PTAP_COUNTERS_BY_CPU. */
+/** With PTAP_COUNTERS_BY_THREAD, returns the name of the thread at `index` until the next read. */
+const char *ptap_counters_thread_name(const struct ptap_counters *counters, size_t index);
+
+/**
+ * Stores the share of the CPU at `index`, and its number, in the same way. A target of threads has
+ * none without PTAP_COUNTERS_BY_CPU.
+ */
 int ptap_counters_by_cpu(struct ptap_counters *counters, size_t index, int *cpu,
                          struct ptap_count *counts, size_t capacity);
+
+/**
+ * Returns a descriptor that is readable when ptap_counters_drain() has work, or `-ENODATA` if it
+ * never will. It is the counters' own.
+ */
+int ptap_counters_fd(const struct ptap_counters *counters);
+
+/**
+ * Takes in what the target's threads have started, run and ended. A read does it too, which is
+ * enough unless the target runs dozens of programs between reads; a note then says so.
+ */
+int ptap_counters_drain(struct ptap_counters *counters, struct ptap_error *error);
 
 /** Returns 1 if the last read made no system call, and otherwise 0. */
 int ptap_counters_was_direct(const struct ptap_counters *counters);
@@ -121,7 +156,7 @@ const struct ptap_events *ptap_counters_events(const struct ptap_counters *count
 /** Lends the open event at `index`, of all threads and CPUs, or returns NULL past the last. */
 struct ptap_event *ptap_counters_event(struct ptap_counters *counters, size_t index);
 
-/** Returns a note on what was left out or downgraded, or NULL past the last. */
+/** Returns a note on what was left out or downgraded, or NULL past the last. A read may add one. */
 const struct ptap_error *ptap_counters_note(const struct ptap_counters *counters, size_t index);
 
 /** The same notes for people to read: events that were left out for one cause share a note. */

@@ -42,6 +42,7 @@ enum ptap_reason {
     PTAP_REASON_ATTACH_RACE = 219,     /**< Threads that started while attaching may be missed. */
     PTAP_REASON_NO_PROBE_POINT = 220,  /**< The function or file to probe is not there. */
     PTAP_REASON_NO_DIRECT_READ = 221,  /**< Counters are read by a system call. */
+    PTAP_REASON_UNWATCHED = 224,       /**< What the target started or ran may have been missed. */
     PTAP_REASON_DETACHED = 225,        /**< The kernel took the events off a process at an exec. */
 
     PTAP_REASON_BREAKPOINT_SLOTS = 230,     /**< All the CPU's breakpoints are in use. */

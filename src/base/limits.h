@@ -2,6 +2,8 @@
 #ifndef BASE_LIMITS_H
 #define BASE_LIMITS_H
 
+enum { KIB = 1024 };
+
 /* Events and records */
 enum {
     LIMIT_CPUS = 16384,   /* CPU numbers are below this, which is twice the kernel's own limit. */
@@ -36,7 +38,10 @@ enum {
 
 /* Targets */
 enum {
-    LIMIT_ATTACH_SECONDS = 10, /* Spent telling which new threads have inherited the events. */
+    LIMIT_ATTACH_SECONDS = 10,    /* Spent telling which new threads have inherited the events. */
+    LIMIT_WATCH_EVENTS = 16384,   /* Threads times CPUs on which counters watch starts and execs. */
+    LIMIT_DEPARTURE_RINGS = 1024, /* Events times threads times CPUs that tell of later threads. */
+    LIMIT_LATER_THREADS = 65536,  /* With a share of their own in one read of counters. */
 };
 
 /* Recordings */

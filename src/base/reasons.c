@@ -40,6 +40,7 @@ static const struct {
     {PTAP_REASON_ATTACH_RACE, "attach_race"},
     {PTAP_REASON_NO_PROBE_POINT, "no_probe_point"},
     {PTAP_REASON_NO_DIRECT_READ, "no_direct_read"},
+    {PTAP_REASON_UNWATCHED, "unwatched"},
     {PTAP_REASON_DETACHED, "detached"},
     {PTAP_REASON_BREAKPOINT_SLOTS, "breakpoint_slots"},
     {PTAP_REASON_BREAKPOINT_LENGTH, "breakpoint_length"},

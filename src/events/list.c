@@ -79,6 +79,12 @@ void ptap_events_remove(struct ptap_events *events, size_t first, size_t count)
         entries[i] = entries[i + count];
 }
 
+void ptap_events_drop_last(struct ptap_events *events)
+{
+    ptap_events_remove(events, events->entries.count - 1, 1);
+    events->counter_count--;
+}
+
 void ptap_events_share_counter(struct ptap_events *events, size_t first)
 {
     for (size_t i = first; i < events->entries.count; i++) {

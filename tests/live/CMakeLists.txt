@@ -2,7 +2,7 @@ add_library(test_counting OBJECT counting.c)
 target_link_libraries(test_counting PRIVATE test_support)
 
 foreach(name open/attach command/command open/event open/event_control open/target refusal/refusal
-             counters/counters)
+             counters/counters counters/tasks/follower counters/tasks/shares)
   perftap_test(${name} $<TARGET_OBJECTS:test_counting>)
 endforeach()
 perftap_test(counters/control_page)

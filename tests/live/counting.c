@@ -80,6 +80,8 @@ void need_two_cpus(int cpus[2])
 void pin_to(int cpu)
 {
     cpu_set_t only;
+    require(CPU_COUNT(&allowed_cpus) > 0 ||
+            sched_getaffinity(0, sizeof allowed_cpus, &allowed_cpus) == 0);
     CPU_ZERO(&only);
     CPU_SET((size_t)cpu, &only);
     require(sched_setaffinity(0, sizeof only, &only) == 0);

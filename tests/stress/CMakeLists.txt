@@ -1,4 +1,5 @@
 perftap_stress_test(load)
+perftap_stress_test(switch $<TARGET_OBJECTS:test_counting>)
 
 if(PERFTAP_PROFILE)
   perftap_profile_test(handles)

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { KNOWN_FLAGS = PTAP_COUNTERS_BY_CPU | PTAP_COUNTERS_DIRECT_READ };
+enum { KNOWN_FLAGS = (PTAP_COUNTERS_START_LATER << 1) - 1 };
 
 /* Adds to each read_format what a count needs, and keeps what else the caller has set. */
 static int choose_formats(struct ptap_events *events, struct ptap_error *error)
@@ -89,10 +89,16 @@ static int plan_reads(struct ptap_counters *counters, struct ptap_error *error)
     size_t largest = sizeof *counters->words;
     for (size_t i = 0; i < count; i++) {
         const struct ptap_event_info *info = &counters->set.events.items[i]->info;
-        const size_t counter = ptap_events_at(counters->events, info->index)->counter;
-        counters->pieces[i] =
-            (struct piece){.counter = counter, .tid = info->tid, .cpu = info->cpu};
-        counters->is_plain &= counter == i;
+        const struct ptap_event_spec *spec = ptap_events_at(counters->events, info->index);
+        const bool never_waits =
+            info->cpu >= 0 && !group_has_hardware(counters->events, spec->leader);
+        const bool leaves_out_cpus = counters->set.leaves_out_cpus;
+        counters->pieces[i] = (struct piece){.counter = spec->counter,
+                                             .tid = info->tid,
+                                             .cpu = info->cpu,
+                                             .is_seamless = never_waits && !leaves_out_cpus,
+                                             .is_unshared = never_waits && leaves_out_cpus};
+        counters->is_plain &= spec->counter == i;
         if (!plan_source(counters, i))
             return fail_memory(error);
         largest = MAX(largest, counters->groups.items[counters->groups.count - 1].size);
@@ -100,6 +106,34 @@ static int plan_reads(struct ptap_counters *counters, struct ptap_error *error)
     add_missing_pieces(counters);
     counters->is_single = counters->is_plain && count == 1;
     return (counters->words = malloc(largest)) ? 0 : fail_memory(error);
+}
+
+static int open_counted_events(struct ptap_counters *counters,
+                               const struct ptap_counters_options *options,
+                               struct ptap_error *error)
+{
+    struct event_set_request request = {.events = counters->events,
+                                        .target = options->target,
+                                        .allow = options->allow,
+                                        .start_later = options->flags & PTAP_COUNTERS_START_LATER,
+                                        .by_cpu = options->flags & PTAP_COUNTERS_BY_CPU};
+    if (options->flags & PTAP_COUNTERS_DIRECT_READ)
+        ptap_direct_request(counters->events, options->target);
+    if (options->flags & PTAP_COUNTERS_BY_THREAD)
+        ptap_departures_request(&request);
+    int result = ptap_yardsticks_request(&request, error);
+    if (result == 0)
+        result = ptap_event_set_open(&counters->set, &request, error);
+    return result == 0 && request.has_yardstick ? ptap_yardsticks_adopt(counters, error) : result;
+}
+
+static int follow_threads(struct ptap_counters *counters, uint32_t flags, struct ptap_error *error)
+{
+    const bool by_thread = flags & PTAP_COUNTERS_BY_THREAD;
+    if (!by_thread && (flags & PTAP_COUNTERS_UNWATCHED || !ptap_follower_is_useful(&counters->set)))
+        return 0;
+    return ptap_follower_open(&counters->follower, &counters->set, counters->events, by_thread,
+                              error);
 }
 
 static int set_up(struct ptap_counters *counters, const char *text,
@@ -111,19 +145,14 @@ static int set_up(struct ptap_counters *counters, const char *text,
         (result = ptap_options_check_flags(options.flags, KNOWN_FLAGS, "flags", error)) < 0 ||
         (result = ptap_options_check_flags(options.reserved, 0, "reserved", error)) < 0 ||
         (result = ptap_events_take(&counters->events, text, options.events, error)) < 0 ||
-        (result = choose_formats(counters->events, error)) < 0)
+        (result = choose_formats(counters->events, error)) < 0 ||
+        (result = open_counted_events(counters, &options, error)) < 0 ||
+        (result = name_counts(counters, error)) < 0 || (result = plan_reads(counters, error)) < 0 ||
+        (result = follow_threads(counters, options.flags, error)) < 0)
         return result;
-    const bool wants_direct = options.flags & PTAP_COUNTERS_DIRECT_READ;
-    if (wants_direct)
-        ptap_direct_request(counters->events, options.target);
-    const struct event_set_request request = {.events = counters->events,
-                                              .target = options.target,
-                                              .allow = options.allow,
-                                              .by_cpu = options.flags & PTAP_COUNTERS_BY_CPU};
-    if ((result = ptap_event_set_open(&counters->set, &request, error)) < 0 ||
-        (result = name_counts(counters, error)) < 0 || (result = plan_reads(counters, error)) < 0)
-        return result;
-    if (wants_direct && (result = ptap_direct_open(counters, error)) < 0)
+    counters->is_checked = counters->follower || counters->yardsticks.list.count > 0;
+    if (options.flags & PTAP_COUNTERS_DIRECT_READ &&
+        (result = ptap_direct_open(counters, error)) < 0)
         return result;
     return ptap_counters_abridge_notes(counters, error);
 }
@@ -146,6 +175,8 @@ void ptap_counters_close(struct ptap_counters *counters)
     if (!counters)
         return;
     ptap_direct_close(counters);
+    ptap_follower_close(counters->follower);
+    ptap_yardsticks_close(&counters->yardsticks);
     ptap_event_set_close(&counters->set);
     ptap_events_close(counters->events);
     ptap_notes_free(&counters->brief_notes);
@@ -158,9 +189,34 @@ void ptap_counters_close(struct ptap_counters *counters)
     free(counters);
 }
 
+int ptap_counters_fd(const struct ptap_counters *counters)
+{
+    return counters->follower && counters->follower->epoll_fd >= 0 ? counters->follower->epoll_fd
+                                                                   : -ENODATA;
+}
+
+int ptap_counters_drain(struct ptap_counters *counters, struct ptap_error *error)
+{
+    if (!counters->follower)
+        return 0;
+    const int result = ptap_follower_drain(counters->follower, error);
+    return result < 0 ? result : ptap_counters_abridge_notes(counters, error);
+}
+
+/* Threads that have started by now get their own events in time to miss nothing. */
+__attribute__((noinline)) static int start_checked(struct ptap_counters *counters)
+{
+    ptap_direct_check_pinned(counters);
+    const int result = ptap_counters_drain(counters, NULL);
+    if (counters->follower)
+        counters->follower->shares.has_run = true;
+    return result < 0 ? result : ptap_event_set_start(&counters->set);
+}
+
 int ptap_counters_start(struct ptap_counters *counters)
 {
-    return ptap_event_set_start(&counters->set);
+    return unlikely(counters->is_checked) ? start_checked(counters)
+                                          : ptap_event_set_start(&counters->set);
 }
 
 int ptap_counters_stop(struct ptap_counters *counters)

@@ -105,3 +105,14 @@ void ptap_direct_close(struct ptap_counters *counters)
         unmap_pages(counters);
     munmap(counters->direct_reader, (size_t)getpagesize());
 }
+
+void ptap_direct_check_pinned(struct ptap_counters *counters)
+{
+    for (size_t i = 0; counters->direct_reader && i < counters->groups.count; i++) {
+        const struct group *group = &counters->groups.items[i];
+        if (read(group->fd, counters->words, group->size) == 0) {
+            ptap_direct_close(counters);
+            counters->direct_reader = NULL;
+        }
+    }
+}

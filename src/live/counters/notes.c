@@ -48,7 +48,8 @@ int ptap_counters_abridge_notes(struct ptap_counters *counters, struct ptap_erro
     struct shared_refusal shared = {0};
     const struct ptap_error *note;
     int result = 0;
-    for (size_t i = 0; result == 0 && (note = ptap_notes_at(&counters->set.notes, i)); i++) {
+    while (result == 0 && (note = ptap_notes_at(&counters->set.notes, counters->abridged))) {
+        counters->abridged++;
         const char *cause = NULL, *name = refused_event(counters, note, &cause);
         if (join(&shared, name, cause) ||
             (result = tell_shared(&counters->brief_notes, &shared, error)) < 0)

@@ -20,18 +20,18 @@ static inline void store_exact(struct ptap_count *count, struct reading reading)
     count->flags = 0;
 }
 
-static int sum_range(struct ptap_counters *counters, size_t first, size_t end, int cpu,
-                     struct ptap_count *counts, size_t capacity)
+static int sum_some(struct ptap_counters *counters, const struct piece *pieces, size_t piece_count,
+                    int cpu, struct ptap_count *counts, size_t capacity)
 {
     const size_t count = MIN(capacity, counters->count);
-    ptap_sum_pieces(counters->pieces + first, end - first, cpu, counters->room, counts, count);
+    ptap_sum_pieces(pieces, piece_count, cpu, counters->room, counts, count);
     return (int)count;
 }
 
 __attribute__((noinline)) static int sum_all(struct ptap_counters *counters,
                                              struct ptap_count *counts, size_t capacity)
 {
-    return sum_range(counters, 0, counters->piece_count, ANY_CPU, counts, capacity);
+    return sum_some(counters, counters->pieces, counters->piece_count, ANY_CPU, counts, capacity);
 }
 
 /* Returns 1 if the words are there after all, and 0 for a pinned group that lost the hardware. */
@@ -49,9 +49,9 @@ __attribute__((cold)) static int recover(struct ptap_counters *counters, const s
 }
 
 /* Backwards, like a stop, so that each event's time lies within that of the one before it. */
-__attribute__((noinline)) static int read_by_calls(struct ptap_counters *counters,
-                                                   struct ptap_count *counts, size_t capacity,
-                                                   struct ptap_error *error)
+__attribute__((noinline)) static int read_groups(struct ptap_counters *counters,
+                                                 struct ptap_count *counts, size_t capacity,
+                                                 struct ptap_error *error)
 {
     const uint64_t *words = counters->words;
     bool is_finished = counters->is_plain && capacity >= counters->count;
@@ -78,6 +78,32 @@ __attribute__((noinline)) static int read_by_calls(struct ptap_counters *counter
         }
     }
     return is_finished ? (int)counters->count : sum_all(counters, counts, capacity);
+}
+
+__attribute__((noinline)) static int read_checked(struct ptap_counters *counters,
+                                                  struct ptap_count *counts, size_t capacity,
+                                                  struct ptap_error *error)
+{
+    struct follower *follower = counters->follower;
+    int result = ptap_counters_drain(counters, error);
+    if (result < 0)
+        return result;
+    if (follower)
+        ptap_shares_read(&follower->shares);
+    if ((result = ptap_yardsticks_read(&counters->yardsticks, error)) < 0 ||
+        (result = read_groups(counters, counts, 0, error)) < 0)
+        return result;
+    ptap_yardsticks_apply(counters);
+    for (size_t i = 0; follower && follower->has_detached && i < counters->piece_count; i++)
+        counters->pieces[i].flags = PTAP_COUNT_INCOMPLETE;
+    return sum_all(counters, counts, capacity);
+}
+
+static inline int read_by_calls(struct ptap_counters *counters, struct ptap_count *counts,
+                                size_t capacity, struct ptap_error *error)
+{
+    return unlikely(counters->is_checked) ? read_checked(counters, counts, capacity, error)
+                                          : read_groups(counters, counts, capacity, error);
 }
 
 /* It calls nothing on the way, since each of its instructions shows in what the caller measures. */
@@ -131,6 +157,8 @@ int ptap_counters_lap(struct ptap_counters *counters, struct ptap_count *counts,
         zero->enabled += reading->enabled;
         zero->running += reading->running;
     }
+    if (result >= 0 && counters->follower)
+        ptap_shares_lap(&counters->follower->shares);
     return result;
 }
 
@@ -140,16 +168,36 @@ int ptap_counters_reset(struct ptap_counters *counters, struct ptap_error *error
     return ptap_counters_lap(counters, &unused, 0, error);
 }
 
+static struct thread_shares *shares_of(const struct ptap_counters *counters)
+{
+    return counters->follower && counters->follower->shares.set ? &counters->follower->shares
+                                                                : NULL;
+}
+
 /* Each thread has the same events on the same CPUs. */
 int ptap_counters_by_thread(struct ptap_counters *counters, size_t index, pid_t *tid,
                             struct ptap_count *counts, size_t capacity)
 {
     const struct event_set *set = &counters->set;
-    if (index >= set->threads.count)
+    struct thread_shares *shares = shares_of(counters);
+    if (index >= (shares ? shares->read_count : set->threads.count))
         return -ERANGE;
+    if (shares) {
+        const struct thread_share *thread = shares->threads.items[index];
+        *tid = thread->tid;
+        return sum_some(counters, shares->pieces,
+                        ptap_shares_pieces(shares, thread, counters->pieces), ANY_CPU, counts,
+                        capacity);
+    }
     const size_t each = set->events.count / set->threads.count;
     *tid = set->threads.items[index];
-    return sum_range(counters, index * each, (index + 1) * each, ANY_CPU, counts, capacity);
+    return sum_some(counters, counters->pieces + index * each, each, ANY_CPU, counts, capacity);
+}
+
+const char *ptap_counters_thread_name(const struct ptap_counters *counters, size_t index)
+{
+    const struct thread_shares *shares = shares_of(counters);
+    return shares && index < shares->read_count ? shares->threads.items[index]->name : NULL;
 }
 
 int ptap_counters_by_cpu(struct ptap_counters *counters, size_t index, int *cpu,
@@ -158,7 +206,7 @@ int ptap_counters_by_cpu(struct ptap_counters *counters, size_t index, int *cpu,
     if (index >= counters->set.cpus.count)
         return -ERANGE;
     *cpu = counters->set.cpus.items[index];
-    return sum_range(counters, 0, counters->set.events.count, *cpu, counts, capacity);
+    return sum_some(counters, counters->pieces, counters->set.events.count, *cpu, counts, capacity);
 }
 
 int ptap_counters_was_direct(const struct ptap_counters *counters)

@@ -33,9 +33,8 @@ static void add_reading(struct sum *sum, struct reading reading)
 static void add_turn(struct turns *thread, const struct piece *piece, int cpu)
 {
     const struct reading *reading = &piece->reading;
-    thread->all.enabled =
-        thread->is_used ? MIN(thread->all.enabled, reading->enabled) : reading->enabled;
-    thread->all.running = add_counted(thread->all.running, reading->running);
+    add_cpu_reading(&thread->all, *reading, !thread->is_used);
+    thread->has_seams |= !piece->is_seamless;
     thread->is_used = true;
     if (cpu != ANY_CPU && piece->cpu != cpu)
         return;
@@ -48,6 +47,9 @@ static void add_turn(struct turns *thread, const struct piece *piece, int cpu)
 static void end_thread(struct sum *sum)
 {
     struct turns *thread = &sum->thread;
+    /* Its pieces are read one after another, which makes their times differ a little. */
+    if (!thread->has_seams)
+        thread->all.enabled = thread->all.running;
     thread->here.enabled =
         thread->here.running == thread->all.running
             ? thread->all.enabled
@@ -61,8 +63,12 @@ static struct ptap_count conclude(const struct sum *sum)
 {
     struct ptap_count count = sum->count;
     const bool is_whole = count.time_running == count.time_enabled && !sum->lacks_piece;
-    if (sum->is_open && is_whole)
+    if (sum->is_open && is_whole) {
+        count.state = count.flags ? PTAP_COUNT_ESTIMATED : PTAP_COUNT_EXACT;
         return count;
+    }
+    if (sum->is_open && !sum->lacks_piece && !sum->may_be_shared)
+        count.flags |= PTAP_COUNT_OTHER_CPUS;
     if (count.time_running > 0) {
         count.state = PTAP_COUNT_ESTIMATED;
         count.scaled = scale(count.scaled, count.time_enabled, sum->enabled_when_it_ran);
@@ -75,7 +81,7 @@ static struct ptap_count conclude(const struct sum *sum)
 
 struct ptap_count ptap_count_of(struct reading reading)
 {
-    struct sum sum = {0};
+    struct sum sum = {.may_be_shared = true};
     add_reading(&sum, reading);
     return conclude(&sum);
 }
@@ -101,6 +107,8 @@ void ptap_sum_pieces(const struct piece *pieces, size_t piece_count, int cpu, st
         const bool is_here = cpu == ANY_CPU || piece->cpu == cpu;
         if (piece->counter < count) {
             struct sum *sum = &room[piece->counter];
+            sum->may_be_shared |= !piece->is_unshared;
+            sum->count.flags |= piece->flags;
             if (piece->is_absent)
                 sum->lacks_piece |= is_here;
             else if (piece->tid >= 0)

@@ -26,6 +26,20 @@ static inline uint64_t subtract_counted(uint64_t left, uint64_t right)
     return left - MIN(left, right);
 }
 
+static inline struct reading reading_add(struct reading left, struct reading right)
+{
+    return (struct reading){add_counted(left.value, right.value),
+                            add_counted(left.enabled, right.enabled),
+                            add_counted(left.running, right.running)};
+}
+
+static inline struct reading reading_subtract(struct reading left, struct reading right)
+{
+    return (struct reading){subtract_counted(left.value, right.value),
+                            subtract_counted(left.enabled, right.enabled),
+                            subtract_counted(left.running, right.running)};
+}
+
 /* Scales one reading, and gives it its state. */
 struct ptap_count ptap_count_of(struct reading reading);
 
@@ -35,19 +49,31 @@ struct piece {
     size_t counter;
     pid_t tid; /* Or -1. */
     int cpu;
-    bool is_absent; /* It is pinned and lost the hardware, or its command has not started. */
+    bool is_absent;     /* It is pinned and lost the hardware, or its command has not started. */
+    bool is_seamless;   /* It never waits for hardware, and with its fellows it covers all CPUs. */
+    bool is_unshared;   /* Its target leaves CPUs out, and on its own CPU it never had to wait. */
+    bool was_displaced; /* It is pinned, and has lost the hardware at some time. */
+    uint32_t flags; /* What is wrong with it that its times do not show: `enum ptap_count_flag`. */
 };
+
+/* Adds to `all` what an event on one more CPU read of the same threads. */
+static inline void add_cpu_reading(struct reading *all, struct reading more, bool is_first)
+{
+    const uint64_t enabled = is_first ? more.enabled : MIN(all->enabled, more.enabled);
+    *all = reading_add(*all, more);
+    all->enabled = enabled;
+}
 
 /* Room to work in: one for each count. */
 struct sum {
     struct turns {
         struct reading all;  /* `enabled` is the least that a piece had. */
         struct reading here; /* Of the CPU that is asked for. */
-        bool is_used, is_here;
+        bool is_used, is_here, has_seams;
     } thread;
     struct ptap_count count;
     uint64_t enabled_when_it_ran; /* Without the threads and CPUs where it never did. */
-    bool is_open, lacks_piece;
+    bool is_open, lacks_piece, may_be_shared;
 };
 
 /*

@@ -5,6 +5,8 @@
 #include "live/refusal/refusal.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { KNOWN_ALLOW = (PTAP_ALLOW_PER_THREAD << 1) - 1 };
 
@@ -101,6 +103,21 @@ static bool may_count_twice(const struct opener *opener)
     return has_copies && has_broken_group && opener->target.cpus.count == 0;
 }
 
+static bool is_few_by_cpu(const struct opener *opener)
+{
+    const struct target *target = &opener->target;
+    if (!opener->request->by_cpu_up_to || !opener->set->is_inherited)
+        return false;
+    uint64_t threads = 0;
+    for (size_t i = 0; i < target->pids.count; i++)
+        threads += target->is_command
+                       ? 1
+                       : ptap_proc_status_number(target->pids.items[i], "Threads", 10, 1);
+    return threads * ptap_events_count(opener->request->events) *
+               (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) <=
+           opener->request->by_cpu_up_to;
+}
+
 static int open_events(struct opener *opener, struct ptap_error *error)
 {
     const struct event_set_request *request = opener->request;
@@ -112,7 +129,7 @@ static int open_events(struct opener *opener, struct ptap_error *error)
     const bool is_lone_thread =
         target->scope == PTAP_SCOPE_THREAD && target->pids.count == 1 && !result;
     const bool has_cpu_rings = request->sampling && !is_lone_thread && !request->per_thread;
-    result = open_places(opener, request->by_cpu || has_cpu_rings, error);
+    result = open_places(opener, request->by_cpu || has_cpu_rings || is_few_by_cpu(opener), error);
     if (result < 0 || !may_count_twice(opener))
         return result;
     ptap_opener_drop_all(opener);
@@ -130,10 +147,21 @@ static int find_leaders(const struct opener *opener, struct ptap_error *error)
             !array_push(&set->leaders, event))
             return fail_memory(error);
     }
-    if (set->leaders.count > 0 || (!request->sampling && request->allow & PTAP_ALLOW_UNSUPPORTED))
+    const bool has_only_yardsticks =
+        request->has_yardstick && set->left_out.count + 1 == ptap_events_count(request->events);
+    if ((set->leaders.count > 0 && !has_only_yardsticks) ||
+        (!request->sampling && request->allow & PTAP_ALLOW_UNSUPPORTED))
         return 0;
     *error = opener->first_refusal;
     return opener->first_refusal.code;
+}
+
+static bool is_within_caller(const pid_array *tids)
+{
+    for (size_t i = 0; i < tids->count; i++)
+        if (syscall(SYS_tgkill, getpid(), tids->items[i], 0) < 0)
+            return false;
+    return true;
 }
 
 static int open_set(struct opener *opener, struct ptap_error *error)
@@ -149,6 +177,10 @@ static int open_set(struct opener *opener, struct ptap_error *error)
         return fail_invalid(error, "there are no events to open; name one, such as task-clock");
     if (!(set->standings = opener->standings = calloc(count, sizeof *opener->standings)))
         return fail_memory(error);
+    set->scope = opener->target.scope;
+    set->leaves_out_cpus = target_has_threads(&opener->target) && opener->target.cpus.count > 0;
+    set->is_of_command = opener->target.is_command;
+    set->is_of_caller = is_within_caller(&opener->target.pids);
     set->waits_for_exec = opener->target.is_command && !request->start_later;
     if ((result = open_events(opener, error)) < 0 ||
         (request->shared_side_band && (result = ptap_opener_add_idle_side_band(opener, error)) < 0))
@@ -252,6 +284,9 @@ void ptap_event_set_close(struct event_set *set)
 {
     for (size_t i = 0; i < set->events.count; i++)
         ptap_event_close(set->events.items[i]);
+    for (size_t i = 0; i < set->anchors.count; i++)
+        ptap_event_close(set->anchors.items[i]);
+    free(set->anchors.items);
     free(set->events.items);
     free(set->leaders.items);
     free(set->threads.items);

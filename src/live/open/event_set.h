@@ -22,12 +22,20 @@ struct event_set_request {
      * attrs where the kernel lacks it.
      */
     bool sampling;
-    bool start_later; /* A command's exec starts only the side-band event. */
-    bool side_band;   /* The list ends in a side-band event, which start and stop leave alone. */
-    bool by_cpu;      /* Threads get events on each CPU, even without rings. */
-    bool per_thread;  /* Threads get events on any CPU, even with rings, and none is inherited. */
+    bool start_later;    /* A command's exec starts only the side-band event. */
+    bool side_band;      /* The list ends in a side-band event, which start and stop leave alone. */
+    bool by_cpu;         /* Threads get events on each CPU, even without rings. */
+    size_t by_cpu_up_to; /* The same for inherited events, if that makes no more than so many. */
+    bool per_thread; /* Threads get events on any CPU, even with rings, and none is inherited. */
     /* The first event of the list carries the side band, whose own event is only opened once. */
     bool shared_side_band;
+    /*
+     * Each thread first gets an event that is not inherited, so that the kernel never trades its
+     * events for an heir's. With `inherit_stat` perf_event_sync_stat() would then swap their counts
+     * in pairs, by two lists that differ in order.
+     */
+    bool with_anchors;
+    bool has_yardstick; /* The list ends in an event that is of no use by itself. */
 };
 
 /* An event is negotiated with the kernel at its first place, and is then the same at all others. */
@@ -47,6 +55,11 @@ struct event_set {
     enum standing *standings; /* One for each event of the list. */
     /* With a shared side band: its event, which never runs and is there to lend records an id. */
     struct ptap_event *idle_side_band;
+    ARRAY(struct ptap_event *) anchors;
+    enum ptap_scope scope;
+    bool is_of_command;
+    bool leaves_out_cpus; /* The target is of threads, and names CPUs. */
+    bool is_of_caller;    /* The target names no other process. */
     bool waits_for_exec;
     bool is_inherited; /* Any of its events. */
     uint64_t heirs;    /* Stands for the threads that had inherited events at the last switch. */

@@ -24,7 +24,7 @@ static int fail_descriptors(const struct opener *opener, struct ptap_error *erro
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    size_t events = 0;
+    size_t events = opener->request->with_anchors;
     for (size_t i = 0; i < ptap_events_count(opener->request->events); i++)
         events += opener->standings[i] != LEFT_OUT && !is_idle_side_band(opener, i);
     const uint64_t ours = (uint64_t)events * opener->places;
@@ -118,12 +118,26 @@ int ptap_opener_add_cpus(struct opener *opener, pid_t pid, struct ptap_error *er
     return result;
 }
 
+static int add_anchor(struct opener *opener, pid_t tid, struct ptap_error *error)
+{
+    struct event_set *set = opener->set;
+    if (!array_reserve(&set->anchors, set->anchors.count + 1))
+        return fail_memory(error);
+    struct opening opening = ptap_event_dummy("a thread by itself");
+    opening.pid = tid;
+    const int result = ptap_event_open_as(&set->anchors.items[set->anchors.count], &opening, error);
+    set->anchors.count += result == 0;
+    return result == -EMFILE ? fail_descriptors(opener, error) : result;
+}
+
 int ptap_opener_add_thread(struct opener *opener, pid_t tid, struct ptap_error *error)
 {
     enum { ATTEMPTS = 20 };
     struct event_set *set = opener->set;
     const size_t first = set->events.count;
-    int result;
+    int result = opener->request->with_anchors ? add_anchor(opener, tid, error) : 0;
+    if (result < 0)
+        return result;
     for (int attempt = 1;; attempt++) {
         result = ptap_opener_add_cpus(opener, tid, error);
         /* After a fork the kernel may swap the contexts of parent and child, leader and all. */

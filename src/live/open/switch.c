@@ -40,7 +40,7 @@ static inline int disable_leaders(struct event_set *set)
         if (unlikely(ioctl(leader->info.fd, PERF_EVENT_IOC_DISABLE, 0) < 0))
             result = as_failure(errno);
         else
-            leader->enabled = false;
+            leader->enabled = leader->starts_at_exec = false;
     }
     return result;
 }

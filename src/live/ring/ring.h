@@ -5,12 +5,12 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "record/decoded.h"
 
 #include <perftap/ring.h>
 
 enum {
-    KIB = 1024,
     DEFAULT_RING_SIZE = 256 * KIB,
     /* The tail is published after this share of the ring, not after each record. */
     RING_BATCHES = 16,

@@ -26,8 +26,7 @@ static bool may_read_directly(const struct ptap_events *events)
 {
     const struct ptap_event_spec *spec;
     for (size_t i = 0; (spec = ptap_events_at(events, i)); i++)
-        if (spec->attr->type == PERF_TYPE_SOFTWARE || spec->attr->type == PERF_TYPE_TRACEPOINT ||
-            spec->attr->type == PERF_TYPE_BREAKPOINT || spec->flags & PTAP_SPEC_PROBE)
+        if (!spec_is_hardware(spec))
             return false;
     return true;
 }

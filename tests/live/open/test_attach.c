@@ -156,8 +156,11 @@ static struct ptap_counters *attach_with_latecomers(void)
     opens_to_wait = 0;
     worker_start(&latecomers[2], PAGES);
     fake_open_event(start_threads_meanwhile);
-    struct ptap_counters *counters =
-        counters_on("faults:u,minor-faults:u", TARGET(.scope = PTAP_SCOPE_TREE));
+    struct ptap_counters *counters;
+    assert_ok(ptap_counters_open(
+        &counters, "faults:u,minor-faults:u",
+        COUNTING(.flags = PTAP_COUNTERS_UNWATCHED, .target = TARGET(.scope = PTAP_SCOPE_TREE)),
+        &error));
     assert_int_equal(latecomer_count, 2);
     ptap_counters_start(counters);
     for (size_t i = 0; i < 3; i++)

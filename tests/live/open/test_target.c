@@ -181,6 +181,20 @@ TEST(an_event_that_forbids_inherit_keeps_its_group_from_children)
     ptap_counters_close(counters);
 }
 
+TEST(processes_are_not_looked_up_in_the_proc_of_another_namespace)
+{
+    struct ptap_counters *counters;
+    pid_t pid;
+    fake_file("/proc/self/status", "Name:\ttest\nNSpid:\t4321\t7\nNSsid:\t1\n");
+    assert_fails(ptap_counters_open(&counters, "faults:u",
+                                    COUNTING(.target = TARGET(.scope = PTAP_SCOPE_PROCESS)),
+                                    &error),
+                 EXDEV, PTAP_REASON_NO_TARGET, "another pid namespace");
+    assert_fails(ptap_processes_find("init", &pid, 1, &error), EXDEV, PTAP_REASON_NO_TARGET,
+                 "another pid namespace");
+    ptap_counters_close(counters_on("faults:u", NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +205,8 @@ int main(void)
         cmocka_unit_test_teardown(a_pmu_with_a_cpumask_opens_only_there, fake_reset),
         cmocka_unit_test_teardown(a_target_that_contradicts_itself_is_refused, fake_reset),
         cmocka_unit_test_teardown(a_missing_cgroup_is_told_from_a_missing_mount, fake_reset),
+        cmocka_unit_test_teardown(processes_are_not_looked_up_in_the_proc_of_another_namespace,
+                                  fake_reset),
         cmocka_unit_test_teardown(processes_are_found_by_their_whole_name, fake_reset),
         cmocka_unit_test_teardown(an_event_that_forbids_inherit_keeps_its_group_from_children,
                                   fake_reset),
