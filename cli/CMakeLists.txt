@@ -24,8 +24,9 @@ set(core_sources
   commands/doctor.c commands/list.c commands/stat.c commands/trace.c
   options/endings.c options/habits.c options/options.c options/sampling.c options/target.c
   options/units.c
-  print/json.c print/message.c print/output.c print/record.c print/stat_metrics.c
-  print/stat_print.c print/stat_report.c
+  print/json.c print/message.c print/output.c print/record.c
+  stat/compare.c stat/comparison.c stat/fields.c stat/measure.c stat/print.c stat/report.c
+  stat/series.c stat/sheet.c
   print/output_file.c run/family.c run/program.c run/run.c run/signals.c)
 
 if(PERFTAP_PROFILE)

@@ -49,23 +49,33 @@ static const char *parse_cpus(const char *text, void *value)
     return NULL;
 }
 
+struct ptap_events *chosen_events(struct event_choice *choice)
+{
+    struct ptap_error error;
+    if (!choice->list && ptap_events_open(&choice->list, NULL, &error) < 0)
+        exit(report_error(&error));
+    ptap_events_set_finder(choice->list, FUNCTION_FINDER);
+    return choice->list;
+}
+
+void die_of_event_text(const struct ptap_error *error)
+{
+    if (error->reason == PTAP_REASON_SYNTAX || error->reason == PTAP_REASON_UNKNOWN_EVENT ||
+        error->reason == PTAP_REASON_BREAKPOINT_LENGTH ||
+        error->reason == PTAP_REASON_BREAKPOINT_ALIGNMENT ||
+        error->reason == PTAP_REASON_BREAKPOINT_ACCESS)
+        die_usage("%s", error->message);
+    exit(report_error(error));
+}
+
 static const char *parse_events(const char *text, void *value)
 {
     struct event_choice *choice = value;
     struct ptap_error error;
-    if (!choice->list && ptap_events_open(&choice->list, NULL, &error) < 0)
-        exit(report_error(&error));
-    choice->latest = ptap_events_count(choice->list);
-    ptap_events_set_finder(choice->list, FUNCTION_FINDER);
-    const int result = ptap_events_parse(choice->list, text, &error);
-    if (result >= 0)
-        return ptap_events_count(choice->list) > choice->latest ? NULL : "the name of an event";
-    if (error.reason == PTAP_REASON_SYNTAX || error.reason == PTAP_REASON_UNKNOWN_EVENT ||
-        error.reason == PTAP_REASON_BREAKPOINT_LENGTH ||
-        error.reason == PTAP_REASON_BREAKPOINT_ALIGNMENT ||
-        error.reason == PTAP_REASON_BREAKPOINT_ACCESS)
-        die_usage("%s", error.message);
-    exit(report_error(&error));
+    choice->latest = ptap_events_count(chosen_events(choice));
+    if (ptap_events_parse(choice->list, text, &error) < 0)
+        die_of_event_text(&error);
+    return ptap_events_count(choice->list) > choice->latest ? NULL : "the name of an event";
 }
 
 static const char *parse_filter(const char *text, void *value)

@@ -25,6 +25,11 @@ struct target_settings {
     bool all_cpus, wait;
 };
 
+/* Returns the list, which is empty at first without -e. */
+struct ptap_events *chosen_events(struct event_choice *choice);
+/* Exits for wrong usage if the text was at fault, and otherwise for a failure. */
+_Noreturn void die_of_event_text(const struct ptap_error *error);
+
 option_parser parse_ids; /* struct number_list */
 
 /* -e, --filter, -p, -t, -P, --wait, -a, -C and -G. */

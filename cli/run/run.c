@@ -90,6 +90,12 @@ static void describe_target(struct target_run *run, const struct target_settings
 
 int run_prepare(struct target_run *run, const struct target_settings *settings, char **command)
 {
+    return run_prepare_with(run, settings, command, NULL);
+}
+
+int run_prepare_with(struct target_run *run, const struct target_settings *settings, char **command,
+                     const struct ptap_command_options *options)
+{
     *run = (struct target_run){0};
     check_target(settings, command != NULL);
     set_descriptor_limit(false);
@@ -101,7 +107,7 @@ int run_prepare(struct target_run *run, const struct target_settings *settings, 
             return status;
     }
     struct ptap_error error;
-    if (command && ptap_command_open(&run->command, command, &error) < 0)
+    if (command && ptap_command_open_with(&run->command, command, options, &error) < 0)
         return report_error(&error);
     set_descriptor_limit(true);
     describe_target(run, settings);

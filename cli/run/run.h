@@ -35,6 +35,8 @@ uint64_t now_ns(void);
  * and returns the status. Either way run_finish() must follow. The settings must outlive the run.
  */
 int run_prepare(struct target_run *run, const struct target_settings *settings, char **command);
+int run_prepare_with(struct target_run *run, const struct target_settings *settings, char **command,
+                     const struct ptap_command_options *options);
 
 /* Lets the COMMAND exec. Returns 0, or says why not and returns the status, such as 127. */
 int run_start(struct target_run *run);

@@ -36,6 +36,12 @@ struct ptap_metric {
 };
 
 /**
+ * Returns the name at `index` of those that ptap_metrics_open() knows, or NULL past the last. Sets
+ * come after metrics. Opening one tells what it stands for on this machine, if anything.
+ */
+const char *ptap_metrics_known(size_t index);
+
+/**
  * Opens the metrics in `text`, such as "ipc, topdown, mpki = 1000 * cache-misses / instructions",
  * and appends to `events` those that they need and it lacks. The hardware events of a metric form
  * a group, so that they cover the same time. Open counters on that list. If this fails, the list

@@ -1,6 +1,7 @@
 #include "metrics/builtin.h"
 #include "events/pmu.h"
 
+#include <perftap/metrics.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -69,6 +70,8 @@ static const struct builtin_metric builtins[] = {
     OLDER_LEVEL_1("backend-bound", "(topdown-total-slots - topdown-slots-issued - "
                                    "topdown-recovery-bubbles - topdown-fetch-bubbles)"),
 };
+
+static const char *const set_names[] = {"miss-rates", "topdown", "topdown-l2"};
 
 static bool is_in_set(const struct builtin_metric *metric, struct text_span name)
 {
@@ -157,11 +160,18 @@ int ptap_builtin_choose(struct builtin_choice *choice, struct text_span name,
         SPAN_ARGUMENTS(name), missing);
 }
 
-void ptap_builtin_consider(struct nearest *nearest)
+static bool is_first_of_name(const struct builtin_metric *metric)
 {
-    for (const struct builtin_metric *row = builtins; row < builtins + COUNT_OF(builtins); row++) {
-        ptap_nearest_consider(nearest, row->name);
-        for (size_t i = 0; i < COUNT_OF(row->sets) && row->sets[i]; i++)
-            ptap_nearest_consider(nearest, row->sets[i]);
-    }
+    for (const struct builtin_metric *row = builtins; row < metric; row++)
+        if (strcmp(row->name, metric->name) == 0)
+            return false;
+    return true;
+}
+
+const char *ptap_metrics_known(size_t index)
+{
+    for (const struct builtin_metric *row = builtins; row < builtins + COUNT_OF(builtins); row++)
+        if (is_first_of_name(row) && index-- == 0)
+            return row->name;
+    return index < COUNT_OF(set_names) ? set_names[index] : NULL;
 }

@@ -23,6 +23,4 @@ struct builtin_choice {
 int ptap_builtin_choose(struct builtin_choice *choice, struct text_span name,
                         struct ptap_error *error);
 
-void ptap_builtin_consider(struct nearest *nearest);
-
 #endif

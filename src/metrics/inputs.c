@@ -1,7 +1,6 @@
 /* Which events of a list the inputs of metrics are, and which of them form a group. */
 #include "events/entry.h"
 #include "events/pmu.h"
-#include "metrics/builtin.h"
 #include "metrics/metrics.h"
 
 #include <stdio.h>
@@ -29,7 +28,9 @@ static int explain_unknown(const struct scanner *scanner, const struct metric_in
 {
     const struct text_span text = span_of(input->text);
     struct nearest nearest = {.wanted = input->text};
-    ptap_builtin_consider(&nearest);
+    const char *known;
+    for (size_t i = 0; (known = ptap_metrics_known(i)); i++)
+        ptap_nearest_consider(&nearest, known);
     if (nearest.advice[0] && nearest.distance <= 2)
         return fail_unknown(scanner, input->where, "unknown metric '%s'; %s", input->text,
                             nearest.advice);

@@ -194,4 +194,109 @@ test_a_filter_applies_to_the_events_before_it() {
     holds out 'map(.value) == [2, 3]'
 }
 
+test_metrics_count_what_they_need_and_get_lines_of_their_own() {
+    expect 0 "$perftap" stat --json -M 'kb = 4 * page-faults:u [KiB]' -M 'mb = kb / 1024, 1 / dummy:u' \
+        -- "$faults" 1000
+    holds out 'map(.event // .metric_name) == ["page-faults:u", "dummy:u", "kb", "mb", "1 / dummy:u"]
+        and .[2].metric == 4 * .[0].value and .[2].metric_unit == "KiB" and .[2].state == "exact"
+        and .[3].metric == .[2].metric / 1024 and .[4].metric == null'
+    expect 0 "$perftap" stat -r 2 -e task-clock -M cpus-utilized -- true
+    grep -qE '^ +[0-9.]+ +cpus-utilized +# CPUs +\( \+- ' err
+    expect 125 "$perftap" stat -M icp -- touch ran
+    contains err "did you mean 'ipc'"
+    expect 125 "$perftap" stat -M elapsed -- touch ran
+    [[ ! -e ran ]]
+    expect 0 "$perftap" list metrics
+    contains out "instructions / cycles"
+}
+
+test_a_delay_leaves_the_start_out() {
+    mkfifo go
+    "$perftap" stat -D 500 -I 20 --json -e page-faults:u -o out -- \
+        sh -c 'read -r _ <go; exec "$0" 5000' "$faults" &
+    stat=$!
+    eventually test -s out
+    echo >go
+    expect_end 0
+    holds out '(map(.value) | add | . >= 5000 and . < 8000) and (map(.elapsed) | add) == last.time'
+    expect 3 "$perftap" stat -D 1min --json -- sh -c 'exit 3'
+    contains err "ended before the delay"
+    [[ ! -s out ]]
+}
+
+test_warmup_runs_are_left_out() {
+    expect 0 "$perftap" stat --warmup 2 --json -e page-faults:u -- \
+        sh -c 'echo >>runs; [ "$(wc -l <runs)" = 3 ] || "$0" 20000' "$faults"
+    equal "$(wc -l <runs)" 3
+    holds out 'length == 1 and .[0].value < 10000 and .[0].runs == null'
+}
+
+test_json_has_the_times_of_a_command() {
+    expect 0 "$perftap" stat --json -e task-clock:u -- "$faults" 50000
+    holds out '.[0] | (.user_time + .system_time) / .value | . > 0.5 and . < 2'
+    expect 0 "$perftap" stat --json -e task-clock:u -p $$ -- true
+    holds out '.[0] | has("user_time") | not'
+}
+
+test_later_processes_have_rows_of_their_own() {
+    expect 0 "$perftap" stat --per-thread --json -e page-faults:u -- \
+        sh -c '"$0" 20000; "$0" 10000; exit' "$faults"
+    holds out 'map(.comm) == ["sh", "faults", "faults"] and
+        (map(.value // 0) | add | . >= 30000 and . < 36000)'
+    holds out 'if all(.state == "exact") then map(.value / 10000 | floor) == [0, 2, 1]
+        else .[0].caveats == ["with_others"] end'
+}
+
+test_a_program_that_detaches_the_events_is_named() {
+    cp "$faults" hidden
+    chmod 111 hidden
+    ((EUID != 0)) || { chown 65534 hidden && chmod u+s hidden; }
+    expect 0 "$perftap" stat -r 2 --json -e page-faults:u -- ./hidden 1000
+    holds out '.[0] | .state == "estimated" and .caveats == ["incomplete"]'
+    equal "$(grep -c "lack hidden (process" err)" 1
+}
+
+test_time_on_other_cpus_is_not_made_up_for_in_the_table() {
+    need taskset
+    taskset -c 0,1 true 2>/dev/null && (($(nproc) > 1)) || skip "it takes two CPUs"
+    mkfifo go
+    taskset -c 1 sh -c 'read -r _ <go; "$0" 20000; taskset -c 0 "$0" 5000' "$faults" &
+    local target=$!
+    eventually grep -q '^sh$' "/proc/$target/comm"
+    start_stat -p "$target" -C 0 -e page-faults:u
+    echo >go
+    expect_end 0
+    grep -qE '^ +[5-7],[0-9]{3} +page-faults:u +\(on the chosen CPUs only\)$' out
+}
+
+test_commands_are_compared_with_the_first() {
+    ln -s "$faults" 'the faults'
+    expect 0 "$perftap" stat --compare -r 4 --json -e page-faults:u,major-faults:u -M 'twice = 2 * page-faults:u' \
+        "'./the faults' 10000" '"./the faults" 20000'
+    holds out 'map(select(.name == "page-faults:u" or .name == "twice")) | length == 4 and
+        all(.runs == 4 and .min <= .mean and .mean <= .max and .mean_low <= .mean) and
+        (.[0] | has("change") | not) and (.[2:] | all(.verdict == "higher" and
+        .change_low <= .change and .change <= .change_high and .change > 0.7 and .change < 1.01))'
+    holds out 'map(.name)[:3] == ["elapsed", "user_time", "system_time"]'
+    expect 1 "$perftap" stat --compare -r 2 -e dummy:u 'echo heard' false
+    equal "$(grep -c heard out)" 1
+    grep -qE '^ +dummy:u .* no clear change' out
+    contains err "'false' failed in 2 of its runs"
+    expect 0 "$perftap" stat --compare -r 2 --csv -e dummy:u true true
+    equal "$(head -c 18 out)" command,name,unit,
+}
+
+test_a_comparison_refuses_what_it_cannot_run_as_typed() {
+    expect 125 "$perftap" stat --compare 'touch ran'
+    expect 125 "$perftap" stat --compare 'touch ran' 'ls | wc'
+    contains err "needs a shell"
+    expect 125 "$perftap" stat --compare 'touch ran' 'echo $(touch ran)'
+    expect 125 "$perftap" stat --compare 'touch ran' "echo 'open"
+    expect 125 "$perftap" stat --compare 'touch ran' true -r 3
+    expect 125 "$perftap" stat --compare -r 1 'touch ran' true
+    [[ ! -e ran ]]
+    expect 127 "$perftap" stat --compare true ./absent
+    [[ ! -s out ]]
+}
+
 run_tests
