@@ -8,12 +8,21 @@
 # PROFILE links libperftap-profile, and leaves the program out of a build without it. Each also
 # takes SOURCES and LIBRARIES.
 
+# Stores NAME.cpp in place of NAME.c, if there is such a file.
+function(perftap_choose_language variable source)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${source}pp)
+    string(APPEND source pp)
+  endif()
+  set(${variable} ${source} PARENT_SCOPE)
+endfunction()
+
 function(perftap_program kind name)
   cmake_parse_arguments(PARSE_ARGV 2 the "PROFILE;STATIC" "" "SOURCES;LIBRARIES;ARGUMENTS")
   if(the_PROFILE AND NOT PERFTAP_PROFILE)
     return()
   endif()
-  add_executable(${kind}_${name} ${name}.c ${the_SOURCES})
+  perftap_choose_language(source ${name}.c)
+  add_executable(${kind}_${name} ${source} ${the_SOURCES})
   set_target_properties(${kind}_${name} PROPERTIES OUTPUT_NAME ${name})
   set(library perftap$<$<BOOL:${the_PROFILE}>:-profile>$<$<BOOL:${the_STATIC}>:_static>)
   target_link_libraries(${kind}_${name} PRIVATE ${library} pthread ${the_LIBRARIES})

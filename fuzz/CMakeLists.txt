@@ -1,4 +1,5 @@
 perftap_fuzzer(event_text)
+perftap_fuzzer(metric_text)
 perftap_fuzzer(profile PROFILE SOURCES ../tests/profile/synthetic.c)
 perftap_fuzzer(decoder)
 perftap_fuzzer(ring)
