@@ -9,7 +9,7 @@ SETUP ?= scripts/setup
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(2) && cmake --build $(1)
 
 .PHONY: all demo test test-slow test-guest stress bench fuzz lint format install package clean
-.PHONY: api-reference exports abi-baseline
+.PHONY: amalgamation api-reference exports abi-baseline
 .NOTPARALLEL:
 
 all:
@@ -67,6 +67,9 @@ package:
 	@$(SETUP) build install package
 	$(call build,build/package,-DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_SKIP_INSTALL_RPATH=ON)
 	cd build/package && cpack && mv *.deb ..
+
+amalgamation:
+	scripts/amalgamate build/amalgamation
 
 api-reference:
 	scripts/api-reference >docs/api.md

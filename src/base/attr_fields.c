@@ -9,7 +9,7 @@
 static const struct field {
     const char *name;
     uint8_t offset, size, first, width;
-} fields[] = {
+} attr_fields[] = {
     [PTAP_ATTR_TYPE] = {"type", 0, 4, 0, 32},
     [PTAP_ATTR_CONFIG] = {"config", 8, 8, 0, 64},
     [PTAP_ATTR_SAMPLE_PERIOD] = {"sample_period", 16, 8, 0, 64},
@@ -118,20 +118,20 @@ static void set(struct perf_event_attr *attr, const struct field *field, uint64_
 
 uint64_t ptap_attr_get(const struct perf_event_attr *attr, enum ptap_attr_field field)
 {
-    if ((size_t)field >= COUNT_OF(fields) || !is_within(attr, &fields[field]))
+    if ((size_t)field >= COUNT_OF(attr_fields) || !is_within(attr, &attr_fields[field]))
         return 0;
     const struct selector *selector = selector_of(field);
-    if (selector && get(attr, &fields[selector->flag]) != selector->value)
+    if (selector && get(attr, &attr_fields[selector->flag]) != selector->value)
         return 0;
-    return get(attr, &fields[field]);
+    return get(attr, &attr_fields[field]);
 }
 
 int ptap_attr_set(struct perf_event_attr *attr, enum ptap_attr_field field, uint64_t value,
                   struct ptap_error *error)
 {
-    if ((size_t)field >= COUNT_OF(fields))
+    if ((size_t)field >= COUNT_OF(attr_fields))
         return fail_invalid(error, "this library knows no attr field %d", (int)field);
-    const struct field *row = &fields[field];
+    const struct field *row = &attr_fields[field];
     if (!is_within(attr, row))
         return fail(error, E2BIG, PTAP_REASON_INVALID_ARGUMENT,
                     "%s lies past the end of an attr of %zu bytes", row->name, attr_size(attr));
@@ -142,11 +142,11 @@ int ptap_attr_set(struct perf_event_attr *attr, enum ptap_attr_field field, uint
     set(attr, row, value);
     const struct selector *selector = selector_of(field);
     if (selector)
-        set(attr, &fields[selector->flag], selector->value);
+        set(attr, &attr_fields[selector->flag], selector->value);
     return 0;
 }
 
 const char *ptap_attr_field_name(enum ptap_attr_field field)
 {
-    return (size_t)field < COUNT_OF(fields) ? fields[field].name : NULL;
+    return (size_t)field < COUNT_OF(attr_fields) ? attr_fields[field].name : NULL;
 }

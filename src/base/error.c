@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static void set(struct ptap_error *error, int code, enum ptap_reason reason, const char *text)
+static void fill_error(struct ptap_error *error, int code, enum ptap_reason reason,
+                       const char *text)
 {
     error->code = -code;
     error->reason = reason;
@@ -22,7 +23,7 @@ void ptap_error_set(struct ptap_error *error, int code, enum ptap_reason reason,
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    set(error, code, reason, text);
+    fill_error(error, code, reason, text);
     error->offset = offset;
 }
 

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-enum { FIRST_CAPACITY = 16 };
+enum { FIRST_SLOT_COUNT = 16 };
 
 static bool grow(struct map *map)
 {
-    struct map grown = {.capacity = map->capacity ? 2 * map->capacity : FIRST_CAPACITY,
+    struct map grown = {.capacity = map->capacity ? 2 * map->capacity : FIRST_SLOT_COUNT,
                         .count = map->count};
     grown.slots = calloc(grown.capacity, sizeof *grown.slots);
     if (!grown.slots)

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 /* Those that read no file for a usual name come first, and the one that loads a library last. */
-static resolve_function *const kinds[] = {
+static resolve_function *const kind_parsers[] = {
     ptap_resolve_vendor_cache, ptap_resolve_generic, ptap_resolve_numbers,
     ptap_resolve_breakpoint,   ptap_resolve_probe,   ptap_resolve_pmu,
     ptap_resolve_tracepoint,   ptap_resolve_alias,   ptap_resolve_vendor,
@@ -46,8 +46,8 @@ static int resolve(struct parser *parser, const struct word *head)
     const char *after_head = parser->scanner.at;
     parser->doubt.code = 0;
     parser->terms.list.count = 0;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        const int result = kinds[i](parser, head);
+    for (size_t i = 0; i < COUNT_OF(kind_parsers); i++) {
+        const int result = kind_parsers[i](parser, head);
         if (result != 0)
             return result;
         parser->scanner.at = after_head;

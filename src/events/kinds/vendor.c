@@ -56,8 +56,8 @@ static void read_attributes(struct scanner *scanner, const struct libpfm *pfm, i
 }
 
 /* Appends the event under the PMU that has its type, so that it keeps to that PMU's CPUs. */
-static int append(struct ptap_events *events, const struct event_entry *model,
-                  struct ptap_error *error)
+static int append_vendor_event(struct ptap_events *events, const struct event_entry *model,
+                               struct ptap_error *error)
 {
     struct names pmus;
     int result = ptap_pmu_names(&pmus, error);
@@ -96,7 +96,7 @@ static int encode(struct parser *parser, const struct libpfm *pfm, const struct 
         attr->exclude_guest = 0;
     if (attr->exclude_user || attr->exclude_kernel)
         model.spec.flags |= PTAP_SPEC_LEVELS_CHOSEN;
-    result = append(parser->events, &model, parser->scanner.error);
+    result = append_vendor_event(parser->events, &model, parser->scanner.error);
     return result < 0 ? ptap_scanner_locate(&parser->scanner, head->start, result) : 1;
 }
 

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-static int append(struct existing *existing, struct ptap_record record, struct ptap_error *error)
+static int append_existing(struct existing *existing, struct ptap_record record,
+                           struct ptap_error *error)
 {
     if (!array_reserve(&existing->bytes, existing->bytes.count + LARGEST_RECORD))
         return fail_memory(error);
@@ -72,14 +73,15 @@ static int describe_mappings(struct existing *existing, pid_t pid, pid_t tid,
             continue;
         const bool code = mapping.prot & PROT_EXEC;
         if (code ? existing->attr->mmap : existing->attr->mmap_data)
-            result = append(existing,
-                            (struct ptap_record){.type = PERF_RECORD_MMAP2,
-                                                 .misc = PERF_RECORD_MISC_USER |
-                                                         (code ? 0 : PERF_RECORD_MISC_MMAP_DATA),
-                                                 .pid = mapping.pid,
-                                                 .tid = mapping.tid,
-                                                 .as.mmap = &mapping},
-                            error);
+            result = append_existing(
+                existing,
+                (struct ptap_record){.type = PERF_RECORD_MMAP2,
+                                     .misc = PERF_RECORD_MISC_USER |
+                                             (code ? 0 : PERF_RECORD_MISC_MMAP_DATA),
+                                     .pid = mapping.pid,
+                                     .tid = mapping.tid,
+                                     .as.mmap = &mapping},
+                error);
     }
     if (result == 0 && !feof(maps))
         result = pass_over(errno, tid, error);
@@ -95,11 +97,11 @@ static int describe_name(struct existing *existing, pid_t pid, pid_t tid, struct
     if (result < 0)
         return pass_over(-result, tid, error);
     const struct ptap_comm comm = {.pid = (uint32_t)pid, .tid = (uint32_t)tid, .comm = name};
-    result =
-        append(existing,
-               (struct ptap_record){
-                   .type = PERF_RECORD_COMM, .pid = comm.pid, .tid = comm.tid, .as.comm = &comm},
-               error);
+    result = append_existing(
+        existing,
+        (struct ptap_record){
+            .type = PERF_RECORD_COMM, .pid = comm.pid, .tid = comm.tid, .as.comm = &comm},
+        error);
     free(name);
     return result;
 }

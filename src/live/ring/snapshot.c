@@ -1,7 +1,7 @@
 /* Backward rings, whose head counts down so that the newest record is the first after it. */
 #include "live/ring/ring.h"
 
-static uint64_t load_head(const struct ptap_ring *ring)
+static uint64_t load_backward_head(const struct ptap_ring *ring)
 {
     /* Pairs with the barrier in perf_output_put_handle(). */
     return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
@@ -33,7 +33,7 @@ static size_t copy_reversed(struct ptap_ring *ring, uint64_t head, size_t writte
 
 void ptap_ring_copy_backward(struct ptap_ring *ring)
 {
-    const uint64_t head = load_head(ring) / WORD * WORD;
+    const uint64_t head = load_backward_head(ring) / WORD * WORD;
     const uint32_t unread = (uint32_t)(ring->control->data_tail - head);
     size_t kept =
         copy_reversed(ring, head, ring->overwrite || unread > ring->size ? ring->size : unread);
@@ -41,7 +41,7 @@ void ptap_ring_copy_backward(struct ptap_ring *ring)
     if (ring->overwrite) {
         /* A writer that began before the pause may have replaced the oldest while we copied. */
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        const uint32_t replaced = (uint32_t)(head - load_head(ring));
+        const uint32_t replaced = (uint32_t)(head - load_backward_head(ring));
         while (kept > 0 && (uint64_t)kept + replaced > ring->size)
             kept -= size_at(ring->copy + ring->size - kept);
     } else {

@@ -97,8 +97,8 @@ static int check_spare_descriptors(const struct ptap_sampler *sampler, struct pt
                 (uint64_t)limit.rlim_cur);
 }
 
-static int open_events(struct ptap_sampler *sampler, const char *text,
-                       const struct ptap_sampler_options *given, struct ptap_error *error)
+static int open_sampler_events(struct ptap_sampler *sampler, const char *text,
+                               const struct ptap_sampler_options *given, struct ptap_error *error)
 {
     struct ptap_sampler_options *options = &sampler->options;
     struct ptap_target target;
@@ -196,7 +196,7 @@ int ptap_sampler_assemble(struct ptap_sampler **made, const char *text,
     sampler->options.events = NULL;
     int result;
     if ((result = ptap_waiter_open(&sampler->waiter, error)) < 0 ||
-        (result = open_events(sampler, text, options, error)) < 0 ||
+        (result = open_sampler_events(sampler, text, options, error)) < 0 ||
         (result = open_decoder(sampler, error)) < 0 || (result = open_stream(sampler, error)) < 0 ||
         (result = ptap_sampler_connect(sampler, 0, error)) < 0)
         return result;

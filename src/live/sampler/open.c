@@ -4,15 +4,17 @@
 #include <inttypes.h>
 
 enum {
-    KNOWN_FLAGS = (PTAP_SAMPLER_PER_THREAD << 1) - 1,
+    SAMPLER_FLAGS = (PTAP_SAMPLER_PER_THREAD << 1) - 1,
 };
 
-static int take_options(struct ptap_sampler_options *own,
-                        const struct ptap_sampler_options *options, struct ptap_error *error)
+static int take_sampler_options(struct ptap_sampler_options *own,
+                                const struct ptap_sampler_options *options,
+                                struct ptap_error *error)
 {
     int result;
     if ((result = ptap_options_copy(own, sizeof *own, options, "options", error)) < 0 ||
-        (result = ptap_options_check_flags(own->flags, KNOWN_FLAGS, "options.flags", error)) < 0 ||
+        (result = ptap_options_check_flags(own->flags, SAMPLER_FLAGS, "options.flags", error)) <
+            0 ||
         (result = ptap_options_check_flags(own->reserved, 0, "options.reserved", error)) < 0)
         return result;
     if (own->sample_period && own->sample_freq)
@@ -123,7 +125,7 @@ int ptap_sampler_open(struct ptap_sampler **sampler, const char *text,
 {
     *sampler = NULL;
     struct ptap_sampler_options own;
-    int result = take_options(&own, options, error);
+    int result = take_sampler_options(&own, options, error);
     if (result < 0)
         return result;
     struct ptap_error refusal;
