@@ -56,6 +56,7 @@ in_comment {
     next
 }
 
+/^static const .* PTAP_/ { next } # It repeats the macro that follows, for bindgen.
 /^PTAP_BEGIN_DECLS/ { declaring = 1; next }
 /^PTAP_END_DECLS/ { declaring = 0 }
 declaring && declaration == "" && /^\/\*.*\*\/$/ { next }

@@ -36,11 +36,15 @@ PTAP_BEGIN_DECLS
 #define PTAP_VERSION_MINOR 1
 #define PTAP_VERSION_PATCH 0
 
+/* bindgen cannot work out a macro of 64 bits, so a constant of the same name comes before each. */
+
 /** Stands for a figure that was not measured, so that it cannot be mistaken for 0. */
+static const uint64_t PTAP_UNKNOWN __attribute__((unused)) = 0xffffffffffffffff;
 #define PTAP_UNKNOWN UINT64_MAX
 
 /** As an event index: every event. */
-#define PTAP_ALL_EVENTS SIZE_MAX
+static const size_t PTAP_ALL_EVENTS __attribute__((unused)) = ~0UL;
+#define PTAP_ALL_EVENTS (SIZE_MAX + UINT32_C(0)) /* Without the sum, bindgen makes it an int. */
 
 /** Returns the version of the library that is running, such as "1.0.0". */
 const char *ptap_version(void);

@@ -86,6 +86,7 @@ enum ptap_attr_field {
 #define PTAP_SAMPLE_BRANCH_COUNTERS (1U << 19)
 #define PTAP_RECORD_AUX_OUTPUT_HW_ID 21
 #define PTAP_RECORD_CALLCHAIN_DEFERRED 22
+static const uint64_t PTAP_CONTEXT_USER_DEFERRED __attribute__((unused)) = 0xfffffffffffffd80;
 #define PTAP_CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 /** Returns a member, or 0 if it lies past `attr->size` or a union holds its other meaning. */

@@ -116,6 +116,27 @@ struct ptap_deferred {
 /** As a record's `event`: the record does not say which event wrote it. */
 #define PTAP_NO_EVENT UINT32_MAX
 
+/** The bodies that a record can have. */
+union ptap_record_body {
+    const void *any;
+    const struct ptap_sample *sample;
+    const struct ptap_mmap *mmap;
+    const struct ptap_lost *lost;
+    const struct ptap_comm *comm;
+    const struct ptap_task *task;
+    const struct ptap_throttle *throttle;
+    const struct ptap_task_read *read;
+    const struct ptap_aux *aux;
+    const struct ptap_switch *context_switch;
+    const struct ptap_namespaces *namespaces;
+    const struct ptap_ksymbol *ksymbol;
+    const struct ptap_bpf_event *bpf_event;
+    const struct ptap_cgroup *cgroup;
+    const struct ptap_text_poke *text_poke;
+    const struct ptap_aux_hw_id *aux_hw_id;
+    const struct ptap_deferred *deferred;
+};
+
 /** A record of any type. Members from `pid` to `cpu` are 0 unless `fields` has their bit. */
 struct ptap_record {
     uint32_t type;   /**< PERF_RECORD_* */
@@ -131,24 +152,9 @@ struct ptap_record {
     const void *bytes; /**< From its header on: 8-aligned, and in this machine's byte order. */
     /** The body that `type` selects. It is NULL for a type that this library does not know. */
     union {
-        const void *any;
-        const struct ptap_sample *sample;
-        const struct ptap_mmap *mmap;
-        const struct ptap_lost *lost;
-        const struct ptap_comm *comm;
-        const struct ptap_task *task;
-        const struct ptap_throttle *throttle;
-        const struct ptap_task_read *read;
-        const struct ptap_aux *aux;
-        const struct ptap_switch *context_switch;
-        const struct ptap_namespaces *namespaces;
-        const struct ptap_ksymbol *ksymbol;
-        const struct ptap_bpf_event *bpf_event;
-        const struct ptap_cgroup *cgroup;
-        const struct ptap_text_poke *text_poke;
-        const struct ptap_aux_hw_id *aux_hw_id;
-        const struct ptap_deferred *deferred;
-    } as;
+        union ptap_record_body as;
+        union ptap_record_body body; /**< The same, for languages in which `as` is a keyword. */
+    };
     uint32_t event; /**< The index of its event, or PTAP_NO_EVENT. */
 };
 

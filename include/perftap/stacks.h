@@ -127,6 +127,7 @@ int ptap_stacks_unwind(struct ptap_stacks *stacks, const struct ptap_record *rec
  * A callchain ends in this plus an `enum ptap_stack_end` if it was cut short. No code has such an
  * address, so other tools show it as an unknown outermost frame.
  */
+static const uint64_t PTAP_CALLCHAIN_CUT __attribute__((unused)) = 0xffffffffffffc700;
 #define PTAP_CALLCHAIN_CUT UINT64_C(0xffffffffffffc700)
 
 /**

@@ -1,11 +1,11 @@
 # perftap as its users get it: installed, fetched, and as the docs show it.
-set(names fetch programs)
+set(names amalgamation bindgen fetch programs)
 if(PERFTAP_PROFILE AND PERFTAP_CLI)
   list(APPEND names install docs completion)
 endif()
 foreach(name ${names})
   add_test(NAME install.${name}
            COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.sh ${PROJECT_BINARY_DIR})
-  set_tests_properties(install.${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(install.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 set_tests_properties(install.fetch PROPERTIES LABELS slow)
