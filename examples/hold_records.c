@@ -4,7 +4,7 @@
 #include <perftap/perftap.h>
 #include <stdio.h>
 
-enum { KEPT = 3 };
+enum { KEPT = 3, BATCH = 16 };
 
 static void work(void)
 {
@@ -15,7 +15,22 @@ static void work(void)
 
 static uint64_t address_of(const struct ptap_record *record)
 {
-    return record ? record->as.sample->addr : 0;
+    return record ? record->body.sample->addr : 0;
+}
+
+/* Releases come in any order. The ring is free again up to the oldest record that is held. */
+static void keep_if_high(struct ptap_sampler *sampler, const struct ptap_record *record,
+                         const struct ptap_record *kept[KEPT])
+{
+    size_t lowest = 0;
+    for (size_t i = 1; i < KEPT; i++)
+        lowest = address_of(kept[i]) < address_of(kept[lowest]) ? i : lowest;
+    if (record->type != PERF_RECORD_SAMPLE || address_of(record) <= address_of(kept[lowest]))
+        return;
+    ptap_sampler_release(sampler, kept[lowest]);
+    struct ptap_error error;
+    if (ptap_sampler_hold_record(sampler, record, &kept[lowest], &error) < 0)
+        errx(1, "%s", error.message);
 }
 
 int main(void)
@@ -30,18 +45,10 @@ int main(void)
     work();
     ptap_sampler_stop(sampler);
 
-    const struct ptap_record *record, *kept[KEPT] = {NULL};
-    while (ptap_sampler_next(sampler, &record, 0, &error) > 0) {
-        size_t lowest = 0;
-        for (size_t i = 1; i < KEPT; i++)
-            lowest = address_of(kept[i]) < address_of(kept[lowest]) ? i : lowest;
-        if (record->type != PERF_RECORD_SAMPLE || address_of(record) <= address_of(kept[lowest]))
-            continue;
-        /* Releases come in any order. The ring is free again up to the oldest that is held. */
-        ptap_sampler_release(sampler, kept[lowest]);
-        if (ptap_sampler_hold(sampler, &kept[lowest], &error) < 0)
-            errx(1, "%s", error.message);
-    }
+    const struct ptap_record *batch[BATCH], *kept[KEPT] = {NULL};
+    for (int count; (count = ptap_sampler_next_batch(sampler, batch, BATCH, 0, &error)) > 0;)
+        for (int i = 0; i < count; i++)
+            keep_if_high(sampler, batch[i], kept);
     for (size_t i = 0; i < KEPT; i++)
         printf("%#" PRIx64 "\n", address_of(kept[i]));
     const int status = kept[KEPT - 1] == NULL;

@@ -23,8 +23,8 @@ enum ptap_ring_flag {
 struct ptap_ring_options {
     uint32_t size;
     uint32_t flags; /**< `enum ptap_ring_flag` */
-    uint64_t
-        ring_size;     /**< Bytes, rounded up to a power of two of pages. The default is 256 KiB. */
+    /** Bytes, rounded up to a power of two of pages. The default is 256 KiB. */
+    uint64_t ring_size;
     uint64_t aux_size; /**< Likewise. The default is no AUX area. */
 };
 

@@ -85,8 +85,7 @@ struct ptap_sampler_options {
     uint32_t reserved;
     const struct ptap_target *target;
     const struct ptap_events *events; /**< In place of event text. */
-    /** The most milliseconds that a record waits for its reader to wake. The default is no bound.
-     */
+    /** The most milliseconds that a record waits for its reader to wake. 0 is no bound. */
     uint64_t wakeup_ms;
 };
 

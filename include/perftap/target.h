@@ -66,6 +66,8 @@ struct ptap_redirection {
 enum ptap_command_flag {
     /** The command leads a process group of its own, whose id is ptap_command_pid(). */
     PTAP_COMMAND_OWN_GROUP = 1 << 0,
+    /** SIGPIPE ends the command even if the caller ignores it, as servers and Python do. */
+    PTAP_COMMAND_DEFAULT_SIGPIPE = 1 << 1,
 };
 
 /** What a command does not take over from its caller. */

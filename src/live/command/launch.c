@@ -16,6 +16,7 @@ enum {
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
     PARENT_CHECK_MS = 200,
+    COMMAND_FLAGS = PTAP_COMMAND_OWN_GROUP | PTAP_COMMAND_DEFAULT_SIGPIPE,
 };
 
 /* The parent prepares all that can fail, so that its error can name the cause. */
@@ -52,6 +53,8 @@ static void become_command(const struct launch *launch)
             return;
     if (launch->options.environment)
         environ = (char **)launch->options.environment;
+    if (launch->options.flags & PTAP_COMMAND_DEFAULT_SIGPIPE)
+        signal(SIGPIPE, SIG_DFL);
     execvp(launch->argv[0], launch->argv);
 }
 
@@ -154,8 +157,8 @@ pid_t ptap_launch(char *const argv[], const struct ptap_command_options *options
     int result;
     if ((result = ptap_options_copy(&launch.options, sizeof launch.options, options, "options",
                                     error)) >= 0 &&
-        (result = ptap_options_check_flags(launch.options.flags, PTAP_COMMAND_OWN_GROUP,
-                                           "options.flags", error)) >= 0 &&
+        (result = ptap_options_check_flags(launch.options.flags, COMMAND_FLAGS, "options.flags",
+                                           error)) >= 0 &&
         (result = check_redirections(&launch, error)) >= 0 &&
         (result = open_descriptors(&launch, error)) >= 0)
         result = fork_child(&launch, error);
