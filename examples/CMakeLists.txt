@@ -17,10 +17,12 @@ endif()
 perftap_example(tracepoint_fields PROFILE)
 perftap_example(write_file PROFILE ARGUMENTS written.data)
 perftap_example(summarize_file PROFILE ARGUMENTS written.data)
+perftap_example(sample_times PROFILE ARGUMENTS written.data)
 perftap_example(rewrite_file PROFILE ARGUMENTS written.data rewritten.data zstd)
 if(PERFTAP_PROFILE)
   set_tests_properties(examples.write_file PROPERTIES FIXTURES_SETUP recording)
-  set_tests_properties(examples.summarize_file examples.rewrite_file PROPERTIES FIXTURES_REQUIRED recording)
+  set_tests_properties(examples.summarize_file examples.sample_times examples.rewrite_file
+                       PROPERTIES FIXTURES_REQUIRED recording)
 endif()
 
 if(CMAKE_CROSSCOMPILING)

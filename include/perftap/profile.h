@@ -298,6 +298,29 @@ struct ptap_profiled_frame {
 const struct ptap_profiled_frame *ptap_profile_frame(const struct ptap_profiled_stack *stack,
                                                      size_t index);
 
+/** The caller's arrays, which get an item for each row. It is filled in like an options struct. */
+struct ptap_profile_columns {
+    uint32_t size;
+    uint32_t reserved;
+    uint64_t *time; /**< Nanoseconds, as in a record. Any of these may be NULL. */
+    pid_t *pid;
+    pid_t *tid;
+    uint32_t *stack;   /**< An index for ptap_profile_stack(). */
+    uint32_t *samples; /**< 1, or 0 for a span of time that no sample stands for. */
+    uint64_t *period;
+    uint64_t *cpu_time; /**< Nanoseconds. */
+    uint64_t *wait_time;
+};
+
+/**
+ * Stores the first `capacity` rows of a profile with PTAP_PROFILE_TIMELINE, and returns how many it
+ * has. The samples of its stacks are a row each, in time order. A weight of time adds a row for
+ * each span that no sample stands for, with the time of its start, which may come late.
+ */
+ssize_t ptap_profile_columns(struct ptap_profile *profile,
+                             const struct ptap_profile_columns *columns, size_t capacity,
+                             struct ptap_error *error);
+
 /**
  * Returns a note, or NULL past the last: other events, loss, cut stacks, missing symbols, damage to
  * the recording, or why there are no samples. They are complete once the samples are read.

@@ -34,6 +34,29 @@ TEST(a_caller_walks_stacks_and_frames)
     assert_int_equal(ptap_profile_stack(the.profile, 1, &stack, &error), 0);
 }
 
+TEST(columns_have_a_row_for_each_sample_of_the_stacks_in_view)
+{
+    synthetic_thread(SYNTHETIC_PID, 101, "app");
+    add_sample("main;work", .time = 1000000000, .period = 7);
+    add_sample("main;idle", .time = 2000000000);
+    add_sample("main;more_work", .time = 3000000000, .period = 8, .tid = 101);
+    add_sample("main;work", .time = 4000000000, .period = 9);
+    assert_ok(open_with(0));
+    assert_int_equal(ptap_profile_columns(the.profile, NULL, 0, &error), -ENODATA);
+
+    assert_ok(open_with(.flags = PTAP_PROFILE_TIMELINE, .focus = "work"));
+    uint64_t times[3] = {0}, periods[3] = {0};
+    uint32_t stacks[3] = {0};
+    pid_t tids[3] = {0};
+    const struct ptap_profile_columns columns = {sizeof columns, .time = times, .tid = tids,
+                                                 .stack = stacks, .period = periods};
+    assert_int_equal(ptap_profile_columns(the.profile, &columns, 2, &error), 3);
+    assert_memory_equal(times, ((uint64_t[]){1000000000, 3000000000, 0}), sizeof times);
+    assert_memory_equal(periods, ((uint64_t[]){7, 8, 0}), sizeof periods);
+    assert_memory_equal(tids, ((pid_t[]){SYNTHETIC_PID, 101, 0}), sizeof tids);
+    assert_memory_equal(stacks, ((uint32_t[]){1, 0, 0}), sizeof stacks);
+}
+
 TEST(totals_and_notes_tell_of_cut_stacks_and_loss)
 {
     add_sample("main", .time = 5000, .period = 10);
@@ -200,6 +223,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         profile_test(equal_stacks_are_one_line_and_lines_are_sorted),
         profile_test(a_caller_walks_stacks_and_frames),
+        profile_test(columns_have_a_row_for_each_sample_of_the_stacks_in_view),
         profile_test(totals_and_notes_tell_of_cut_stacks_and_loss),
         profile_test(periods_weigh_on_request_and_never_overflow),
         profile_test(without_kernel_frames_their_samples_still_count),
