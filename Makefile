@@ -21,12 +21,12 @@ demo: all
 	scripts/demo build
 
 test:
-	@$(SETUP) build install test
+	@$(SETUP) build install python test
 	$(call build,build,-DPERFTAP_TESTS=ON)
 	scripts/run-tests build --label-exclude slow
 
 test-slow:
-	@$(SETUP) build test
+	@$(SETUP) build python test
 	$(call build,build,-DPERFTAP_TESTS=ON)
 	scripts/run-tests build --label-regex slow
 
@@ -40,7 +40,7 @@ stress:
 	scripts/run-tests build --build-config stress --label-regex stress --verbose
 
 bench:
-	@$(SETUP) build bench browser
+	@$(SETUP) build python bench browser
 	$(call build,build,-DPERFTAP_BENCH=ON)
 	scripts/run-benchmarks build $(BENCH)
 
