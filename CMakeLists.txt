@@ -21,6 +21,7 @@ endif()
 
 include(cmake/compiler.cmake)
 include(cmake/programs.cmake)
+include(cmake/static.cmake)
 add_subdirectory(src)
 if(PERFTAP_CLI)
   add_subdirectory(cli)

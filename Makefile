@@ -8,13 +8,16 @@ SETUP ?= scripts/setup
 # $(call build,FOLDER,CMAKE_OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(2) && cmake --build $(1)
 
-.PHONY: all demo test test-slow test-guest stress bench fuzz lint format install package clean
+.PHONY: all static demo test test-slow test-guest stress bench fuzz lint format install package clean
 .PHONY: amalgamation api-reference exports abi-baseline
 .NOTPARALLEL:
 
 all:
 	@$(SETUP) build
 	$(call build,build)
+
+static:
+	@SETUP=$(SETUP) scripts/build-static $(or $(ARCH),amd64) $(CMAKE_FLAGS)
 
 demo: all
 	@$(SETUP) demo
@@ -31,7 +34,7 @@ test-slow:
 	scripts/run-tests build --label-regex slow
 
 test-guest:
-	@$(SETUP) build test guest
+	@$(SETUP) build test guest arm64 armhf mips64el
 	scripts/test-guest $(ARCH)
 
 stress:
@@ -50,7 +53,7 @@ fuzz:
 	scripts/run-fuzzers build/fuzzing -max_total_time=$(FUZZ_SECONDS) -- $(FUZZ)
 
 lint: all
-	@$(SETUP) test guest bench lint
+	@$(SETUP) test guest arm64 bench lint
 	scripts/lint
 	scripts/interface check build
 

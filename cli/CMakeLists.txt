@@ -1,11 +1,15 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(yajl REQUIRED IMPORTED_TARGET yajl)
 
+if(PERFTAP_STATIC_ROOT)
+  set(linkage _static)
+endif()
+
 # All but main(), for perftap and for the programs beside it, which each link what they use.
 add_library(perftap_cli_parts STATIC)
 target_include_directories(perftap_cli_parts PUBLIC .)
 target_compile_definitions(perftap_cli_parts PUBLIC PERFTAP_PROFILE=$<BOOL:${PERFTAP_PROFILE}>)
-target_link_libraries(perftap_cli_parts PUBLIC perftap PkgConfig::yajl m)
+target_link_libraries(perftap_cli_parts PUBLIC perftap${linkage} PkgConfig::yajl m)
 
 # perftap_cli_program(TARGET FILE_NAME SOURCE...): a program that is built and installed beside
 # perftap. See run/program.h.
@@ -18,6 +22,10 @@ function(perftap_cli_program target file_name)
 endfunction()
 
 perftap_cli_program(perftap_cli perftap main.c)
+if(PERFTAP_STATIC_ROOT)
+  target_sources(perftap_cli PRIVATE static.c)
+  target_link_options(perftap_cli PRIVATE -static -s LINKER:--wrap=dlopen,--gc-sections,--fatal-warnings)
+endif()
 
 # What needs libperftap alone. The other files also need libperftap-profile.
 set(core_sources
@@ -32,7 +40,7 @@ set(core_sources
 if(PERFTAP_PROFILE)
   file(GLOB all_sources CONFIGURE_DEPENDS */*.c)
   target_sources(perftap_cli_parts PRIVATE ${all_sources})
-  target_link_libraries(perftap_cli_parts PUBLIC perftap-profile)
+  target_link_libraries(perftap_cli_parts PUBLIC perftap-profile${linkage})
 else()
   target_sources(perftap_cli_parts PRIVATE ${core_sources})
 endif()

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 bool ptap_library_load(void *pointers, const char *file, const struct library_function *functions,
                        size_t count)
@@ -14,4 +15,10 @@ bool ptap_library_load(void *pointers, const char *file, const struct library_fu
         memcpy((char *)pointers + functions[i].offset, &address, sizeof address);
     }
     return true;
+}
+
+const char *ptap_library_absence(void)
+{
+    const bool has_dynamic_loader = getauxval(AT_BASE) != 0;
+    return has_dynamic_loader ? "is not installed" : "a static build leaves out";
 }

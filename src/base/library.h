@@ -15,5 +15,7 @@ struct library_function {
 /* Fills the pointers. False if the library or a function is missing. The library stays loaded. */
 bool ptap_library_load(void *pointers, const char *file, const struct library_function *functions,
                        size_t count);
+/* Says why a library could not be loaded, in words that follow "which". */
+const char *ptap_library_absence(void);
 
 #endif

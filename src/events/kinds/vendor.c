@@ -1,6 +1,7 @@
 /* The names in Intel's, AMD's and Arm's manuals: [MODEL::]EVENT[.MASK][:ATTRIBUTE]..., by libpfm4.
  */
 #include "events/kinds/pfm.h"
+#include "base/library.h"
 #include "events/parser.h"
 #include "events/pmu.h"
 
@@ -119,8 +120,8 @@ int ptap_resolve_vendor(struct parser *parser, const struct word *head)
     const struct libpfm *pfm = ptap_libpfm();
     if (!pfm && (has_model || dot))
         return fail_in_text(scanner, head->start, ENOENT, PTAP_REASON_NO_LIBPFM,
-                            "a vendor's event names take libpfm4, which is not installed; install "
-                            "it (Debian: libpfm4), or give the event's code as rNNNN");
+                            "a vendor's event names take libpfm4, which %s (Debian: libpfm4); "
+"without it, give the event's code as rNNNN", ptap_library_absence());
     const int index = pfm && length > 0 ? pfm->find_event(name.text) : LIBPFM_NOT_FOUND;
     if (index == LIBPFM_NO_MEMORY)
         return fail_memory(scanner->error);
@@ -197,7 +198,7 @@ int ptap_list_vendor(struct visitor *visitor)
     if (!pfm)
         return fail(
             visitor->error, ENOENT, PTAP_REASON_NO_LIBPFM,
-            "a vendor's event names take libpfm4, which is not installed (Debian: libpfm4)");
+            "a vendor's event names take libpfm4, which %s (Debian: libpfm4)", ptap_library_absence());
     int result = 0;
     for (int id = 0; id < LIBPFM_MOST_PMUS; id++) {
         struct libpfm_pmu pmu = {.size = sizeof pmu};
