@@ -33,7 +33,7 @@ test-slow:
 	$(call build,build,-DPERFTAP_TESTS=ON)
 	scripts/run-tests build --label-regex slow
 
-test-guest:
+test-guest: all
 	@$(SETUP) build test guest arm64 armhf mips64el
 	scripts/test-guest $(ARCH)
 

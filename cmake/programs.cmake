@@ -18,7 +18,7 @@ endfunction()
 
 function(perftap_program kind name)
   cmake_parse_arguments(PARSE_ARGV 2 the "PROFILE;STATIC" "" "SOURCES;LIBRARIES;ARGUMENTS")
-  if(the_PROFILE AND NOT PERFTAP_PROFILE)
+  if(the_PROFILE AND (NOT PERFTAP_PROFILE OR CMAKE_CROSSCOMPILING))
     return()
   endif()
   perftap_choose_language(source ${name}.c)

@@ -19,7 +19,7 @@ perftap_example(write_file PROFILE ARGUMENTS written.data)
 perftap_example(summarize_file PROFILE ARGUMENTS written.data)
 perftap_example(sample_times PROFILE ARGUMENTS written.data)
 perftap_example(rewrite_file PROFILE ARGUMENTS written.data rewritten.data zstd)
-if(PERFTAP_PROFILE)
+if(TARGET example_write_file)
   set_tests_properties(examples.write_file PROPERTIES FIXTURES_SETUP recording)
   set_tests_properties(examples.summarize_file examples.sample_times examples.rewrite_file
                        PROPERTIES FIXTURES_REQUIRED recording)

@@ -46,6 +46,6 @@ enum palette_id ptap_palette_of(const struct ptap_profiled_frame *frame)
 
 size_t ptap_palette_shade(const struct ptap_profiled_frame *frame)
 {
-    return hash_bytes(0, frame->name, strlen(frame->name)) %
-           ptap_palette(ptap_palette_of(frame))->count;
+    return (size_t)(hash_bytes(0, frame->name, strlen(frame->name)) %
+                    ptap_palette(ptap_palette_of(frame))->count);
 }

@@ -1,0 +1,31 @@
+#!/bin/sh
+# What a user of the static command does on a board. See check-board, which reads the output.
+# shellcheck disable=SC3040 # busybox has pipefail
+set -eo pipefail
+SAMPLES=400
+
+# usage: send NAME
+send() {
+    echo "begin $1"
+    gzip | base64
+    echo end
+}
+
+for program in static dynamic c++; do
+    /perftap record -e cpu-clock:u --max-samples $SAMPLES --offline -z -o - -- "/$program" |
+        tee raw.data | send "$program.data"
+    /perftap export raw.data | send "$program.folded"
+done
+
+time -f %M -o memory /perftap record --max-samples $SAMPLES -o usual.data -- /dynamic
+send memory <memory
+send usual.data <usual.data
+/perftap export usual.data | send usual.folded
+/perftap report usual.data | send report
+/perftap info usual.data | send info
+/perftap flamegraph -o graph.svg usual.data
+send graph.svg <graph.svg
+/perftap stat -e page-faults -- true 2>&1 | send stat
+/perftap trace -e sched:sched_process_exit -- true | send trace
+/perftap doctor | send doctor
+{ /perftap stat -e core::UOPS_RETIRED -- true 2>&1 || true; } | send vendor
