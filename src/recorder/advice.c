@@ -61,15 +61,16 @@ static bool on_throttling(struct ptap_error *note, const struct ptap_recorder *r
     return recorder->totals.throttles > 0;
 }
 
+/* Returns NULL where the user can do nothing about the cause. */
 static const char *remedy_for(enum ptap_stack_end end, const struct ptap_recorder *recorder)
 {
     const struct perf_event_attr *attr =
         ptap_events_at(ptap_sampler_events(recorder->sampler), 0)->attr;
-    if (recorder->store.call_graph == PTAP_CALL_GRAPH_FP)
-        return end == PTAP_STACK_CUT_DEPTH
-                   ? "raise kernel.perf_event_max_stack, or unwind by DWARF"
-                   : "build with -fno-omit-frame-pointer, or unwind by DWARF";
+    const bool follows_frame_pointers = recorder->store.call_graph == PTAP_CALL_GRAPH_FP;
     switch (end) {
+    case PTAP_STACK_CUT_DEPTH:
+        return follows_frame_pointers ? "raise kernel.perf_event_max_stack, or unwind by DWARF"
+                                      : NULL;
     case PTAP_STACK_CUT_WINDOW:
         return attr->sample_stack_user < DEFAULT_STACK_WINDOW
                    ? "copy more of it, up to 63 KiB"
@@ -77,9 +78,13 @@ static const char *remedy_for(enum ptap_stack_end end, const struct ptap_recorde
     case PTAP_STACK_CUT_NO_BINARY:
         return "keep the binaries in place and readable while they run";
     case PTAP_STACK_CUT_NO_RULE:
-        return "build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer";
+        return follows_frame_pointers
+                   ? "build with -fno-omit-frame-pointer, or unwind by DWARF"
+                   : "build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer";
+    case PTAP_STACK_CUT_JIT:
+        return "have the runtime keep one, as Java does with -XX:+PreserveFramePointer";
     default:
-        return "their inner frames still count";
+        return NULL;
     }
 }
 
@@ -92,9 +97,9 @@ static bool on_cut_stacks(struct ptap_error *note, const struct ptap_recorder *r
     for (unsigned i = 1; i < CUT_CAUSE_COUNT; i++)
         commonest = store->cut_causes[i] > store->cut_causes[commonest] ? i : commonest;
     const enum ptap_stack_end end = PTAP_STACK_CUT + commonest;
-    const char *cause = ptap_stack_end_text(end);
+    const char *cause = ptap_stack_end_text(end), *remedy = remedy_for(end, recorder);
     ptap_error_set(note, 0, PTAP_REASON_CUT_STACKS, 0, "the commonest cause of a cut stack: %s; %s",
-                   cause ? cause : "unknown", remedy_for(end, recorder));
+                   cause ? cause : "unknown", remedy ? remedy : "their inner frames still count");
     return recorder->totals.cut * ONE_IN > recorder->totals.samples;
 }
 

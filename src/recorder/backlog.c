@@ -7,9 +7,8 @@
 
 enum {
     MOST_SPARES = 8, /* Enough that a steady recording allocates nothing. */
-    /* Past this many blocks, order gives way to progress, so that adding can never wait for ever.
-     */
-    MOST_BLOCKS_HELD = MOST_BLOCKS / 2,
+    FEWEST_BLOCKS = 4,
+    SHARE_OF_MEMORY = 16,
 };
 
 /* Its bytes are a time, a record, a time, a record and so on. */
@@ -27,8 +26,10 @@ static size_t item_size(const uint8_t *item)
 
 void ptap_backlog_init(struct backlog *backlog)
 {
-    *backlog =
-        (struct backlog){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    const uint64_t share = machine_memory() / SHARE_OF_MEMORY / BLOCK_SIZE;
+    *backlog = (struct backlog){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                .changed = PTHREAD_COND_INITIALIZER,
+                                .most_blocks = MAX(MIN(share, MOST_BLOCKS), FEWEST_BLOCKS)};
 }
 
 void ptap_backlog_free(struct backlog *backlog)
@@ -51,7 +52,7 @@ int ptap_backlog_make_room(struct backlog *backlog)
     if (backlog->filling)
         return 1;
     pthread_mutex_lock(&backlog->lock);
-    while (backlog->handed_over - backlog->freed == MOST_BLOCKS && !backlog->is_abandoned)
+    while (backlog->handed_over - backlog->freed == backlog->most_blocks && !backlog->is_abandoned)
         pthread_cond_wait(&backlog->changed, &backlog->lock);
     const bool is_abandoned = backlog->is_abandoned;
     struct backlog_block *block = is_abandoned ? NULL : backlog->spares;
@@ -103,6 +104,15 @@ void ptap_backlog_hand_over(struct backlog *backlog, uint64_t horizon)
     pass_on(backlog, horizon, false);
 }
 
+bool ptap_backlog_is_awaited(struct backlog *backlog)
+{
+    pthread_mutex_lock(&backlog->lock);
+    const bool is_awaited = backlog->is_awaited && !backlog->has_news &&
+                            backlog->handed_over - backlog->freed < backlog->most_blocks / 2;
+    pthread_mutex_unlock(&backlog->lock);
+    return is_awaited;
+}
+
 void ptap_backlog_close(struct backlog *backlog)
 {
     pass_on(backlog, UINT64_MAX, true);
@@ -138,8 +148,10 @@ static int index_block(struct backlog *backlog, uint64_t number)
 int ptap_backlog_wait(struct backlog *backlog)
 {
     pthread_mutex_lock(&backlog->lock);
+    backlog->is_awaited = true;
     while (!backlog->has_news)
         pthread_cond_wait(&backlog->changed, &backlog->lock);
+    backlog->is_awaited = false;
     backlog->has_news = false;
     backlog->horizon = backlog->handed_horizon;
     const uint64_t handed_over = backlog->handed_over;
@@ -175,7 +187,9 @@ const void *ptap_backlog_take(struct backlog *backlog)
     if (backlog->heap.count == 0)
         return NULL;
     const struct heap_item oldest = backlog->heap.items[0];
-    if (oldest.key > backlog->horizon && backlog->indexed - backlog->freed <= MOST_BLOCKS_HELD)
+    /* Past half the blocks, order gives way to progress, so that adding never waits for ever. */
+    if (oldest.key > backlog->horizon &&
+        backlog->indexed - backlog->freed <= backlog->most_blocks / 2)
         return NULL;
     struct backlog_block *block = backlog->blocks[oldest.value / BLOCK_SIZE % MOST_BLOCKS];
     const size_t at = oldest.value % BLOCK_SIZE, size = item_size(block->bytes + at);

@@ -10,6 +10,7 @@
 #include "base/limits.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 enum {
     LARGEST_RECORD_SIZE = 65528,
@@ -17,12 +18,18 @@ enum {
     MOST_BLOCKS = LIMIT_BACKLOG_SIZE / BLOCK_SIZE,
 };
 
+static inline uint64_t machine_memory(void)
+{
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
 struct backlog_block;
 
 /* Blocks are numbered as they are handed over, and freed in the same order. */
 struct backlog {
     /* The adding thread's. */
     struct backlog_block *filling;
+    uint64_t most_blocks; /* Fewer than MOST_BLOCKS on a small machine. It never changes. */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -31,7 +38,7 @@ struct backlog {
     size_t spare_count;
     uint64_t handed_over, freed;
     uint64_t handed_horizon;
-    bool has_news, is_closed, is_abandoned;
+    bool is_awaited, has_news, is_closed, is_abandoned;
 
     /* The taking thread's. */
     ARRAY(struct heap_item) heap;
@@ -49,6 +56,8 @@ void *ptap_backlog_room(const struct backlog *backlog);
 void ptap_backlog_add(struct backlog *backlog, uint64_t time);
 /* Passes on what was added. No record that is added later will have a time up to `horizon`. */
 void ptap_backlog_hand_over(struct backlog *backlog, uint64_t horizon);
+/* Whether the taking thread has nothing to do, and a block that is not full can be spared. */
+bool ptap_backlog_is_awaited(struct backlog *backlog);
 /* Passes on the rest, and the word that there is no more. */
 void ptap_backlog_close(struct backlog *backlog);
 

@@ -182,7 +182,10 @@ static int step(struct drain *drain, struct ptap_error *error)
     if ((result = ptap_watcher_step(watcher, drain->seen, is_sampling && !is_last, error)) < 0 ||
         is_last)
         return result;
-    if (outcome == BLOCK_FULL || began >= drain->next_hand_over) {
+    /* A stack's outer frames may have to be read from its process, which soon moves on. */
+    const bool is_awaited = began + TICK >= drain->next_hand_over + SETTLING_TIME &&
+                            ptap_backlog_is_awaited(&recorder->backlog);
+    if (outcome == BLOCK_FULL || began >= drain->next_hand_over || is_awaited) {
         drain->handed_horizon = MIN(drain->horizon, watcher_horizon(watcher));
         ptap_backlog_hand_over(&recorder->backlog, drain->handed_horizon);
         drain->next_hand_over = began + TICK;

@@ -13,14 +13,16 @@ enum {
     LARGEST_DEFAULT_RING = 4 << 20,
     SMALLEST_DEFAULT_RING = 512 << 10, /* What any user may lock for each CPU. */
     DEFAULT_RINGS_IN_ALL = 256 << 20,
+    SHARE_OF_MEMORY = 32,
     SHORTEST_STEADY_TICK = 100000, /* Nanoseconds. */
 };
 
 static uint64_t default_ring_size(void)
 {
     const uint64_t cpus = (uint64_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    const uint64_t in_all = MIN(machine_memory() / SHARE_OF_MEMORY, DEFAULT_RINGS_IN_ALL);
     uint64_t size = LARGEST_DEFAULT_RING;
-    while (size > SMALLEST_DEFAULT_RING && size * cpus > DEFAULT_RINGS_IN_ALL)
+    while (size > SMALLEST_DEFAULT_RING && size * cpus > in_all)
         size /= 2;
     return size;
 }

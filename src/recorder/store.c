@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include <time.h>
+
 enum { RAW_STACK_FIELDS = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER };
 
 int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_options *options,
@@ -83,6 +85,9 @@ int ptap_store_start(struct store *store, struct ptap_sampler *sampler, struct s
             (result = add_to_decoder(store->stored_decoder, header, i, error)) < 0)
             return result;
     }
+    const struct perf_event_attr *first = header_event(header, 0)->attr;
+    store->stacks->joins.is_on = store->call_graph == PTAP_CALL_GRAPH_DWARF && first->use_clockid &&
+                                 first->clockid == CLOCK_MONOTONIC;
     return sink->start(sink, header, error);
 }
 

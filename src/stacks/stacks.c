@@ -105,6 +105,7 @@ void ptap_stacks_close(struct ptap_stacks *stacks)
         return;
     ptap_keeper_free(&stacks->keeper);
     ptap_kept_free(&stacks->kept);
+    ptap_joins_free(&stacks->joins);
     ptap_kernel_free(&stacks->kernel);
     ptap_processes_free(&stacks->processes);
     ptap_modules_free(stacks);

@@ -16,6 +16,7 @@
 #include "stacks/process/sites.h"
 #include "stacks/symbols/frames.h"
 #include "stacks/symbols/jit.h"
+#include "stacks/unwind/joins.h"
 #include "stacks/unwind/trace.h"
 
 /* When a recording was made, in nanoseconds since 1970, to tell which files changed later. */
@@ -54,6 +55,7 @@ struct ptap_stacks {
     struct kept_names kept;
     struct keeper keeper;
 
+    struct joins joins;
     struct trace trace;
     struct shortcut shortcuts[1 << SHORTCUT_BITS];
 };

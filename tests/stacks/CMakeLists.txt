@@ -1,3 +1,9 @@
+# The others need a compiler and binutils, which a guest lacks. tests/guest/check-board unwinds there.
+perftap_profile_test(ranges)
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 # The programs to unwind are built without this build's flags. One whose tools are missing is left
 # out, and its test is skipped.
 function(stacks_program name source compiler)
@@ -39,11 +45,14 @@ stacks_program(musl subject.c musl-gcc -static)
 stacks_program(no-header subject.c gcc -Wl,--no-eh-frame-hdr)
 stacks_program(debug-frame subject.c gcc -g -gz ${no_tables})
 stacks_program(frame-pointers subject.c gcc -fno-omit-frame-pointer)
+stacks_program(clang-frame-pointers subject.c clang -fno-omit-frame-pointer)
+stacks_program(unoptimized subject.c gcc -O0)
 stacks_program(no-tables subject.c gcc -O0 -fno-omit-frame-pointer ${no_tables})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   stacks_program(ibt subject.c gcc -fcf-protection -Wl,-z,ibtplt)
   stacks_program(emulator-tracer emulator_tracer.c gcc)
   stacks_program(i386-tracer tracer.c i686-linux-gnu-gcc -static -D_FILE_OFFSET_BITS=64)
+  stacks_program(i386-unoptimized subject.c i686-linux-gnu-gcc -static -O0)
   foreign_subjects(i386 i686-linux-gnu ld-linux.so.2)
   foreign_subjects(aarch64 aarch64-linux-gnu ld-linux-aarch64.so.1 -mbranch-protection=standard)
   foreign_subjects(arm arm-linux-gnueabihf ld-linux-armhf.so.3)
@@ -65,14 +74,13 @@ target_compile_definitions(stacks_scene PUBLIC
   PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs" SOURCES="${PROJECT_SOURCE_DIR}")
 add_dependencies(stacks_scene stacks_programs)
 
-foreach(name ranges
-             binary/cache binary/locate
+foreach(name binary/cache binary/locate
              kept/read
              process/kernel process/processes
              symbols/frames symbols/function_offset symbols/go symbols/jit
              symbols/mini_debug_info
              symbols/dwarf/debug_info symbols/dwarf/dropped
-             unwind/architectures unwind/callchain unwind/unwind)
+             unwind/architectures unwind/branches unwind/callchain unwind/recovery unwind/unwind)
   perftap_profile_test(${name} LIBRARIES stacks_scene)
 endforeach()
 perftap_test_uses_threads(process/kernel)

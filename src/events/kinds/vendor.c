@@ -1,7 +1,7 @@
 /* The names in Intel's, AMD's and Arm's manuals: [MODEL::]EVENT[.MASK][:ATTRIBUTE]..., by libpfm4.
  */
-#include "events/kinds/pfm.h"
 #include "base/library.h"
+#include "events/kinds/pfm.h"
 #include "events/parser.h"
 #include "events/pmu.h"
 
@@ -121,7 +121,8 @@ int ptap_resolve_vendor(struct parser *parser, const struct word *head)
     if (!pfm && (has_model || dot))
         return fail_in_text(scanner, head->start, ENOENT, PTAP_REASON_NO_LIBPFM,
                             "a vendor's event names take libpfm4, which %s (Debian: libpfm4); "
-"without it, give the event's code as rNNNN", ptap_library_absence());
+                            "without it, give the event's code as rNNNN",
+                            ptap_library_absence());
     const int index = pfm && length > 0 ? pfm->find_event(name.text) : LIBPFM_NOT_FOUND;
     if (index == LIBPFM_NO_MEMORY)
         return fail_memory(scanner->error);
@@ -196,9 +197,9 @@ int ptap_list_vendor(struct visitor *visitor)
 {
     const struct libpfm *pfm = ptap_libpfm();
     if (!pfm)
-        return fail(
-            visitor->error, ENOENT, PTAP_REASON_NO_LIBPFM,
-            "a vendor's event names take libpfm4, which %s (Debian: libpfm4)", ptap_library_absence());
+        return fail(visitor->error, ENOENT, PTAP_REASON_NO_LIBPFM,
+                    "a vendor's event names take libpfm4, which %s (Debian: libpfm4)",
+                    ptap_library_absence());
     int result = 0;
     for (int id = 0; id < LIBPFM_MOST_PMUS; id++) {
         struct libpfm_pmu pmu = {.size = sizeof pmu};

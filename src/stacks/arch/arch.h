@@ -72,6 +72,9 @@ struct arch {
     void (*decode)(struct cursor *code, uint64_t address, struct instruction *instruction);
     /* Where only calls are decoded: the bytes that set the frame pointer, after its push. */
     const char *record_prologue;
+    /* And returns the bytes that the first subtraction from the stack pointer in some code takes.
+     */
+    uint32_t (*first_allocation)(struct cursor code);
     /*
      * Where there are two instruction sets, the low bit of an address for `decode` picks one. This
      * returns the likelier bit for the address that the cursor is MODE_NEIGHBOURHOOD bytes before.

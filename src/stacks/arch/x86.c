@@ -43,6 +43,19 @@ static void decode(struct cursor *code, uint64_t address, struct instruction *in
     set_flow(instruction, is_call ? FLOW_CALL : FLOW_STOP, 0);
 }
 
+static uint32_t first_allocation(struct cursor code)
+{
+    for (; cursor_left(&code) > 0; cursor_u8(&code)) {
+        if (skip(&code, "\x83\xec")) /* sub $byte,%rsp */
+            return cursor_u8(&code) & INT8_MAX;
+        if (skip(&code, "\x81\xec"))
+            return cursor_u32(&code);
+        if (skip(&code, "\x83\xc4\x80")) /* add $-128,%rsp */
+            return 128;
+    }
+    return 0;
+}
+
 static const uint8_t perf_numbers[COUNT] = {
     [RAX] = 0,  [RBX] = 1,  [RCX] = 2,  [RDX] = 3,  [RSI] = 4,  [RDI] = 5,
     [RBP] = 6,  [RSP] = 7,  [RIP] = 8,  [R8] = 16,  [R9] = 17,  [R10] = 18,
@@ -109,6 +122,7 @@ const struct arch ptap_arch_x86_64 = {
     .call_sizes = {5, 2, 3, 6, 4, 7},
     .decode = decode,
     .record_prologue = "\x48\x89\xe5",
+    .first_allocation = first_allocation,
     .stub_alignment = 8,
     .stub_slot = stub_slot,
 };
@@ -178,6 +192,7 @@ const struct arch ptap_arch_i386 = {
     .call_sizes = {5, 2, 3, 6, 4, 7},
     .decode = decode,
     .record_prologue = "\x89\xe5",
+    .first_allocation = first_allocation,
     .stub_alignment = 8,
     .stub_slot = stub_slot_32,
 };

@@ -42,7 +42,7 @@ bool ptap_walk_follows_call(struct walk *walk, uint64_t word, uint64_t *target)
     return site->rule.arrival != ARRIVAL_IMPOSSIBLE;
 }
 
-static enum ptap_stack_end step_if_confirmed(struct walk *walk, const struct rule *rule)
+enum ptap_stack_end ptap_walk_step_if_confirmed(struct walk *walk, const struct rule *rule)
 {
     struct walk next = *walk;
     const enum ptap_stack_end end = ptap_walk_step_by_offsets(&next, rule);
@@ -59,7 +59,7 @@ bool ptap_walk_step_past_pushes(struct walk *walk, struct rule rule)
     const struct arch *arch = walk->arch;
     for (int pushes = 0; pushes < UNLISTED_PUSHES && rule.cfa_register == arch->sp; pushes++) {
         rule.cfa_offset += arch->word_size;
-        if (!arch->has_link_register && step_if_confirmed(walk, &rule) == STEPPED)
+        if (!arch->has_link_register && ptap_walk_step_if_confirmed(walk, &rule) == STEPPED)
             return true;
     }
     return false;
@@ -73,22 +73,16 @@ static enum ptap_stack_end step_out_of_leaf(struct walk *walk, int most_pushes)
     for (int words = 1; end == PTAP_STACK_CUT_NO_RULE && words <= most_pushes + 1; words++) {
         const struct rule rule =
             rule_of_leaf(arch, arch->has_link_register ? 0 : words * arch->word_size);
-        end = step_if_confirmed(walk, &rule);
+        end = ptap_walk_step_if_confirmed(walk, &rule);
     }
     return end;
 }
 
-static enum ptap_stack_end step_by_frame_pointer(struct walk *walk)
+static enum ptap_stack_end step_by_record(struct walk *walk, uint64_t record)
 {
     const struct arch *arch = walk->arch;
     struct registers *registers = &walk->registers;
-    const uint64_t record = registers->values[arch->fp];
     uint64_t outer, address;
-    if (!register_is_known(registers, arch->fp))
-        return PTAP_STACK_CUT_NO_REGISTER;
-    if (!arch->has_frame_records || record % arch->word_size != 0 ||
-        record - stack_pointer(walk) > LARGEST_FRAME)
-        return PTAP_STACK_CUT_NO_RULE;
     if (!window_read(&walk->window, record, &outer) ||
         !window_read(&walk->window, record + arch->word_size, &address))
         return PTAP_STACK_CUT_WINDOW;
@@ -100,6 +94,64 @@ static enum ptap_stack_end step_by_frame_pointer(struct walk *walk)
     register_set(registers, arch->sp, record + record_size(arch));
     walk->is_exact = false;
     walk->sp_is_estimate = arch->has_link_register;
+    return STEPPED;
+}
+
+static enum ptap_stack_end step_by_frame_pointer(struct walk *walk)
+{
+    const struct arch *arch = walk->arch;
+    const uint64_t record = walk->registers.values[arch->fp];
+    if (!arch->has_frame_records)
+        return PTAP_STACK_CUT_NO_RULE;
+    if (!register_is_known(&walk->registers, arch->fp))
+        return PTAP_STACK_CUT_NO_REGISTER;
+    return record % arch->word_size != 0 || record - stack_pointer(walk) > LARGEST_FRAME
+               ? PTAP_STACK_CUT_NO_RULE
+               : step_by_record(walk, record);
+}
+
+/* What runs on the runtime's stack is a closure of the function that asked for the switch. */
+static uint64_t find_closure_parent(const struct walk *walk)
+{
+    const struct trace *trace = &walk->stacks->trace;
+    const size_t index = trace->view.count - 2;
+    if (trace->view.count < trace->view.kernel_count + 2 || trace->frames[index] == NO_SITE)
+        return 0;
+    const struct site *site = &walk->stacks->sites.items[trace->frames[index]];
+    struct binary *binary = ptap_module_binary(walk->stacks, site->module);
+    uint64_t address;
+    const uint64_t parent = binary && binary_address(binary, site->offset, &address)
+                                ? ptap_go_closure_parent(binary, address)
+                                : 0;
+    return parent ? trace_place(trace, index) - (address - parent) : 0;
+}
+
+bool ptap_walk_add_skipped_caller(struct walk *walk, uint64_t return_address)
+{
+    struct ptap_stacks *stacks = walk->stacks;
+    uint64_t target;
+    ptap_walk_follows_call(walk, return_address, &target);
+    if (!target && !(target = find_closure_parent(walk)))
+        return false;
+    struct site *site = ptap_trace_add(stacks, CONTEXT_USER, target, true);
+    if (site && ptap_site_rule(stacks, site)->kind == RULE_SWITCH)
+        stacks->trace.view.count--;
+    return true;
+}
+
+/* The frame pointer is still that of the stack which the code may have left. */
+static enum ptap_stack_end step_across_switch(struct walk *walk, const struct rule *rule)
+{
+    const uint64_t record = walk->registers.values[walk->arch->fp];
+    if (!rule->has_record || !register_is_known(&walk->registers, walk->arch->fp))
+        return PTAP_STACK_CUT_OTHER_STACK;
+    struct walk next = *walk;
+    const enum ptap_stack_end end = step_by_record(&next, record);
+    if (end == PTAP_STACK_CUT_WINDOW)
+        walk->other_stack = record;
+    if (end != STEPPED || !ptap_walk_add_skipped_caller(walk, next.registers.pc))
+        return PTAP_STACK_CUT_OTHER_STACK;
+    *walk = next;
     return STEPPED;
 }
 
@@ -157,7 +209,7 @@ static enum ptap_stack_end step_without_record(struct walk *walk, const struct g
     if (pushes < 0 && !walk->is_exact)
         return PTAP_STACK_CUT_NO_RULE;
     const struct rule rule = rule_of_leaf(arch, (MAX(pushes, 0) + 1) * arch->word_size);
-    const enum ptap_stack_end end = step_if_confirmed(walk, &rule);
+    const enum ptap_stack_end end = ptap_walk_step_if_confirmed(walk, &rule);
     /* The word may be left from an earlier call, and pushed registers may have changed. */
     walk->is_unchecked |= end == STEPPED && pushes != 0;
     return end;
@@ -197,13 +249,15 @@ enum ptap_stack_end ptap_walk_guess(struct walk *walk, const struct site *site)
         site ? (struct guess){site->rule, site->module, site->offset} : (struct guess){0};
     switch (guess.rule.kind) {
     case RULE_DEDUCED:
-        return step_if_confirmed(walk, &guess.rule);
+        return ptap_walk_step_if_confirmed(walk, &guess.rule);
+    case RULE_SWITCH:
+        return step_across_switch(walk, &guess.rule);
     case RULE_RECORD:
         return step_by_frame_pointer(walk);
     case RULE_STUB: /* lld and mold write no table for stubs. */
         return walk->is_exact ? step_out_of_leaf(walk, STUB_PUSHES) : PTAP_STACK_CUT_BAD_FRAME;
     case RULE_FRAMELESS:
-        return walk->is_exact ? step_if_confirmed(walk, &guess.rule)
+        return walk->is_exact ? ptap_walk_step_if_confirmed(walk, &guess.rule)
                               : step_by_likely_record(walk, &guess);
     case RULE_ENTRY:
         return walk->registers.values[walk->arch->fp] == 0 ? PTAP_STACK_WHOLE

@@ -90,6 +90,11 @@ int ptap_rule_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t o
     int result;
     if (!ptap_code_open(&code, binary, offset, &address))
         return 0;
+    if ((result = (int)ptap_go_rule(binary, address, rule)) != RULE_UNKNOWN) {
+        rule->kind = (uint8_t)result;
+        rule->word_size = arch->word_size;
+        return ptap_binary_report(stacks, binary);
+    }
     if ((result = ptap_row_find(stacks, binary, address, &row)) < 0)
         return result;
     Dwarf_Addr row_end = address + 1;
@@ -133,6 +138,8 @@ bool ptap_code_is_frameless(struct ptap_stacks *stacks, struct binary *binary, u
 
 bool ptap_rule_keeps_frame_pointer(const struct arch *arch, const struct rule *rule)
 {
+    if (rule->has_record || rule->kind == RULE_SWITCH)
+        return rule->has_record && rule->kind != RULE_OUTERMOST;
     if (rule->kind != RULE_OFFSETS && rule->kind != RULE_DEDUCED)
         return rule->kind != RULE_OUTERMOST && rule->kind != RULE_NONE;
     const bool has_record =

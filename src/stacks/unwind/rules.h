@@ -42,6 +42,7 @@ struct rule {
     uint8_t return_register;      /* It has the return address, if that is not saved. */
     uint8_t arrival;
     uint8_t word_size; /* The binary's. */
+    bool has_record;   /* The frame pointer leads to a caller, although the rule does not use it. */
 };
 
 static inline bool rule_saves(const struct rule *rule, unsigned index)
@@ -85,6 +86,11 @@ int ptap_row_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t ad
 enum rule_kind ptap_row_boil_down(Dwarf_Frame *row, const struct arch *arch, struct rule *rule);
 /* Returns the start of the last function in .eh_frame_hdr at or before an address, or else 0. */
 uint64_t ptap_function_start(const struct binary *binary, uint64_t address);
+
+/* go_rules.c: gives RULE_UNKNOWN for code that is not Go's. */
+enum rule_kind ptap_go_rule(struct binary *binary, uint64_t address, struct rule *rule);
+/* Returns the start of the function that defines the closure at an address, or 0. */
+uint64_t ptap_go_closure_parent(struct binary *binary, uint64_t address);
 
 /* exidx.c: false unless ARM's own table, which holds at calls, has a usable entry. */
 bool ptap_exidx_rule(const struct binary *binary, uint64_t address, struct rule *rule);

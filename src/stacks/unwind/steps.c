@@ -115,8 +115,9 @@ static void arrive_from_signal(struct walk *walk, uint64_t handlers_sp)
 {
     make_last_frame_exact(walk);
     walk->is_exact = true;
-    walk->is_on_other_stack = stack_pointer(walk) - handlers_sp > LARGEST_SIGNAL_FRAME &&
-                              stack_pointer(walk) - walk->window.start >= walk->window.size;
+    if (stack_pointer(walk) - handlers_sp > LARGEST_SIGNAL_FRAME &&
+        stack_pointer(walk) - walk->window.start >= walk->window.size)
+        walk->other_stack = stack_pointer(walk);
 }
 
 bool ptap_walk_step_over_signal(struct walk *walk, bool is_expected)
@@ -189,7 +190,7 @@ static enum ptap_stack_end step_by_general_rule(struct walk *walk, const struct 
 
 enum ptap_stack_end ptap_walk_step(struct walk *walk, struct site *site)
 {
-    if (unlikely(walk->is_on_other_stack))
+    if (unlikely(walk->other_stack))
         return PTAP_STACK_CUT_OTHER_STACK;
     const struct rule *rule = site ? ptap_site_rule(walk->stacks, site) : NULL;
     if (!rule || rule->kind == RULE_UNKNOWN)

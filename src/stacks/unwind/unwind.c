@@ -88,7 +88,9 @@ static enum ptap_stack_end walk_stack(struct walk *walk)
             ptap_trace_add(walk->stacks, CONTEXT_USER, registers->pc, walk->is_exact);
         if (site && !walk->is_exact && walk->takes_shortcuts)
             add_shortcut(walk, registers->pc, site);
-        const enum ptap_stack_end end = ptap_walk_step(walk, site);
+        enum ptap_stack_end end = ptap_walk_step(walk, site);
+        if (unlikely(end == PTAP_STACK_CUT_NO_REGISTER) && site)
+            end = ptap_walk_recover(walk, trace->frames[trace->view.count - 1]);
         if (end != STEPPED)
             return end;
         if (walk->takes_shortcuts && !walk->is_exact && !walk->sp_is_estimate &&
@@ -169,6 +171,9 @@ static enum ptap_stack_end extend(struct walk *walk, uint64_t first_fp,
                          !ptap_rule_keeps_frame_pointer(
                              walk->arch, ptap_site_rule(stacks, &stacks->sites.items[last]))))
             break;
+        if (last != NO_SITE && stacks->sites.items[last].rule.kind == RULE_SWITCH &&
+            !ptap_walk_add_skipped_caller(walk, address))
+            break;
         ptap_trace_add(stacks, CONTEXT_USER, address, false);
     }
     if (index == junction || (index == chain->count && chain->is_full) ||
@@ -176,6 +181,27 @@ static enum ptap_stack_end extend(struct walk *walk, uint64_t first_fp,
         return cut;
     const enum ptap_stack_end end = ptap_callchain_judge(stacks);
     return end >= PTAP_STACK_CUT ? cut : end;
+}
+
+/* The kernel's chain is from the very moment of the sample, so it comes before any join. */
+static enum ptap_stack_end go_beyond_copy(struct walk *walk, uint64_t first_fp,
+                                          const struct user_chain *chain, enum ptap_stack_end cut)
+{
+    struct ptap_stacks *stacks = walk->stacks;
+    const struct walk stopped = *walk;
+    const size_t count = stacks->trace.view.count;
+    enum ptap_stack_end end = extend(walk, first_fp, chain, cut);
+    if (!stacks->joins.is_on)
+        return end;
+    if (end < PTAP_STACK_CUT || (cut == PTAP_STACK_CUT_OTHER_STACK && !walk->other_stack)) {
+        ptap_joins_remember(walk, cut);
+        return end;
+    }
+    *walk = stopped;
+    stacks->trace.view.count = count;
+    end = ptap_join(walk, cut);
+    walk->is_unchecked |= end == PTAP_STACK_UNCHECKED;
+    return end < PTAP_STACK_CUT ? end : extend(walk, first_fp, chain, cut);
 }
 
 /* uname does not tell MIPS's byte order, but the binary of any sample does. */
@@ -251,8 +277,11 @@ enum ptap_stack_end ptap_unwind(struct ptap_stacks *stacks, const struct user_ch
     enum ptap_stack_end end = ptap_walk_on(&walk);
     if (end == PTAP_STACK_CUT_WINDOW && copy_ended_early(&walk.window, record->attr))
         end = PTAP_STACK_CUT_NOT_COPIED;
-    if (end == PTAP_STACK_CUT_WINDOW || end == PTAP_STACK_CUT_NOT_COPIED)
-        end = extend(&walk, first_fp, chain, end);
+    if (end == PTAP_STACK_CUT_WINDOW || end == PTAP_STACK_CUT_NOT_COPIED ||
+        end == PTAP_STACK_CUT_OTHER_STACK)
+        end = go_beyond_copy(&walk, first_fp, chain, end);
+    else if (stacks->joins.is_on)
+        ptap_joins_remember(&walk, end);
     if (unlikely(walk.is_unchecked) && end < PTAP_STACK_CUT) {
         stacks->trace.is_judged = true;
         return PTAP_STACK_UNCHECKED;

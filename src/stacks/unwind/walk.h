@@ -15,10 +15,11 @@ struct walk {
     struct ranges *mappings;
     struct window window;
     struct registers registers;
-    bool is_exact;          /* The thread stopped at the pc, and is not returning to it. */
-    bool sp_is_estimate;    /* It is only known to be no higher than the true one. */
-    bool is_on_other_stack; /* The stack pointer has left the stack that the window shows. */
-    bool is_unchecked;      /* A step that nothing could confirm may have skipped a caller. */
+    uint64_t other_stack; /* If not 0, the frames go on at this address, in a stack that was not
+                             copied. */
+    bool is_exact;        /* The thread stopped at the pc, and is not returning to it. */
+    bool sp_is_estimate;  /* It is only known to be no higher than the true one. */
+    bool is_unchecked;    /* A step that nothing could confirm may have skipped a caller. */
     bool takes_shortcuts, took_shortcut; /* They follow only the stack and frame pointers. */
 };
 
@@ -62,6 +63,14 @@ bool ptap_walk_step_over_signal(struct walk *walk, bool is_expected);
 
 /* guesses.c: the steps from code that has no table. They may move the sites. */
 enum ptap_stack_end ptap_walk_guess(struct walk *walk, const struct site *site);
+/* Steps by a rule that no table gave, if it leads to the address after a call. */
+enum ptap_stack_end ptap_walk_step_if_confirmed(struct walk *walk, const struct rule *rule);
+/*
+ * Go before 1.21 switches stacks without a frame record, so frame pointers skip the function that
+ * asked for it. This adds that function, whose own return address is given. False if it is not
+ * known which function that is.
+ */
+bool ptap_walk_add_skipped_caller(struct walk *walk, uint64_t return_address);
 /* For assembly that has pushed a word or two which its table leaves out, as i386's memcpy does. */
 bool ptap_walk_step_past_pushes(struct walk *walk, struct rule rule);
 /*
@@ -69,5 +78,15 @@ bool ptap_walk_step_past_pushes(struct walk *walk, struct rule rule);
  * it. `target`, unless NULL, gets the address that was called, or 0 if that is not known.
  */
 bool ptap_walk_follows_call(struct walk *walk, uint64_t word, uint64_t *target);
+
+/* recovery.c: steps from the trace's last frame, for which a register was not known. */
+enum ptap_stack_end ptap_walk_recover(struct walk *walk, uint32_t site_number);
+/* Returns where the function of the walk's frame starts in the process, or 0. */
+uint64_t ptap_walk_function_start(const struct walk *walk, const struct site *site);
+
+/* joins.c: adds the outer frames that the sample lacks, or else returns `cut`. */
+enum ptap_stack_end ptap_join(const struct walk *walk, enum ptap_stack_end cut);
+/* Is told of every other walk, once it has ended. */
+void ptap_joins_remember(const struct walk *walk, enum ptap_stack_end end);
 
 #endif

@@ -1,0 +1,37 @@
+/* What a recorder knows of the parts of threads' stacks that their samples do not hold. */
+#ifndef STACKS_UNWIND_JOINS_H
+#define STACKS_UNWIND_JOINS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A part of a stack, as it was at some time. It is absent if `size` is 0. */
+struct stack_image {
+    uint8_t *bytes;
+    uint64_t start;
+    size_t size;
+};
+
+/* A run is a thread's successive samples that each lack outer frames. */
+struct joined_thread {
+    uint32_t tid;
+    bool is_in_run;
+    bool is_contradicted;    /* `after` has given other callers than `before`. */
+    uint64_t contradictions; /* The same, as a bit for each earlier `after`. */
+    uint64_t junction;       /* Stands for the frame at which the latest sample stopped. */
+    uint64_t after_time;     /* When `after` was read, or 0. */
+    struct stack_image before, after;
+};
+
+enum { JOINED_THREADS = 256 };
+
+struct joins {
+    bool is_on; /* The samples are fresh, and their times are CLOCK_MONOTONIC's. */
+    size_t memory;
+    struct joined_thread threads[JOINED_THREADS]; /* By the low bits of the tid. */
+};
+
+void ptap_joins_free(struct joins *joins);
+
+#endif
