@@ -102,6 +102,9 @@ const struct option_row target_rows[] = {
     {"tid", 't', "TIDS", parse_ids, SETTING(tids), "Running threads, and no others"},
     {"process", 'P', "NAME", parse_text, SETTING(name), "Like -p, for each process of this name"},
     {"wait", 0, NULL, parse_flag, SETTING(wait), "With -P, wait until there is one"},
+    {"descendants", 0, NULL, parse_flag, SETTING(descendants),
+     "With -p or -P, also the descendants that exist; with a COMMAND, go on until its last has "
+     "ended"},
     {"all-cpus", 'a', NULL, parse_flag, SETTING(all_cpus), "The whole system"},
     {"cpu", 'C', "CPUS", parse_cpus, SETTING(cpus),
      "All that runs on these CPUs, such as 0,2-5; with -p, -t, -P or -G, only their part of it"},
@@ -122,6 +125,8 @@ void check_target(const struct target_settings *settings, bool has_command)
                       (settings->name != NULL) + (settings->cgroup || settings->all_cpus);
     if (kinds > 1)
         die_usage("-p, -t, -P and -a or -G each name the target; keep one");
+    if (settings->descendants && names_target(settings) && !settings->pids.count && !settings->name)
+        die_usage("--descendants goes with -p, -P or a COMMAND");
     if (settings->wait && !settings->name)
         die_usage("--wait needs the name of a process to wait for; add -P NAME");
     if (!has_command && !names_target(settings))

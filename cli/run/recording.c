@@ -91,6 +91,8 @@ static const char *flags_for(const struct ptap_error *note,
         return copies_stacks ? "-F, -c, --stack-size and --ring-size" : "-F, -c and --ring-size";
     case PTAP_REASON_CUT_STACKS:
         return !copies_stacks ? "--call-graph dwarf" : settings->stack_size ? "--stack-size" : NULL;
+    case PTAP_REASON_DESCENDANTS:
+        return note->code ? NULL : "--descendants";
     case PTAP_REASON_BRIEF_THREADS:
         return "-F and -G";
     case PTAP_REASON_NO_UNWINDER:

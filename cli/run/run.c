@@ -1,5 +1,6 @@
 #include "run/run.h"
 #include "print/message.h"
+#include "run/descendants.h"
 #include "run/family.h"
 #include "run/signals.h"
 
@@ -82,6 +83,7 @@ static void describe_target(struct target_run *run, const struct target_settings
         .cpus = settings->cpus.items,
         .cpu_count = settings->cpus.count,
         .cgroup = settings->cgroup,
+        .flags = settings->descendants ? PTAP_TARGET_DESCENDANTS : 0,
         .command = names_target(settings) ? NULL : run->command,
     };
     if (!target->command && target->pid_count == 0)
@@ -119,6 +121,8 @@ int run_start(struct target_run *run)
     struct ptap_error error;
     if (run->command && interruption())
         return STATUS_SIGNAL_BASE + interruption();
+    if (run->target.command)
+        run->descendants = watch_descendants(&run->target);
     if (!run->command || ptap_command_start(run->command, &error) == 0) {
         run->started = true;
         if (run->command)
@@ -145,10 +149,16 @@ static bool watched_go_on(struct target_run *run)
     return run->first_alive < run->watched.count;
 }
 
+static bool follows_descendants(const struct target_run *run)
+{
+    return run->target.command && run->target.flags & PTAP_TARGET_DESCENDANTS;
+}
+
 static bool command_goes_on(struct target_run *run)
 {
     if (command_has_ended())
-        return false;
+        return follows_descendants(run) && !interruption() &&
+               descendants_run_on(run->descendants, 0);
     if (!interruption())
         return true;
     if (!run->interrupted_at)
@@ -171,7 +181,8 @@ bool run_wait(struct target_run *run, int fd, int timeout)
 {
     if (!run_goes_on(run))
         return false;
-    const bool must_look = run->command ? interruption() : run->watched.count > 0;
+    const bool must_look =
+        run->command ? interruption() || command_has_ended() : run->watched.count > 0;
     doze(fd, must_look && (timeout < 0 || timeout > CHECK_MS) ? CHECK_MS : timeout);
     return run_goes_on(run);
 }
@@ -213,9 +224,24 @@ static int end_command(struct target_run *run)
     return by_us && !interruption() ? 0 : STATUS_SIGNAL_BASE + WTERMSIG(status);
 }
 
+/* The other commands of a pipeline are often a moment from their own end. */
+static void tell_of_descendants(const struct target_run *run)
+{
+    static bool has_told;
+    if (has_told || signal_sent() || interruption() ||
+        !descendants_run_on(run->descendants, CHECK_MS))
+        return;
+    has_told = true;
+    say("the command has ended, but has descendants that run on unmeasured%s",
+        follows_descendants(run) ? "" : "; --descendants follows them to their end");
+}
+
 int run_finish(struct target_run *run, int status)
 {
     const int command_status = run->command && run->started ? end_command(run) : 0;
+    if (run->started)
+        tell_of_descendants(run);
+    ptap_sampler_close(run->descendants);
     release_signals();
     ptap_command_close(run->command);
     free(run->watched.items);

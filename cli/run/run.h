@@ -15,9 +15,10 @@
 #include "options/target.h"
 
 struct target_run {
-    struct ptap_target target;    /* Has `command` only if that is what is measured. */
-    struct ptap_command *command; /* Or NULL. */
-    struct number_list watched;   /* The processes or threads whose end ends the run. */
+    struct ptap_target target;        /* Has `command` only if that is what is measured. */
+    struct ptap_command *command;     /* Or NULL. */
+    struct number_list watched;       /* The processes or threads whose end ends the run. */
+    struct ptap_sampler *descendants; /* Of a COMMAND that is measured, or NULL. */
     size_t first_alive;
     uint64_t next_check, interrupted_at; /* By now_ns(). */
     bool started;

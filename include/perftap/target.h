@@ -19,6 +19,12 @@ enum ptap_scope {
     PTAP_SCOPE_CGROUP,     /**< All that runs in `cgroup`. */
 };
 
+/** Flags for `struct ptap_target`. */
+enum ptap_target_flag {
+    /** PTAP_SCOPE_TREE also takes the descendants that exist. Without it, a note tells of them. */
+    PTAP_TARGET_DESCENDANTS = 1 << 0,
+};
+
 /** A target, filled in like an options struct. With all defaults it is the calling thread. */
 struct ptap_target {
     uint32_t size;
@@ -30,6 +36,8 @@ struct ptap_target {
     const char *cgroup; /**< A folder, absolute or below where the cgroups are mounted. */
     /** In place of `pids`: a command not yet started. Its exec starts the events. */
     const struct ptap_command *command;
+    uint32_t flags; /**< `enum ptap_target_flag` */
+    uint32_t reserved;
 };
 
 /** Downgrades that a caller may opt in to. Each one that happens leaves a note. */

@@ -2,17 +2,36 @@
 #include "recorder/recorder.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* Each fills `note` and returns true if it has something to say. */
 typedef bool advice(struct ptap_error *note, const struct ptap_recorder *recorder);
 
+static bool leaves_out_descendants(const struct ptap_recorder *recorder)
+{
+    const struct ptap_error *note;
+    for (size_t i = 0; (note = ptap_notes_at(&recorder->notes, i)); i++)
+        if (note->reason == PTAP_REASON_DESCENDANTS)
+            return true;
+    return false;
+}
+
 static bool on_emptiness(struct ptap_error *note, const struct ptap_recorder *recorder)
 {
+    const uint64_t cpu = recorder->totals.cpu_time;
+    char ran[128];
+    snprintf(ran, sizeof ran, "the target ran for %.3f s, %s", (double)cpu / 1e9,
+             recorder->store.time.ledger.period ? "all of it where no sample fell"
+                                                : "and met the event too seldom, or never");
     ptap_error_set(note, 0, PTAP_REASON_NO_SAMPLES, 0, "there are no samples: %s",
                    recorder->totals.time == 0 && recorder->schedule.begin &&
                            (recorder->schedule.delay || recorder->schedule.is_paused)
                        ? "the recording ended within its delay or pause"
-                       : "the target was idle, or too brief for the rate, or never met the event");
+                   : leaves_out_descendants(recorder)
+                       ? "the work may be in the descendants that are left out"
+                   : cpu == PTAP_UNKNOWN ? "nothing ran for long enough, or met the event"
+                   : cpu == 0            ? "the target was idle"
+                                         : ran);
     return recorder->totals.samples == 0 && recorder->totals.lost == 0 &&
            !ptap_detachments_count(&recorder->store.detachments);
 }

@@ -13,8 +13,11 @@
 
 struct attachment {
     struct opener *opener;
+    size_t named_count; /* The target's `pids` have these, and then their descendants. */
     pid_array listed;
-    struct map visited; /* The threads that have events of their own, or had ended. */
+    size_t threads_of_named; /* They come first among the listed. */
+    bool was_refused;        /* A descendant may not be measured. */
+    struct map visited;      /* The threads that have events of their own, or had ended. */
     struct witnesses witnesses;
     uint64_t deadline;
     bool has_changed; /* In this round. */
@@ -29,10 +32,15 @@ static void pause_briefly(void)
 static int list_threads(struct attachment *attachment, struct ptap_error *error)
 {
     struct opener *opener = attachment->opener;
-    int result = 0;
+    pid_array *pids = &opener->target.pids;
+    pids->count = attachment->named_count;
+    int result = opener->target.takes_descendants ? ptap_proc_list_descendants(pids, error) : 0;
     attachment->listed.count = 0;
-    for (size_t i = 0; result == 0 && i < opener->target.pids.count; i++)
-        result = ptap_proc_list_threads(opener->target.pids.items[i], &attachment->listed, error);
+    for (size_t i = 0; result == 0 && i < pids->count; i++) {
+        result = ptap_proc_list_threads(pids->items[i], &attachment->listed, error);
+        if (i < attachment->named_count)
+            attachment->threads_of_named = attachment->listed.count;
+    }
     opener->places = attachment->listed.count * MAX(opener->target.cpus.count, 1);
     return result;
 }
@@ -42,11 +50,21 @@ static bool was_visited(const struct attachment *attachment, pid_t tid)
     return map_get(&attachment->visited, (uint64_t)tid);
 }
 
-/* A thread that ends while we attach is no failure. */
+static bool is_of_descendant(const struct attachment *attachment, pid_t tid)
+{
+    for (size_t i = attachment->threads_of_named; i < attachment->listed.count; i++)
+        if (attachment->listed.items[i] == tid)
+            return true;
+    return false;
+}
+
+/* A thread that ends while we attach is no failure, nor is a descendant of another user's. */
 static int mark_visited(struct attachment *attachment, pid_t tid, int result,
                         struct ptap_error *error)
 {
-    if (result < 0 && result != -ESRCH)
+    if ((result == -EACCES || result == -EPERM) && is_of_descendant(attachment, tid))
+        attachment->was_refused = true;
+    else if (result < 0 && result != -ESRCH)
         return result;
     return ptap_map_put(&attachment->visited, (uint64_t)tid, true) ? 0 : fail_memory(error);
 }
@@ -174,13 +192,13 @@ static int attach_to_changing(struct attachment *attachment, struct ptap_error *
 }
 
 /* One process that has ended does not sink the others. */
-static int report_missing(const struct opener *opener, struct ptap_error *error)
+static int report_missing(const struct opener *opener, size_t named_count, struct ptap_error *error)
 {
     const pid_array *pids = &opener->target.pids;
     int result = 0;
-    for (size_t i = 0; result == 0 && i < pids->count; i++) {
+    for (size_t i = 0; result == 0 && i < named_count; i++) {
         if (opener->set->threads.count > 0 &&
-            (pids->count == 1 || ptap_proc_status_number(pids->items[i], "Tgid", 10, 0)))
+            (named_count == 1 || ptap_proc_status_number(pids->items[i], "Tgid", 10, 0)))
             continue;
         result = fail(error, ESRCH, PTAP_REASON_NO_TARGET,
                       "process %d does not exist or has ended; check the id", (int)pids->items[i]);
@@ -190,15 +208,43 @@ static int report_missing(const struct opener *opener, struct ptap_error *error)
     return result;
 }
 
+/* Zombies have no memory, and are not counted. */
+static int report_descendants(const struct attachment *attachment, struct ptap_error *error)
+{
+    struct target *target = &attachment->opener->target;
+    struct ptap_error note;
+    ptap_error_set(
+        &note, EACCES, PTAP_REASON_DESCENDANTS, 0,
+        "some of the target's descendants are left out, since this user may not measure them");
+    size_t count = 0;
+    if (target->scope == PTAP_SCOPE_TREE && !target->takes_descendants) {
+        const int result = ptap_proc_list_descendants(&target->pids, error);
+        for (; target->pids.count > attachment->named_count; target->pids.count--)
+            count += ptap_proc_status_number(target->pids.items[target->pids.count - 1], "VmSize",
+                                             10, 0) > 0;
+        if (result < 0)
+            return result;
+        ptap_error_set(&note, 0, PTAP_REASON_DESCENDANTS, 0,
+                       "the target already has %zu descendant%s left out; only those that it "
+                       "starts from now on are measured",
+                       count, count == 1 ? ", which is" : "s, which are");
+    }
+    return count > 0 || attachment->was_refused
+               ? ptap_notes_add(&attachment->opener->set->notes, &note, error)
+               : 0;
+}
+
 int ptap_opener_attach(struct opener *opener, struct ptap_error *error)
 {
-    struct attachment attachment = {.opener = opener};
+    struct attachment attachment = {.opener = opener, .named_count = opener->target.pids.count};
     int result = attach_listed(&attachment, error);
     /* Where nothing is inherited, the sampler itself goes on to look for new threads. */
     if (result == 0 && !opener->request->per_thread &&
         (result = find_new_thread(&attachment, error)) > 0)
         result = attach_to_changing(&attachment, error);
+    if (result >= 0)
+        result = report_descendants(&attachment, error);
     free(attachment.listed.items);
     ptap_map_free(&attachment.visited);
-    return result < 0 ? result : report_missing(opener, error);
+    return result < 0 ? result : report_missing(opener, attachment.named_count, error);
 }

@@ -1,5 +1,6 @@
 #include "live/open/proc.h"
 #include "base/error.h"
+#include "base/map.h"
 #include "base/sysfs.h"
 
 #include <perftap/target.h>
@@ -94,6 +95,46 @@ int ptap_proc_list_threads(pid_t pid, pid_array *threads, struct ptap_error *err
     if (errno == ENOENT || errno == ESRCH)
         return 0;
     return fail_errno(error, "cannot list the threads of process %d", (int)pid);
+}
+
+static int list_children(pid_t pid, pid_t tid, pid_array *processes, struct map *known,
+                         struct ptap_error *error)
+{
+    FILE *file = ptap_sysfs_open_file("/proc/%d/task/%d/children", (int)pid, (int)tid);
+    if (!file)
+        return 0;
+    char *word = NULL;
+    size_t capacity = 0;
+    int result = 0;
+    while (result == 0 && getdelim(&word, &capacity, ' ', file) > 0) {
+        const pid_t child = (pid_t)strtol(word, NULL, 10);
+        if (child > 0 && child != getpid() && !map_get(known, (uint64_t)child) &&
+            !(ptap_map_put(known, (uint64_t)child, true) && array_push(processes, child)))
+            result = fail_memory(error);
+    }
+    free(word);
+    fclose(file);
+    return result;
+}
+
+/* Each thread has its own list of children. */
+int ptap_proc_list_descendants(pid_array *processes, struct ptap_error *error)
+{
+    struct map known = {0};
+    pid_array threads = {0};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < processes->count; i++)
+        if (!ptap_map_put(&known, (uint64_t)processes->items[i], true))
+            result = fail_memory(error);
+    for (size_t i = 0; result == 0 && i < processes->count; i++) {
+        threads.count = 0;
+        result = ptap_proc_list_threads(processes->items[i], &threads, error);
+        for (size_t k = 0; result == 0 && k < threads.count; k++)
+            result = list_children(processes->items[i], threads.items[k], processes, &known, error);
+    }
+    free(threads.items);
+    ptap_map_free(&known);
+    return result;
 }
 
 /* The stat file has "PID (NAME) STATE", where the name may hold anything. */

@@ -24,4 +24,7 @@ int ptap_proc_list_processes(pid_array *processes, struct ptap_error *error);
 /* Appends the threads of a process. One that has gone has none. */
 int ptap_proc_list_threads(pid_t pid, pid_array *threads, struct ptap_error *error);
 
+/* Appends the descendants of the processes that are there, but not the caller and its own. */
+int ptap_proc_list_descendants(pid_array *processes, struct ptap_error *error);
+
 #endif

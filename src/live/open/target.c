@@ -112,6 +112,10 @@ static const char *contradiction_in(const struct ptap_target *given)
         return "a target of CPUs or a cgroup takes neither pids nor a command";
     if ((given->scope == PTAP_SCOPE_CGROUP) != (given->cgroup != NULL))
         return "target.cgroup and PTAP_SCOPE_CGROUP go together; set both or neither";
+    if (given->flags & ~(uint32_t)PTAP_TARGET_DESCENDANTS || given->reserved)
+        return "target.flags has an unknown flag, or target.reserved is not 0";
+    if (given->flags && given->scope != PTAP_SCOPE_TREE)
+        return "PTAP_TARGET_DESCENDANTS goes with PTAP_SCOPE_TREE";
     return NULL;
 }
 
@@ -128,6 +132,7 @@ int ptap_target_resolve(struct target *target, const struct ptap_target *given,
         return fail_invalid(error, "%s", contradiction);
     target->scope = copy.scope;
     target->is_command = copy.command != NULL;
+    target->takes_descendants = copy.flags & PTAP_TARGET_DESCENDANTS;
     if ((result = resolve_cpus(target, &copy, error)) < 0)
         return result;
     if (copy.cgroup)

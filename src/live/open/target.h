@@ -13,7 +13,7 @@ struct target {
     pid_array pids; /* Ascending, without repeats. Processes are named by their first thread. */
     cpu_array cpus; /* Likewise. None if a thread is to be followed on any CPU. */
     int cgroup_fd;  /* Or -1. */
-    bool is_command;
+    bool is_command, takes_descendants;
 };
 
 static inline bool target_has_threads(const struct target *target)
