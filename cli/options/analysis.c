@@ -110,6 +110,8 @@ const struct option_row stack_rows[] = {
      "name; apart keeps each to itself; by-process keeps each process to itself"},
     {"thread-name", 0, "NAMES", parse_text, SETTING(thread_names),
      "Only threads with these names, such as 'worker*,main'"},
+    {"hide-idle", 0, NULL, parse_flag, SETTING(hide_idle),
+     "Leave out the threads that only wait, such as those of an idle pool"},
     {"focus", 0, "PATTERN", parse_text, SETTING(focus),
      "Only stacks with a function that has this text in its name, or else matches it as a regular "
      "expression"},
@@ -177,6 +179,7 @@ void describe_profile(struct profile_request *request, const struct analysis *an
         .size = sizeof request->options,
         .flags = (analysis->inlines ? PTAP_PROFILE_INLINES : 0U) |
                  (analysis->no_kernel ? PTAP_PROFILE_NO_KERNEL : 0U) |
+                 (analysis->hide_idle ? PTAP_PROFILE_NO_IDLE : 0U) |
                  (has_timeline ? PTAP_PROFILE_TIMELINE : 0U) |
                  (analysis->time.is_of_dates ? PTAP_PROFILE_DATES : 0U),
         .detail = analysis->detail,

@@ -20,7 +20,7 @@ struct analysis {
     struct number_list pids, tids;
     struct time_range time;
     uint32_t detail, threads, weight;
-    bool inlines, no_kernel, periods, verbose;
+    bool inlines, no_kernel, hide_idle, periods, verbose;
     const char *sysroot, *kallsyms;
     struct text_list debug_dirs;
 

@@ -89,13 +89,13 @@ static bool was_said(const struct ptap_recorder *recorder, const struct ptap_err
 }
 
 /* The library names a remedy, and these are the flags that apply it. */
-static const char *flags_for(const struct ptap_error *note)
+static const char *flags_for(const struct ptap_error *note, const struct analysis *analysis)
 {
     switch (note->reason) {
     case PTAP_REASON_OTHER_WEIGHT:
         return "; see --weight wait";
     case PTAP_REASON_IDLE_THREADS:
-        return "; --hide-idle leaves them out";
+        return analysis->hide_idle ? "" : "; --hide-idle leaves them out";
     default:
         return "";
     }
@@ -119,7 +119,7 @@ void say_profile_notes(const struct ptap_profile *profile, const struct analysis
             say("%s%s%s", analysis->side ? analysis->side : "", note->message,
                 can_choose       ? "; choose with -e"
                 : may_mean_start ? "; seconds from the start are written as in +1,+3"
-                                 : flags_for(note));
+                                 : flags_for(note, analysis));
     }
     if (count > MOST_NOTES && !analysis->verbose)
         say("--verbose shows the other warnings (%zu)", count - MOST_NOTES);

@@ -26,6 +26,8 @@ enum ptap_profile_flag {
     PTAP_PROFILE_TIMELINE = 1 << 3,
     /** `start_time` and `end_time` are dates: nanoseconds since 1970. */
     PTAP_PROFILE_DATES = 1 << 4,
+    /** Leaves out the threads that were blocked for 99% of their time or more. */
+    PTAP_PROFILE_NO_IDLE = 1 << 5,
 };
 
 /** What the width of a frame, or a function's share, stands for. */

@@ -2,6 +2,7 @@
 #include "profile/profile.h"
 #include "base/options.h"
 #include "profile/views/caveats.h"
+#include "profile/views/idle.h"
 #include "stacks/stacks.h"
 
 static int check_options(const struct ptap_profile_options *options, struct ptap_error *error)
@@ -21,8 +22,8 @@ static int check_options(const struct ptap_profile_options *options, struct ptap
         return fail_invalid(error, "the range of time ends before it starts");
     if (options->reserved || options->reserved_word)
         return fail_invalid(error, "options.reserved must be NULL, and options.reserved_word 0");
-    const uint32_t known = PTAP_PROFILE_INLINES | PTAP_PROFILE_NO_KERNEL | PTAP_PROFILE_PERIODS |
-                           PTAP_PROFILE_TIMELINE | PTAP_PROFILE_DATES;
+    const uint32_t known = PTAP_PROFILE_NO_IDLE | PTAP_PROFILE_INLINES | PTAP_PROFILE_NO_KERNEL |
+                           PTAP_PROFILE_PERIODS | PTAP_PROFILE_TIMELINE | PTAP_PROFILE_DATES;
     return ptap_options_check_flags(options->flags, known, "options.flags", error);
 }
 
@@ -50,12 +51,14 @@ static int begin_open(struct ptap_profile **profile, struct ptap_profile_options
         .detail = copy->detail,
         .threads = copy->threads,
         .focus = copy->focus,
+        .hides_idle = copy->flags & PTAP_PROFILE_NO_IDLE,
     };
     if ((result = new_profile(profile, view, error)) < 0)
         return result;
     struct model_traits *traits = &(*profile)->model.traits;
     traits->has_timeline = copy->flags & PTAP_PROFILE_TIMELINE;
-    traits->has_thread_ids = traits->has_timeline || copy->threads == PTAP_THREADS_APART ||
+    traits->has_thread_ids = traits->has_timeline || view.hides_idle ||
+                             copy->threads == PTAP_THREADS_APART ||
                              copy->threads == PTAP_THREADS_BY_PROCESS;
     return 0;
 }
@@ -180,6 +183,11 @@ static int conclude(struct ptap_profile *profile, const struct ptap_profile *sou
 {
     const struct model *model = &profile->model;
     const uint32_t row = shown != NO_ROW ? shown : choose_event(profile);
+    int result = add_notes(profile, source, shown, error);
+    if (result >= 0 && profile->view.hides_idle)
+        result = ptap_idle_threads_drop(&profile->model, &profile->notes, error);
+    else if (result >= 0 && weighs_waits(model, profile->view.weight))
+        result = ptap_idle_threads_note(model, &profile->notes, error);
     const struct model_event event =
         row != NO_ROW ? model->events.items[row] : (struct model_event){0};
     const bool needs_no_samples =
@@ -198,7 +206,7 @@ static int conclude(struct ptap_profile *profile, const struct ptap_profile *sou
                         : PTAP_UNKNOWN,
         .wait_time = model->traits.has_waits ? model->facts.unsampled.wait : PTAP_UNKNOWN,
     };
-    return profile->totals.event ? add_notes(profile, source, shown, error) : fail_memory(error);
+    return result < 0 || profile->totals.event ? result : fail_memory(error);
 }
 
 /* Fails as the reading did, or if the profile is in another state than `wanted`. */
@@ -237,6 +245,9 @@ int ptap_profile_check_streamable(const struct ptap_profile *profile, struct pta
                                    "has only added its samples up; record to a file");
     if (profile->view.focus)
         return fail_invalid(error, "a format of single samples cannot keep to a focus");
+    if (profile->view.hides_idle)
+        return fail_invalid(error, "a format of single samples cannot leave out idle threads, "
+                                   "which are only known at the end; choose threads by name");
     return check_state(profile, PROFILE_FILLING, error);
 }
 

@@ -86,13 +86,29 @@ static bool list_frames(struct sample_output *stream, const struct located_sampl
     return true;
 }
 
+/* Two events that measure time would count it twice, so the first to come is the only one. */
+static bool adds_time(struct sample_output *stream, const struct sample *sample)
+{
+    struct view *view = &stream->output.view;
+    if (weights_get(&sample->weights, view->weight) == 0)
+        return false;
+    if (sample->record && view->event == NO_ROW)
+        view->event = sample->event;
+    return !sample->record || sample->event == view->event;
+}
+
 static int write_sample(const struct located_sample *located, void *context,
                         struct ptap_error *error)
 {
     struct sample_output *stream = context;
     if (ferror_unlocked(stream->output.file))
         return fail_errno(error, "cannot write the profile");
-    if (!located->sample->record)
+    struct view *view = &stream->output.view;
+    if (view->weight == PTAP_WEIGHT_DEFAULT)
+        view->weight =
+            stream->output.model->traits.is_wall_clock ? PTAP_WEIGHT_WALL : PTAP_WEIGHT_SAMPLES;
+    if (is_time_weight(view->weight) ? !adds_time(stream, located->sample)
+                                     : !located->sample->record)
         return 0;
     const size_t memory = ptap_frames_memory(&stream->frames) + stream->output.memory;
     int result;
@@ -131,8 +147,11 @@ static int write_samples(struct ptap_profile *profile, const struct profile_form
     result = write_and_flush(format, &stream.output, &failure);
     ptap_frames_free(&stream.frames);
     free(stream.ids.items);
-    return ptap_profile_end_stream(profile, stream.output.view.event, result < 0 ? &failure : NULL,
-                                   error);
+    result = ptap_profile_end_stream(profile, stream.output.view.event,
+                                     result < 0 ? &failure : NULL, error);
+    /* Only now is it known whether the recording has the weight. */
+    struct view view;
+    return result < 0 ? result : ptap_profile_view(profile, false, &view, error);
 }
 
 int ptap_profile_show(struct ptap_profile *profile, struct output *output, struct tally *tally,

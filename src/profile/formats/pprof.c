@@ -131,6 +131,22 @@ static uint64_t location_id(struct pprof *pprof, const struct frame *frame)
     return location.id;
 }
 
+enum { MOST_SAMPLE_TYPES = 4 };
+
+/* Returns the weights that are the profile's sample types, up to a 0. A weight of time is last. */
+static const uint32_t *sample_types(const struct output *output)
+{
+    static const uint32_t types[][MOST_SAMPLE_TYPES + 1] = {
+        [PTAP_WEIGHT_SAMPLES] = {PTAP_WEIGHT_SAMPLES, PTAP_WEIGHT_PERIOD},
+        [PTAP_WEIGHT_PERIOD] = {PTAP_WEIGHT_SAMPLES, PTAP_WEIGHT_PERIOD},
+        [PTAP_WEIGHT_CPU] = {PTAP_WEIGHT_SAMPLES, PTAP_WEIGHT_CPU},
+        [PTAP_WEIGHT_WAIT] = {PTAP_WEIGHT_WAIT},
+        [PTAP_WEIGHT_WALL] = {PTAP_WEIGHT_SAMPLES, PTAP_WEIGHT_CPU, PTAP_WEIGHT_WAIT,
+                              PTAP_WEIGHT_WALL},
+    };
+    return types[output->view.weight];
+}
+
 static Ptap__Pprof__Label label(struct pprof *pprof, const char *key, const char *text,
                                 uint32_t number)
 {
@@ -153,12 +169,16 @@ static void put_sample(struct pprof *pprof, const struct stack *stack)
                                    label(pprof, "pid", "", thread->pid),
                                    label(pprof, "tid", "", thread->tid)};
     Ptap__Pprof__Label *label_items[] = {&labels[0], &labels[1], &labels[2]};
-    int64_t values[] = {(int64_t)stack->view.samples, (int64_t)stack->view.period};
+    const struct weights weights = stack_weights(stack);
+    int64_t values[MOST_SAMPLE_TYPES];
+    size_t value_count = 0;
+    for (const uint32_t *type = sample_types(pprof->output); *type; type++)
+        values[value_count++] = (int64_t)weights_get(&weights, *type);
 
     Ptap__Pprof__Sample sample = PTAP__PPROF__SAMPLE__INIT, *item = &sample;
     sample.n_location_id = pprof->location_ids.count;
     sample.location_id = pprof->location_ids.items;
-    sample.n_value = COUNT_OF(values);
+    sample.n_value = value_count;
     sample.value = values;
     sample.n_label = thread->tid != 0 ? COUNT_OF(labels) : 1;
     sample.label = label_items;
@@ -171,7 +191,8 @@ static void put_main_mapping(struct pprof *pprof)
     const struct tally *tally = pprof->output->tally;
     const struct stack *heaviest = NULL;
     for (size_t i = 0; i < tally->stacks.count; i++)
-        if (!heaviest || tally->stacks.items[i].view.samples > heaviest->view.samples)
+        if (!heaviest ||
+            stack_weight(tally, &tally->stacks.items[i]) > stack_weight(tally, heaviest))
             heaviest = &tally->stacks.items[i];
     for (size_t level = 1; heaviest && level < heaviest->view.depth; level++)
         if (!strstr(stack_frame(heaviest, level)->view.module, ".so") &&
@@ -186,24 +207,40 @@ static int64_t start_since_1970(const struct output *output)
                                                 : 0;
 }
 
+static Ptap__Pprof__ValueType value_type(struct pprof *pprof, uint32_t weight)
+{
+    static const char *const names[] = {[PTAP_WEIGHT_SAMPLES] = "samples",
+                                        [PTAP_WEIGHT_CPU] = "cpu",
+                                        [PTAP_WEIGHT_WAIT] = "wait",
+                                        [PTAP_WEIGHT_WALL] = "wall"};
+    if (weight == PTAP_WEIGHT_PERIOD && output_is_clock(pprof->output))
+        weight = PTAP_WEIGHT_CPU;
+    Ptap__Pprof__ValueType made = PTAP__PPROF__VALUE_TYPE__INIT;
+    made.type = string_index(pprof, names[weight] ? names[weight] : pprof->output->totals->event);
+    made.unit = string_index(pprof, is_time_weight(weight) ? "nanoseconds" : "count");
+    return made;
+}
+
 static void put_header(struct pprof *pprof, const char *summary)
 {
     const struct output *output = pprof->output;
     const struct ptap_profiled_totals *totals = output->totals;
-    const bool clock = output_is_clock(output);
-    Ptap__Pprof__ValueType samples = PTAP__PPROF__VALUE_TYPE__INIT, periods = samples;
-    Ptap__Pprof__ValueType *types[] = {&samples, &periods};
-    samples.type = string_index(pprof, "samples");
-    samples.unit = string_index(pprof, "count");
-    periods.type = string_index(pprof, clock ? "cpu" : totals->event);
-    periods.unit = clock ? string_index(pprof, "nanoseconds") : samples.unit;
+    Ptap__Pprof__ValueType types[MOST_SAMPLE_TYPES], *type_items[MOST_SAMPLE_TYPES];
+    size_t count = 0;
+    for (const uint32_t *weight = sample_types(output); *weight; weight++, count++) {
+        types[count] = value_type(pprof, *weight);
+        type_items[count] = &types[count];
+    }
+    Ptap__Pprof__ValueType periods = value_type(pprof, PTAP_WEIGHT_PERIOD);
+    const bool shows_periods =
+        output->view.weight == PTAP_WEIGHT_SAMPLES && output_is_clock(output);
     int64_t comment = string_index(pprof, summary);
 
     Ptap__Pprof__Profile profile = PTAP__PPROF__PROFILE__INIT;
-    profile.n_sample_type = 2;
-    profile.sample_type = types;
+    profile.n_sample_type = count;
+    profile.sample_type = type_items;
     profile.default_sample_type =
-        clock || output->view.weight == PTAP_WEIGHT_PERIOD ? periods.type : samples.type;
+        shows_periods ? periods.type : value_type(pprof, output->view.weight).type;
     profile.period_type = &periods;
     profile.period = (int64_t)(totals->period / MAX(totals->samples, 1));
     profile.time_nanos = start_since_1970(output);

@@ -10,6 +10,7 @@ enum { ADDRESS_WIDTH = 16 };
 struct script {
     FILE *file;
     const struct model *model;
+    const struct view *view;
     bool needs_space; /* Before the next field of a tracepoint. */
 };
 
@@ -117,10 +118,46 @@ static void put_address(const struct script *script, const struct frames *frames
     }
 }
 
+/* Samples and spans go under one event's name, with nanoseconds as periods, so that readers add
+ * them. */
+static void put_time(const struct script *script, const struct located_sample *located,
+                     const struct stack *named)
+{
+    static const char *const events[] = {[PTAP_WEIGHT_CPU] = "cpu-time",
+                                         [PTAP_WEIGHT_WAIT] = "wait-time",
+                                         [PTAP_WEIGHT_WALL] = "wall-time"};
+    const struct sample *sample = located->sample;
+    fprintf(script->file, "%s %5" PRId32 " %5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " %s: \n",
+            stack_frame(named, 0)->view.name, (int32_t)sample->tid, sample->time / NS_PER_SECOND,
+            sample->time % NS_PER_SECOND / 1000,
+            weights_get(&sample->weights, script->view->weight), events[script->view->weight]);
+    const struct model *model = script->model;
+    const struct ptap_stack *stack = sample->stack;
+    const size_t cut = stack && stack->end >= PTAP_STACK_CUT;
+    const size_t addressed = stack ? stack->count - located->left_out : 0;
+    for (size_t level = located->depth; level-- > 0;) {
+        const struct model_location *location = &model->locations.items[located->locations[level]];
+        const struct model_function *function =
+            &model->functions.items[model->lines.items[location->first_line].function];
+        const char *module = model->modules.items[function->module].path;
+        if (stack && level - cut < addressed)
+            put_address(script, named->frames, location,
+                        stack->addresses[stack->count - 1 - (level - cut)], true);
+        else
+            fprintf(script->file, "\t%16d %s (%s)\n", 0, function->name,
+                    *module ? module : "[unknown]");
+    }
+    putc_unlocked('\n', script->file);
+}
+
 static int put_sample(const struct located_sample *located, const struct stack *named,
                       void *context, __attribute__((unused)) struct ptap_error *error)
 {
     struct script *script = context;
+    if (is_time_weight(script->view->weight)) {
+        put_time(script, located, named);
+        return 0;
+    }
     const struct ptap_stack *stack = located->sample->stack;
     const bool cut = stack->end >= PTAP_STACK_CUT;
     const bool has_callers =
@@ -144,6 +181,6 @@ static int put_sample(const struct located_sample *located, const struct stack *
 
 int ptap_write_script(struct output *output, struct ptap_error *error)
 {
-    struct script script = {output->file, output->model};
+    struct script script = {output->file, output->model, &output->view};
     return output->each_sample(output, put_sample, &script, error);
 }

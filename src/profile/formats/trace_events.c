@@ -1,6 +1,7 @@
 /*
  * Chrome's trace events. Each thread gets a flame chart: a frame's slice begins at the first sample
  * that has it, and ends at the first that does not, or when the thread's samples pause.
+ * With a weight of time, waits and unsampled time fill the gaps between samples.
  */
 #include "base/clock.h"
 #include "profile/formats/format.h"
@@ -18,6 +19,12 @@ struct lane {
     ARRAY(uint32_t) open; /* The frames whose slices have begun. */
     uint64_t time;        /* Of its last sample, */
     uint64_t interval;    /* and the time that this stands for. */
+    bool is_in_span;      /* That was a span of time instead, */
+    bool is_blocked;      /* of this kind. */
+};
+
+struct slot {
+    uint64_t time, length;
 };
 
 struct trace_writer {
@@ -107,14 +114,42 @@ static void pause_lane(struct trace_writer *trace, struct lane *lane)
     end_slices(trace, lane, 0, lane->time + MIN(lane->interval, UINT64_MAX - lane->time));
 }
 
-static struct lane *find_lane(struct trace_writer *trace, const struct ptap_record *record)
+static struct lane *find_lane(struct trace_writer *trace, const struct sample *sample)
 {
-    const uint64_t key = (uint64_t)record->pid << 32 | record->tid;
+    const uint64_t key = (uint64_t)sample->pid << 32 | sample->tid;
     if (!map_get(&trace->lane_of_thread, key) &&
-        !(array_push(&trace->lanes, (struct lane){record->pid, record->tid}) &&
+        !(array_push(&trace->lanes, (struct lane){sample->pid, sample->tid}) &&
           ptap_map_put(&trace->lane_of_thread, key, trace->lanes.count)))
         return NULL;
     return &trace->lanes.items[map_get(&trace->lane_of_thread, key) - 1];
+}
+
+/* Slices must nest even if a sample is late, or the recording has no times. */
+static struct slot place_sample(const struct lane *lane, const struct sample *sample)
+{
+    /* Events that are not paced by time have no interval, and get a millisecond. */
+    return (struct slot){sample->record->fields & PERF_SAMPLE_TIME ? MAX(sample->time, lane->time)
+                                                                   : lane->time + lane->interval,
+                         sample->duration > 0 ? sample->duration : NS_PER_MS};
+}
+
+/*
+ * A span is told of afterwards, and gets what is free before its end. CPU time that is told of
+ * while the thread is blocked was spent before that, where there is no going back.
+ */
+static struct slot place_span(const struct lane *lane, const struct sample *sample)
+{
+    const uint64_t end = sample->time + sample->duration;
+    const uint64_t amount = MIN(sample->weights.cpu + sample->weights.wait, end);
+    const uint64_t start = MAX(end - amount, lane->time + (lane->is_in_span ? lane->interval : 0));
+    return (struct slot){
+        start, start < end && !(sample->weights.cpu && lane->is_blocked) ? end - start : 0};
+}
+
+static bool pauses_before(const struct lane *lane, uint64_t time)
+{
+    return lane->is_in_span ? time - lane->time > lane->interval + LONGEST_GAP * NS_PER_MS
+                            : (time - lane->time) / LONGEST_GAP > lane->interval;
 }
 
 /* One chart cannot show two events, so the first sample's is the only one. */
@@ -124,13 +159,13 @@ static int put_sample(const struct located_sample *located, const struct stack *
     struct trace_writer *trace = context;
     const struct sample *sample = located->sample;
     uint32_t *shown = &trace->output->view.event;
-    if (*shown != NO_ROW && *shown != sample->event)
+    if (sample->record && *shown != NO_ROW && *shown != sample->event)
         return 0;
-    *shown = sample->event;
+    *shown = sample->record ? sample->event : *shown;
     trace->frames = stack->frames;
     const uint32_t *ids = stack->ids + 1;
     const size_t depth = stack->view.depth - 1;
-    struct lane *lane = find_lane(trace, sample->record);
+    struct lane *lane = find_lane(trace, sample);
     const size_t had = lane ? lane->open.capacity : 0;
     if (!lane || !array_reserve(&lane->open, depth))
         return fail_memory(error);
@@ -144,11 +179,11 @@ static int put_sample(const struct located_sample *located, const struct stack *
             put_name(trace, lane, "process_name");
     }
 
-    /* Slices must nest even if a sample is late, or the recording has no times. */
-    const uint64_t time = sample->record->fields & PERF_SAMPLE_TIME
-                              ? MAX(sample->record->time, lane->time)
-                              : lane->time + lane->interval;
-    if ((time - lane->time) / LONGEST_GAP > lane->interval)
+    const struct slot slot = sample->record ? place_sample(lane, sample) : place_span(lane, sample);
+    const uint64_t time = slot.time;
+    if (slot.length == 0)
+        return 0;
+    if (pauses_before(lane, time))
         pause_lane(trace, lane);
     end_slices(trace, lane, shared_depth(lane->open.items, lane->open.count, ids, depth), time);
     for (size_t level = lane->open.count; level < depth; level++) {
@@ -156,8 +191,9 @@ static int put_sample(const struct located_sample *located, const struct stack *
         put_edge(trace, lane, "B", time, ids[level]);
     }
     lane->time = time;
-    /* Events that are not paced by time have no interval, and get a millisecond. */
-    lane->interval = sample->duration > 0 ? sample->duration : NS_PER_MS;
+    lane->interval = slot.length;
+    lane->is_in_span = !sample->record;
+    lane->is_blocked = stack_frame(stack, depth)->view.kind == PTAP_PROFILE_FRAME_BLOCKED;
     return 0;
 }
 

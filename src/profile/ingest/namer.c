@@ -199,11 +199,9 @@ uint32_t ptap_namer_kernel_function(struct namer *namer, const char *name)
         return (uint32_t)(known - 1);
     const struct ptap_frame frame = {&namer->stacks->kernel.module->view, kept, kept,
                                      .function_id = function_id_of_name(kept, 0)};
-    const uint32_t row = (uint32_t)model->locations.count;
     const bool added = array_push(&model->locations, (struct model_location){0}) &&
-                       name_location(namer, row, &frame) &&
-                       ptap_map_put(&namer->markers, key, row + UINT64_C(1));
-    return added ? row : NO_ROW;
+                       name_location(namer, (uint32_t)model->locations.count - 1, &frame);
+    return added ? settle_marker(namer, key) : NO_ROW;
 }
 
 uint32_t ptap_namer_add_thread(struct namer *namer, struct model_thread thread)

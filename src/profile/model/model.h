@@ -163,6 +163,13 @@ static inline bool is_time_weight(uint32_t weight)
     return weight == PTAP_WEIGHT_CPU || weight == PTAP_WEIGHT_WAIT || weight == PTAP_WEIGHT_WALL;
 }
 
+/* `weight` may be the default. */
+static inline bool weighs_waits(const struct model *model, uint32_t weight)
+{
+    return weight == PTAP_WEIGHT_DEFAULT ? model->traits.is_wall_clock
+                                         : weight == PTAP_WEIGHT_WAIT || weight == PTAP_WEIGHT_WALL;
+}
+
 /* perf writes LOST_SAMPLES for the drops that LOST records told of, so the two are not added. */
 static inline uint64_t model_lost(const struct model *model)
 {

@@ -125,13 +125,6 @@ static bool tell_of_nameless_jit(struct ptap_error *note, const struct caveat_su
     return has_jit;
 }
 
-static bool weighs_waits(const struct caveat_subject *subject)
-{
-    return subject->weight == PTAP_WEIGHT_DEFAULT
-               ? subject->model->traits.is_wall_clock
-               : subject->weight == PTAP_WEIGHT_WAIT || subject->weight == PTAP_WEIGHT_WALL;
-}
-
 static bool offer_waits(struct ptap_error *note, const struct caveat_subject *subject)
 {
     const uint64_t wait = subject->model->facts.unsampled.wait;
@@ -139,7 +132,8 @@ static bool offer_waits(struct ptap_error *note, const struct caveat_subject *su
                    "the recording's context switches also tell where its threads waited for %s, "
                    "which a count of samples does not show",
                    ptap_label_time(wait).text);
-    return wait > 0 && subject->weight == PTAP_WEIGHT_DEFAULT && !weighs_waits(subject);
+    return wait > 0 && subject->weight == PTAP_WEIGHT_DEFAULT &&
+           !weighs_waits(subject->model, subject->weight);
 }
 
 static bool tell_of_stackless_switches(struct ptap_error *note,
@@ -150,7 +144,8 @@ static bool tell_of_stackless_switches(struct ptap_error *note,
     ptap_error_set(note, 0, PTAP_REASON_UNSAMPLED_TIME, 0,
                    "some waits have no stack, since no sample was taken at their context switch; "
                    "record the waiting threads, or sample each context switch");
-    return weighs_waits(subject) && facts->stackless_switches > facts->unsampled.wait / ONE_IN;
+    return weighs_waits(subject->model, subject->weight) &&
+           facts->stackless_switches > facts->unsampled.wait / ONE_IN;
 }
 
 static bool tell_of_endless_waits(struct ptap_error *note, const struct caveat_subject *subject)
@@ -160,7 +155,7 @@ static bool tell_of_endless_waits(struct ptap_error *note, const struct caveat_s
                    "the recording does not say when %s of its waits ended, so they are left out; "
                    "that takes switch records, with none lost",
                    ptap_label_number(count).text);
-    return weighs_waits(subject) && count > 0;
+    return weighs_waits(subject->model, subject->weight) && count > 0;
 }
 
 static bool tell_of_damaged_times(struct ptap_error *note, const struct caveat_subject *subject)
@@ -182,7 +177,7 @@ static int advise_on_time(struct notes *notes, const struct caveat_subject *subj
     totals.sampled = row != NO_ROW ? model->events.items[row].total.cpu : 0;
     if (subject->weight == PTAP_WEIGHT_WAIT || (subject->shown != NO_ROW && subject->shown != row))
         memset(totals.unsampled, 0, sizeof totals.unsampled);
-    if (!weighs_waits(subject))
+    if (!weighs_waits(subject->model, subject->weight))
         totals.unreadable = totals.unseen = 0;
     return ptap_totals_advise(&totals, notes, error);
 }
