@@ -25,6 +25,7 @@ if(PERFTAP_PROFILE)
   target_compile_options(nested PRIVATE -O2 -fomit-frame-pointer -fno-sanitize=all)
   target_link_options(nested PRIVATE -fno-sanitize=all)
   perftap_cli_test(record)
+  perftap_cli_test(wall)
   perftap_cli_test(run)
   perftap_cli_test(output)
 
