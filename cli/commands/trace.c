@@ -130,7 +130,7 @@ static int open_sampler(struct tracing *trace)
         return report_error(&error);
     const struct ptap_error *note;
     for (size_t i = 0; (note = ptap_sampler_note(trace->sampler, i)); i++)
-        say("%s", note->message);
+        say_target_note(note);
 #if PERFTAP_PROFILE
     if (ptap_tracepoints_open(&trace->tracepoints, ptap_sampler_events(trace->sampler), &error) < 0)
         say("tracepoints are shown without their fields: %s", error.message);

@@ -33,6 +33,12 @@ void say(const char *format, ...)
     va_end(arguments);
 }
 
+void say_target_note(const struct ptap_error *note)
+{
+    const bool has_remedy = note->reason == PTAP_REASON_DESCENDANTS && note->code == 0;
+    say("%s%s", note->message, has_remedy ? " (see --descendants)" : "");
+}
+
 int failure_status(void)
 {
     return launches_command ? STATUS_OWN_FAILURE : STATUS_FAILURE;

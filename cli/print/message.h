@@ -17,6 +17,9 @@ void set_invocation(const char *name, bool launches);
 /* One line, after "perftap: ". The arguments may hold any bytes. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Says a note from the opening of a target, with the flag for its remedy if there is one. */
+void say_target_note(const struct ptap_error *note);
+
 /* The status for a failure that has been told already. */
 int failure_status(void);
 

@@ -91,8 +91,6 @@ static const char *flags_for(const struct ptap_error *note,
         return copies_stacks ? "-F, -c, --stack-size and --ring-size" : "-F, -c and --ring-size";
     case PTAP_REASON_CUT_STACKS:
         return !copies_stacks ? "--call-graph dwarf" : settings->stack_size ? "--stack-size" : NULL;
-    case PTAP_REASON_DESCENDANTS:
-        return note->code ? NULL : "--descendants";
     case PTAP_REASON_BRIEF_THREADS:
         return "-F and -G";
     case PTAP_REASON_NO_UNWINDER:
@@ -105,7 +103,10 @@ static const char *flags_for(const struct ptap_error *note,
 static void say_note(const struct ptap_error *note, const struct recording_settings *settings)
 {
     const char *flags = flags_for(note, settings);
-    say(flags ? "%s (see %s)" : "%s", note->message, flags);
+    if (flags)
+        say("%s (see %s)", note->message, flags);
+    else
+        say_target_note(note);
 }
 
 static int open_recorder(struct ptap_recorder **recorder, const struct recording_settings *settings,

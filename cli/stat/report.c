@@ -21,7 +21,7 @@ int stat_begin_report(struct counting *counting, const struct ptap_counters *cou
         return has_command ? STATUS_OWN_FAILURE : STATUS_FAILURE;
     const struct ptap_error *note;
     for (size_t i = 0; (note = ptap_counters_brief_note(counters, i)); i++)
-        say("%s", note->message);
+        say_target_note(note);
     if (counting->settings.json)
         counting->output.json = json_open(stream);
     return 0;

@@ -177,14 +177,17 @@ static int notice_running(struct ingest *ingest, struct switched_thread *thread,
         thread->untold_cpu += cpu;
     if (thread->state != UNKNOWN && !waits(thread))
         return 0;
-    if (waits(thread) && (!has_clock || ingest->times.switches.has_records)) {
+    const bool has_records = ingest->times.switches.has_records;
+    if (waits(thread) && !has_clock) {
         ingest->model->facts.endless_waits++;
         thread->state = SEEN_RUNNING;
     }
-    const bool will_be_heard = ingest->times.switches.has_records;
-    thread->untold_cpu += will_be_heard ? 0 : cpu;
-    return change_state(ingest, thread, will_be_heard ? RUNNING : SEEN_RUNNING,
-                        time - MIN(cpu, time), error);
+    /* A counter may overflow on the way in, just before the switch record. */
+    if (has_records)
+        return change_state(ingest, thread, RUNNING, waits(thread) ? time : time - MIN(cpu, time),
+                            error);
+    thread->untold_cpu += cpu;
+    return change_state(ingest, thread, SEEN_RUNNING, time - MIN(cpu, time), error);
 }
 
 static int keep_stack(struct ingest *ingest, struct switched_thread *thread,
