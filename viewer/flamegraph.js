@@ -10,6 +10,7 @@ import {
 } from "./parts/controls.js";
 import { describeCall } from "./parts/describe.js";
 import { button, html, onKeys, setAttributes, setChildren, svg } from "./parts/dom.js";
+import { counted } from "./parts/figures.js";
 import { Flame } from "./parts/flame.js";
 import { Session } from "./parts/session.js";
 import { Tooltip } from "./parts/tooltip.js";
@@ -23,6 +24,10 @@ function selectionBar(session, tooltip) {
   const name = html("div", { class: "name" });
   const figures = html("div", { class: "figures" });
   const copy = button({ id: "copy" }, () => tooltip.copy(name.textContent ?? ""), "Copy name");
+  const { notes } = session.profile.data;
+  const paragraphs = notes.map((note) => html("p", {}, note));
+  const summary = html("summary", {}, counted(notes.length, "note"));
+  const caveats = notes.length > 0 && html("details", {}, summary, html("div", {}, ...paragraphs));
   const hint = "Click a frame or use the arrow keys. Enter zooms, and Esc resets.";
   session.watch(() => {
     const { cursor } = session.view;
@@ -30,7 +35,7 @@ function selectionBar(session, tooltip) {
     figures.textContent = cursor ? describeCall(session.view, cursor).join(" · ") : hint;
     copy.hidden = name.hidden = !cursor;
   });
-  return html("footer", { id: "selection" }, html("div", {}, name, figures), copy);
+  return html("footer", { id: "selection" }, html("div", {}, name, figures), copy, caveats);
 }
 
 function startFlameGraph() {

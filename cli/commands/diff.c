@@ -3,6 +3,7 @@
 #include "print/message.h"
 #include "print/output.h"
 #include "run/analysis.h"
+#include "run/browser.h"
 
 #include <perftap/diff.h>
 
@@ -42,6 +43,9 @@ static const struct option_row rows[] = {
      "Exit with 3 if the total grew by more than this, beyond the sampling error"},
     {"width", 0, "COLUMNS", parse_small_number, SETTING(analysis.style.width),
      "Shorten names to fit (default: the terminal's width, or 100)"},
+    {"title", 0, "TEXT", parse_text, SETTING(analysis.style.title),
+     "The heading of a flame graph or a page"},
+    {"no-open", 0, NULL, parse_flag, SETTING(analysis.no_open), "Do not open a page in a browser"},
     {NULL},
 };
 
@@ -50,12 +54,15 @@ static void choose_format(struct diff_settings *settings)
     struct analysis *analysis = &settings->analysis;
     const bool json = settings->json || has_ending(analysis->output, ".json") ||
                       has_ending(analysis->output, ".jsonl");
+    const bool page = has_ending(analysis->output, ".html") || has_ending(analysis->output, ".htm");
     analysis->format = json                                   ? PTAP_PROFILE_FUNCTIONS
+                       : page                                 ? PTAP_PROFILE_PAGE
                        : has_ending(analysis->output, ".svg") ? PTAP_PROFILE_FLAMEGRAPH
                                                               : PTAP_PROFILE_REPORT;
     if (analysis->style.functions == UINT32_MAX)
         analysis->style.functions = analysis->format == PTAP_PROFILE_REPORT ? DEFAULT_FUNCTIONS : 0;
-    fit_terminal(analysis);
+    if (analysis->format == PTAP_PROFILE_REPORT)
+        fit_terminal(analysis);
 }
 
 static int judge(const struct ptap_diff_totals *totals, uint64_t most_growth)
@@ -96,6 +103,10 @@ static int compare(struct ptap_profile *before, struct ptap_profile *after,
     if (ptap_diff_open(&diff, before, after, &error) < 0)
         return report_error(&error);
     int status = write_diff(diff, &settings->analysis);
+    const enum ptap_profile_format format = settings->analysis.format;
+    if (status == 0 && (format == PTAP_PROFILE_PAGE || format == PTAP_PROFILE_FLAMEGRAPH))
+        offer_page(settings->analysis.output,
+                   format == PTAP_PROFILE_PAGE && !settings->analysis.no_open);
     const struct ptap_error *note;
     for (size_t i = 0; (note = ptap_diff_note(diff, i)); i++)
         say("%s", note->message);
@@ -125,10 +136,13 @@ int diff_command(int argc, char **argv)
     analysis->recordings = NULL;
     choose_format(&settings);
 
+    /* A page of changes has no timeline, so the samples need not keep their times. */
+    struct analysis reading = *analysis;
+    reading.format = PTAP_PROFILE_REPORT;
     struct ptap_profile *before = NULL, *after = NULL;
     int status;
-    if ((status = read_profile(&before, analysis, paths[0])) == 0 &&
-        (status = read_profile(&after, analysis, paths[1])) == 0) {
+    if ((status = read_profile(&before, &reading, paths[0])) == 0 &&
+        (status = read_profile(&after, &reading, paths[1])) == 0) {
         status = compare(before, after, &settings);
         say_notes(before, "before: ", analysis);
         say_notes(after, "after: ", analysis);

@@ -1,5 +1,6 @@
 #include "commands/commands.h"
 #include "print/message.h"
+#include "run/browser.h"
 #include "run/subject.h"
 
 #include <unistd.h>
@@ -59,7 +60,7 @@ int flamegraph_command(int argc, char **argv)
     bool is_written;
     const int status = run_subject(&subject, &is_written);
     if (is_written && !is_standard_output(analysis->output))
-        say("wrote %s; open it in a browser", analysis->output);
+        offer_page(analysis->output, false);
     free_subject(&subject);
     return status;
 }

@@ -41,6 +41,9 @@ const struct ptap_diff_totals *ptap_diff_totals(const struct ptap_diff *diff);
  * PTAP_PROFILE_REPORT and PTAP_PROFILE_FUNCTIONS have a row for each function, with the largest
  * growth first. A row's error is so wide that sampling alone puts any row beyond its error in about
  * one comparison of 100.
+ *
+ * PTAP_PROFILE_FLAMEGRAPH and PTAP_PROFILE_PAGE draw the later profile, with each box red or blue
+ * if it grew or shrank by more than such an error. The page has no timeline and no code.
  */
 int ptap_diff_write(struct ptap_diff *diff, enum ptap_profile_format format, FILE *file,
                     const struct ptap_profile_style *style, struct ptap_error *error);

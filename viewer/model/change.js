@@ -17,18 +17,20 @@
  * @param {number} after
  * @returns {Change}
  */
-export function changeOf({ sampleWeights, errors }, before, after) {
-  const error = errors * Math.sqrt(before * sampleWeights[0] + after * sampleWeights[1]);
+export function changeOf({ errorMillionths }, before, after) {
+  const error = (errorMillionths / 1e6) * Math.sqrt(before + after);
   return { before, after, growth: after - before, error, real: Math.abs(after - before) > error };
 }
 
 const STEP_RATIOS = [0.1, 0.25, 0.5];
 
 /**
- * How strong a change's colour is: 0 within the error, up to 4 for growth, down to -4.
+ * A change's colour is grey within the error, and otherwise the stronger the larger the change.
+ * @param {Comparison} comparison
  * @param {Change} change
  */
-export function changeStep({ before, after, growth, real }) {
+export function changeColour({ colours }, { before, after, growth, real }) {
   const ratio = Math.abs(growth) / Math.max(before, after);
-  return real ? Math.sign(growth) * (1 + STEP_RATIOS.filter((step) => ratio >= step).length) : 0;
+  const step = real ? 1 + STEP_RATIOS.filter((least) => ratio >= least).length : 0;
+  return colours[(colours.length >> 1) + Math.sign(growth) * step];
 }

@@ -1,7 +1,8 @@
-// Shorter forms of names, by the same rules as src/profile/views/label.c.
+// Shorter forms of names.
 
 const CUT_MARK = "..";
 const SHORTEST_CUT = 4;
+const OUTER_SCOPE = /^(?:\w+(?:<>)?|\(anonymous namespace\))::([^{]+.*)$/;
 const FIRST_WIDE_CHARACTER = 0x3000;
 
 /**
@@ -40,14 +41,21 @@ function fittingLength(text, columns) {
 }
 
 /**
- * A name loses its template arguments first, and then its end.
+ * A name loses its template arguments first, then its outer scopes, and then its end.
  * @param {string} name
  * @param {number} columns
  */
 export function fit(name, columns) {
-  if (fittingLength(name, columns) === name.length) return name;
+  /** @param {string} text */
+  const fits = (text) => fittingLength(text, columns) === text.length;
+  if (fits(name)) return name;
   if (columns < SHORTEST_CUT) return "";
-  const abridged = abridge(name);
-  if (fittingLength(abridged, columns) === abridged.length) return abridged;
-  return abridged.slice(0, fittingLength(abridged, columns - CUT_MARK.length)) + CUT_MARK;
+  let rest = abridge(name);
+  for (let inner; !fits(rest) && (inner = OUTER_SCOPE.exec(rest)?.[1]);) {
+    rest = inner;
+    if (fits(CUT_MARK + rest)) return CUT_MARK + rest;
+  }
+  return fits(rest)
+    ? rest
+    : rest.slice(0, fittingLength(rest, columns - CUT_MARK.length)) + CUT_MARK;
 }

@@ -27,7 +27,7 @@ export function findMatches(functions, typed) {
   const query = typed.trim();
   if (!query) return null;
   const text = query.toLowerCase();
-  const shown = text.replace(/(?<=[^.])(\.\.|…)$/, "");
+  const shown = text.replace(/^\.\.(?=[\w~])|(?<=[^.])(\.\.|…)$/g, "");
   /** @param {Func} func */
   const hasText = ({ name }) => {
     const lower = name.toLowerCase();

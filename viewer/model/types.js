@@ -42,8 +42,9 @@
 
 /**
  * @typedef {object} Comparison Weights 0 and 1 are those before and after.
- * @property {[number, number]} sampleWeights What a sample weighs in each.
- * @property {number} errors How many standard errors a change must exceed.
+ * @property {string} summary How the whole changed.
+ * @property {number} errorMillionths The error of a change, for each root of the two weights' sum.
+ * @property {string[]} colours From much less, through no change, to much more.
  */
 
 /**

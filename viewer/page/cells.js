@@ -60,7 +60,7 @@ export function growthLabel(view, { growth, real }) {
 }
 
 /**
- * The columns of a comparison. Changes within the sampling error sort between the others.
+ * The columns of a comparison. Changes within the sampling error sort after the others.
  * @template Row
  * @param {View} view
  * @param {string} title
@@ -89,7 +89,7 @@ export function changeColumns(view, title, changeOfRow) {
       name: `${name}-change`,
       title: `${title} change`,
       cell: (row) => cell(change(row)),
-      key: (row) => change(row).growth * (change(row).real ? 1 : NOISE_SCALE),
+      key: (row) => Math.abs(change(row).growth) * (change(row).real ? 1 : NOISE_SCALE),
     },
     side("before", "Before"),
     side("after", "After"),

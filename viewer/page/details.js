@@ -74,10 +74,12 @@ export class Details {
     const lists = view.comparison
       ? this.#changes()
       : [this.#kinds(self), section("Hottest functions, by self", hottest())];
-    const whole = view.change((weight) => view.measure(weight).whole);
+    const sides = data.weights.map(({ summary }, side) =>
+      html("p", { class: "change" }, html("b", {}, side ? "After" : "Before"), summary),
+    );
     return [
-      whole && section("In all", html("p", {}, formatChange(whole, view.unit))),
-      ...(view.whole > 0 || whole ? lists : []),
+      ...(view.whole > 0 || view.comparison ? lists : []),
+      view.comparison && section("Profiles", ...sides),
       notes.length > 0 && section("Notes", ...notes),
     ];
   }
@@ -168,8 +170,12 @@ export class Details {
     return /** @type {const} */ (["callers", "callees"]).map((part) => {
       const weights = found.map((one) => new Map(one[part]));
       const ids = new Set(found.flatMap((one) => one[part].map(([id]) => id)));
+      /** @param {number} id */
+      const size = (id) => Math.abs((weights[1]?.get(id) ?? 0) - (weights[0].get(id) ?? 0));
       const rows = this.#list(
-        [...ids].map((id) => view.profile.functions[id]),
+        [...ids]
+          .sort((left, right) => size(right) - size(left))
+          .map((id) => view.profile.functions[id]),
         ({ id }) => {
           const change = view.change((side) => weights[side].get(id) ?? 0);
           if (change) return growthLabel(view, change);

@@ -54,7 +54,7 @@ export class FunctionList {
       { id: "functions", "aria-label": "Functions" },
       {
         select: (selected) => session.adjust({ selected, path: [] }),
-        open: (selected) => session.go({ selected, path: [], tab: "code" }),
+        open: (selected) => this.view.comparison ?? session.go({ selected, path: [], tab: "code" }),
         sort: (sort) => session.adjust({ sort }),
       },
     );

@@ -147,20 +147,21 @@ export function weightChooser(session) {
  */
 export function summaryLine(session) {
   const element = html("p", { id: "summary" });
+  const { comparison, weights } = session.profile.data;
   session.watch(() => {
-    element.title = element.textContent =
-      session.profile.data.weights[session.state.weight].summary;
+    element.title = element.textContent = (comparison ?? weights[session.state.weight]).summary;
   });
   return element;
 }
 
 /** @param {Session} session */
 export function legend({ profile }) {
-  const entries = profile.data.comparison
+  const colours = profile.data.comparison?.colours;
+  const entries = colours
     ? [
-        ["less", "var(--change-3)"],
-        ["within the error", "var(--change0)"],
-        ["more", "var(--change3)"],
+        ["less", colours[1]],
+        ["within the error", colours[colours.length >> 1]],
+        ["more", colours[colours.length - 2]],
       ]
     : profile.legend().map(({ name, shades }) => [name, shades[0]]);
   const items = entries.map(([name, colour]) => html("span", {}, swatch(colour), name));

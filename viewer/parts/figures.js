@@ -25,7 +25,7 @@ export function formatShare(weight, whole, decimals = 2) {
 export function formatTime(nanoseconds) {
   const [size, unit] = TIME_UNITS.find(([least]) => nanoseconds >= least) ?? [1, "ns"];
   const count = nanoseconds / size;
-  return `${count >= 1000 || size === 1 ? GROUPED.format(count) : count.toPrecision(4)} ${unit}`;
+  return `${count >= 100 || size === 1 ? GROUPED.format(count) : count.toPrecision(3)}\u00a0${unit}`;
 }
 
 /**

@@ -3,7 +3,7 @@
 /** @import { Box } from "./flame_layout.js" */
 /** @import { Session } from "./session.js" */
 /** @import { Tooltip } from "./tooltip.js" */
-import { changeStep } from "../model/change.js";
+import { changeColour } from "../model/change.js";
 import { fit } from "../model/names.js";
 import { heaviestFirst, hottestBelow, isWithin, pathTo } from "../model/trees.js";
 import { Memo } from "../model/view.js";
@@ -139,9 +139,12 @@ export class Flame {
     const styleOf = ({ call, crowd, last }) => {
       if (matches && !crowd && matches.marked[call.func.id]) return "match";
       if (matches && last && (crowd ?? [call]).some(hasMatch)) return "hides-match";
-      if (crowd) return "crowd";
-      const change = comparison && this.view.callChange(call);
-      return change ? `change${changeStep(change)}` : "";
+      return crowd ? "crowd" : "";
+    };
+    /** @param {Call} call */
+    const colourOf = (call) => {
+      const change = this.view.callChange(call);
+      return comparison && change ? changeColour(comparison, change) : call.func.colour;
     };
     const elements = [];
     /** @type {Map<string, string>} */
@@ -149,7 +152,7 @@ export class Flame {
     for (const [depth, row] of this.#rows.entries()) {
       const y = this.#top(depth);
       for (const box of row) {
-        const { colour, name } = box.call.func;
+        const [colour, name] = [colourOf(box.call), box.call.func.name];
         const style = styleOf(box);
         const x = +(FLAME_MARGIN + box.x).toFixed(1);
         const width = +Math.max(box.width - BOX_GAP, BOX_GAP).toFixed(1);

@@ -82,22 +82,28 @@ static struct number_text growth_of(const uint64_t weights[SIDES])
     return written;
 }
 
+void ptap_describe_total_change(char text[SUMMARY_SIZE], const struct comparison *comparison)
+{
+    const struct ptap_diff_totals *totals = &comparison->totals;
+    const uint64_t weights[SIDES] = {totals->before, totals->after};
+    snprintf(text, SUMMARY_SIZE, "%s to %s, a change of %s (%s), %s the sampling error of %s",
+             amount_of(comparison, totals->before).text, amount_of(comparison, totals->after).text,
+             signed_amount(comparison, change_of(weights)).text,
+             totals->before || totals->after ? growth_of(weights).text : "none",
+             (uint64_t)llabs(change_of(weights)) > totals->error ? "beyond" : "within",
+             amount_of(comparison, totals->error).text);
+}
+
 static void put_totals(const struct diff_output *output)
 {
     const struct comparison *comparison = output->comparison;
+    char summary[SUMMARY_SIZE];
     for (enum side side = 0; side < SIDES; side++) {
-        char summary[SUMMARY_SIZE];
         ptap_output_summarize(summary, &comparison->sides[side]);
         fprintf(output->file, "%s %s\n", side == BEFORE ? "Before:" : "After: ", summary);
     }
-    const struct ptap_diff_totals *totals = &comparison->totals;
-    const uint64_t weights[SIDES] = {totals->before, totals->after};
-    fprintf(output->file, "Total:  %s to %s, a change of %s (%s), %s the sampling error of %s\n",
-            amount_of(comparison, totals->before).text, amount_of(comparison, totals->after).text,
-            signed_amount(comparison, change_of(weights)).text,
-            totals->before || totals->after ? growth_of(weights).text : "none",
-            (uint64_t)llabs(change_of(weights)) > totals->error ? "beyond" : "within",
-            amount_of(comparison, totals->error).text);
+    ptap_describe_total_change(summary, comparison);
+    fprintf(output->file, "Total:  %s\n", summary);
 }
 
 static void put_row(const struct change_rows *changes, const struct frame_pair *pair)

@@ -65,6 +65,10 @@ struct diff_output {
 
 typedef int diff_writer(const struct diff_output *output, struct ptap_error *error);
 
-diff_writer ptap_write_changes, ptap_write_changes_as_json;
+diff_writer ptap_write_changes, ptap_write_changes_as_json, ptap_write_changes_as_flamegraph,
+    ptap_write_changes_as_page;
+
+/* changes.c: says in one line how the whole changed. */
+void ptap_describe_total_change(char text[SUMMARY_SIZE], const struct comparison *comparison);
 
 #endif

@@ -11,6 +11,8 @@ struct ptap_diff {
 static diff_writer *const writers[] = {
     [PTAP_PROFILE_REPORT] = ptap_write_changes,
     [PTAP_PROFILE_FUNCTIONS] = ptap_write_changes_as_json,
+    [PTAP_PROFILE_FLAMEGRAPH] = ptap_write_changes_as_flamegraph,
+    [PTAP_PROFILE_PAGE] = ptap_write_changes_as_page,
 };
 
 static const char *const side_names[] = {"earlier", "later"};

@@ -46,16 +46,45 @@ static void print_json(void *context, const char *text, size_t size)
     }
 }
 
-/* The note on other events is stale where each can be chosen. */
+static void put_note_list(struct viewer_data *data, const char *prefix, const struct notes *notes)
+{
+    const struct ptap_error *note;
+    for (size_t i = 0; (note = ptap_notes_at(notes, i)); i++) {
+        char text[sizeof "Before: " + sizeof note->message];
+        snprintf(text, sizeof text, "%s%s", prefix, note->message);
+        /* The note on other events is stale where each can be chosen. */
+        if (note->reason != PTAP_REASON_OTHER_EVENTS || !data->has_every_event)
+            json_text(data->json, text);
+    }
+}
+
 static void put_notes(struct viewer_data *data)
 {
-    const struct output *output = data->scene->output;
+    const struct scene *scene = data->scene;
     json_open_array(data->json, "notes");
-    const struct ptap_error *note;
-    for (size_t i = 0; (note = ptap_notes_at(output->notes, i)); i++)
-        if (note->reason != PTAP_REASON_OTHER_EVENTS || !data->has_every_event)
-            json_text(data->json, note->message);
+    if (scene->diff) {
+        put_note_list(data, "", scene->diff->notes);
+        put_note_list(data, "Before: ", scene->sides[BEFORE].output->notes);
+    }
+    put_note_list(data, scene->diff ? "After: " : "", scene->output->notes);
     yajl_gen_array_close(data->json);
+}
+
+static void put_comparison(yajl_gen json, const struct comparison *comparison)
+{
+    const double million = 1e6;
+    char summary[SUMMARY_SIZE];
+    ptap_describe_total_change(summary, comparison);
+    json_open_object(json, "comparison");
+    json_text_member(json, "summary", summary);
+    json_integer_member(
+        json, "errorMillionths",
+        (long long)(million * comparison->standard_errors * sqrt(comparison->variance)));
+    json_open_array(json, "colours");
+    for (int step = -CHANGE_STEPS; step <= CHANGE_STEPS; step++)
+        json_text(json, ptap_change_colour(step));
+    yajl_gen_array_close(json);
+    yajl_gen_map_close(json);
 }
 
 static void put_kinds(yajl_gen json)
@@ -86,7 +115,8 @@ static bool put_modules(struct viewer_data *data)
     }
     json_open_array(data->json, "modules");
     for (size_t i = 0; i < paths.count; i++)
-        json_text(data->json, paths.items[i]);
+        json_text(data->json,
+                  paths.items[i][0] == '[' ? ptap_label_module(paths.items[i]) : paths.items[i]);
     yajl_gen_array_close(data->json);
     table_free(&paths);
     return row != NO_ROW;
@@ -176,8 +206,10 @@ static int put_members(struct viewer_data *data, bool is_page, struct ptap_error
     if (!put_functions(data) || !put_stacks(data))
         return fail_memory(error);
     int result;
-    if (is_page && ((result = ptap_timeline_make(&data->timeline, output->model, error)) < 0 ||
-                    (result = ptap_data_put_code(data, error)) < 0))
+    if (data->scene->diff)
+        put_comparison(data->json, data->scene->diff->comparison);
+    else if (is_page && ((result = ptap_timeline_make(&data->timeline, output->model, error)) < 0 ||
+                         (result = ptap_data_put_code(data, error)) < 0))
         return result;
     if ((result = ptap_data_put_rows(data, error)) < 0)
         return result;

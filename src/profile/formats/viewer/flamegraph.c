@@ -1,5 +1,6 @@
 /* A flame graph as a picture that stands alone. Where its script runs, that draws it afresh. */
 #include "profile/formats/viewer/assets.h"
+#include "profile/formats/viewer/box_changes.h"
 #include "profile/formats/viewer/data.h"
 #include "profile/formats/viewer/palette.h"
 #include "profile/views/call_tree.h"
@@ -27,7 +28,9 @@ struct picture {
     const struct output *output;
     FILE *file;
     bool inverted;
+    const struct comparison *comparison; /* NULL for one profile. */
     struct call_tree tree;
+    struct box_changes changes;
     unsigned width, height, rows;
     double tenths_per_weight;
     uint32_t palettes; /* A bit for each that the picture uses. */
@@ -52,6 +55,22 @@ static bool is_drawn(const struct picture *picture, const struct call_node *node
     return node->depth < picture->rows && tenths(picture, node->weight) >= NARROWEST_BOX_TENTHS;
 }
 
+static const uint64_t *weights_of_box(const struct picture *picture, const struct call_node *node)
+{
+    const struct box_changes *changes = &picture->changes;
+    return changes->paths.items[changes->path_of[node - picture->tree.nodes.items]].weights;
+}
+
+static const char *colour_of_box(const struct picture *picture, const struct call_node *node)
+{
+    const struct ptap_profiled_frame *frame = frame_of(picture, node);
+    if (!picture->comparison)
+        return ptap_palette(ptap_palette_of(frame))->shades[ptap_palette_shade(frame)];
+    const uint64_t *weights = weights_of_box(picture, node);
+    const bool is_real = change_is_real(picture->comparison, weights);
+    return ptap_change_colour(is_real ? ptap_change_step(weights[BEFORE], weights[AFTER]) : 0);
+}
+
 static void put_box(const struct picture *picture, const struct call_node *node)
 {
     enum { SHORTEST_CUT = 4, LONGEST_TITLE = 120, GAP_TENTHS = 6, NARROWEST_WITH_GAP = 20 };
@@ -69,12 +88,15 @@ static void put_box(const struct picture *picture, const struct call_node *node)
     ptap_label_fit(fitted, frame->label, LONGEST_TITLE);
     fputs_unlocked("<g><title>", picture->file);
     ptap_put_markup_text(picture->file, fitted);
-    fprintf(picture->file,
-            " (%s %s, %u.%02u%%)</title>"
-            "<rect x=\"%u.%u\" y=\"%u\" width=\"%u.%u\" height=\"%d\" rx=\"2\" fill=\"%s\"/>",
-            ptap_label_number(node->weight).text, output_unit(output, node->weight != 1),
-            share / 100, share % 100, x / 10, x % 10, y, inner / 10, inner % 10, FLAME_ROW - 1,
-            ptap_palette(ptap_palette_of(frame))->shades[ptap_palette_shade(frame)]);
+    fprintf(picture->file, " (%s %s, %u.%02u%%", ptap_label_number(node->weight).text,
+            output_unit(output, node->weight != 1), share / 100, share % 100);
+    if (picture->comparison)
+        fprintf(picture->file, "; %s before",
+                ptap_label_number(weights_of_box(picture, node)[BEFORE]).text);
+    fprintf(
+        picture->file,
+        ")</title><rect x=\"%u.%u\" y=\"%u\" width=\"%u.%u\" height=\"%d\" rx=\"2\" fill=\"%s\"/>",
+        x / 10, x % 10, y, inner / 10, inner % 10, FLAME_ROW - 1, colour_of_box(picture, node));
     const unsigned columns = (width - MIN(width, 20 * FLAME_PADDING)) / FLAME_CHARACTER_TENTHS;
     if (columns >= SHORTEST_CUT || ptap_label_columns(frame->label) <= columns) {
         ptap_label_fit(fitted, frame->label, columns);
@@ -86,30 +108,43 @@ static void put_box(const struct picture *picture, const struct call_node *node)
     fputs_unlocked("</g>\n", picture->file);
 }
 
+/* Writes an entry to the left of `*x`, and moves that past it. */
+static void put_legend_entry(FILE *file, int *x, const char *name, const char *colour)
+{
+    enum { SWATCH = 10, SWATCH_TO_TEXT = 15, LETTER = 6, SPACING = 18 };
+    *x -= SWATCH_TO_TEXT + LETTER * (int)strlen(name);
+    fprintf(file,
+            "<rect x=\"%d\" y=\"43\" width=\"%d\" height=\"%d\" rx=\"2\" fill=\"%s\"/>"
+            "<text x=\"%d\" y=\"52\">%s</text>",
+            *x, SWATCH, SWATCH, colour, *x + SWATCH_TO_TEXT, name);
+    *x -= SPACING;
+}
+
 /* It ends at the right margin, and has only the kinds of frame that the profile has. */
 static void put_legend(const struct picture *picture)
 {
-    enum { SWATCH = 10, SWATCH_TO_TEXT = 15, LETTER = 6, SPACING = 14 };
-    fprintf(picture->file, "<g id=\"legend\" transform=\"translate(%u)\">",
-            picture->width - FLAME_MARGIN);
-    int x = SPACING / 2;
-    for (enum palette_id id = PALETTE_COUNT - 1; id > PALETTE_THREAD; id--) {
-        if (!(picture->palettes >> id & 1))
-            continue;
-        const struct palette *palette = ptap_palette(id);
-        x -= SWATCH_TO_TEXT + LETTER * (int)strlen(palette->name) + SPACING;
-        fprintf(picture->file,
-                "<rect x=\"%d\" y=\"43\" width=\"%d\" height=\"%d\" rx=\"2\" fill=\"%s\"/>"
-                "<text x=\"%d\" y=\"52\">%s</text>",
-                x, SWATCH, SWATCH, palette->shades[0], x + SWATCH_TO_TEXT, palette->name);
+    FILE *file = picture->file;
+    fprintf(file, "<g id=\"legend\" transform=\"translate(%u)\">", picture->width - FLAME_MARGIN);
+    int x = -FLAME_MARGIN / 2;
+    if (picture->comparison) {
+        put_legend_entry(file, &x, "more", ptap_change_colour(CHANGE_STEPS - 1));
+        put_legend_entry(file, &x, "within the error", ptap_change_colour(0));
+        put_legend_entry(file, &x, "less", ptap_change_colour(1 - CHANGE_STEPS));
+    } else {
+        for (enum palette_id id = PALETTE_COUNT - 1; id > PALETTE_THREAD; id--)
+            if (picture->palettes >> id & 1)
+                put_legend_entry(file, &x, ptap_palette(id)->name, ptap_palette(id)->shades[0]);
     }
-    fputs_unlocked("</g>\n", picture->file);
+    fputs_unlocked("</g>\n", file);
 }
 
 static void put_header(const struct picture *picture)
 {
     char summary[SUMMARY_SIZE];
-    ptap_output_summarize(summary, picture->output);
+    if (picture->comparison)
+        ptap_describe_total_change(summary, picture->comparison);
+    else
+        ptap_output_summarize(summary, picture->output);
     fprintf(picture->file, "<g id=\"header\">\n<text id=\"title\" x=\"%d\" y=\"30\">",
             FLAME_MARGIN);
     ptap_put_markup_text(picture->file, picture->scene->title);
@@ -161,17 +196,30 @@ static int put_graph(struct picture *picture, struct ptap_error *error)
     return result;
 }
 
-int ptap_write_flamegraph(struct output *output, struct ptap_error *error)
+static int draw_scene(const struct scene *scene, struct ptap_error *error)
 {
-    struct scene scene;
-    struct picture picture = {&scene, output, output->file,
-                              .inverted = output->style.flags & PTAP_STYLE_INVERTED};
-    int result;
-    if ((result = ptap_scene_make(&scene, output, error)) >= 0 &&
-        (result = ptap_call_tree_build(&picture.tree, output->tally, picture.inverted, MOST_BOXES,
-                                       error)) >= 0)
+    const struct output *output = scene->output;
+    struct picture picture = {scene, output, output->file,
+                              .inverted = output->style.flags & PTAP_STYLE_INVERTED,
+                              .comparison = scene->diff ? scene->diff->comparison : NULL};
+    int result =
+        ptap_call_tree_build(&picture.tree, output->tally, picture.inverted, MOST_BOXES, error);
+    if (result >= 0 && picture.comparison)
+        result = ptap_box_changes_find(&picture.changes, picture.comparison, &picture.tree,
+                                       picture.inverted, error);
+    if (result >= 0)
         result = put_graph(&picture, error);
     free(picture.tree.nodes.items);
-    ptap_scene_free(&scene);
+    ptap_box_changes_free(&picture.changes);
     return result;
+}
+
+int ptap_write_flamegraph(struct output *output, struct ptap_error *error)
+{
+    return ptap_scene_write(output, draw_scene, error);
+}
+
+int ptap_write_changes_as_flamegraph(const struct diff_output *output, struct ptap_error *error)
+{
+    return ptap_scene_write_changes(output, draw_scene, error);
 }

@@ -31,10 +31,10 @@ static int put_page(const struct scene *scene, struct ptap_error *error)
 
 int ptap_write_page(struct output *output, struct ptap_error *error)
 {
-    struct scene scene;
-    int result = ptap_scene_make(&scene, output, error);
-    if (result >= 0)
-        result = put_page(&scene, error);
-    ptap_scene_free(&scene);
-    return result;
+    return ptap_scene_write(output, put_page, error);
+}
+
+int ptap_write_changes_as_page(const struct diff_output *output, struct ptap_error *error)
+{
+    return ptap_scene_write_changes(output, put_page, error);
 }

@@ -49,3 +49,19 @@ size_t ptap_palette_shade(const struct ptap_profiled_frame *frame)
     return (size_t)(hash_bytes(0, frame->name, strlen(frame->name)) %
                     ptap_palette(ptap_palette_of(frame))->count);
 }
+
+int ptap_change_step(uint64_t before, uint64_t after)
+{
+    const double ratio =
+        (double)(MAX(before, after) - MIN(before, after)) / (double)MAX(before, after);
+    return (after > before ? 1 : -1) * (1 + (ratio >= 0.1) + (ratio >= 0.25) + (ratio >= 0.5));
+}
+
+const char *ptap_change_colour(int step)
+{
+    static const char *const colours[2 * CHANGE_STEPS + 1] = {
+        "#5c9fe3", "#83b6ea", "#a6cbf1", "#c8dff6", "#e3ddd4",
+        "#f8d0c6", "#f6b0a1", "#f28f7d", "#ec6f5e",
+    };
+    return colours[CHANGE_STEPS + step];
+}

@@ -29,4 +29,11 @@ enum palette_id ptap_palette_of(const struct ptap_profiled_frame *frame);
 /* Returns an index of its palette's shades. A function has the same colour in every graph. */
 size_t ptap_palette_shade(const struct ptap_profiled_frame *frame);
 
+enum { CHANGE_STEPS = 4 };
+
+/* How strong a change is, from -CHANGE_STEPS to CHANGE_STEPS. viewer/model/change.js agrees. */
+int ptap_change_step(uint64_t before, uint64_t after);
+/* Step 0 is for a change within the sampling error. */
+const char *ptap_change_colour(int step);
+
 #endif

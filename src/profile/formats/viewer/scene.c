@@ -11,6 +11,7 @@ struct scene_builder {
     TABLE(struct frame_node) tree;
     struct graft *grafts; /* By the side's nodes. */
     ARRAY(uint32_t) path;
+    uint32_t *function_of_pair;
 };
 
 static uint32_t function_for(struct scene_builder *builder, uint32_t frame)
@@ -19,10 +20,20 @@ static uint32_t function_for(struct scene_builder *builder, uint32_t frame)
     uint32_t *function = &builder->side->function_of[frame];
     if (*function != ROOT_FUNCTION)
         return *function;
-    if (!array_push(&scene->functions,
-                    &frame_at(&builder->side->output->tally->frames, frame)->view))
-        return NO_ROW;
-    return *function = (uint32_t)scene->functions.count - 1;
+    const struct ptap_profiled_frame *view =
+        &frame_at(&builder->side->output->tally->frames, frame)->view;
+    uint32_t *shared = function;
+    if (scene->diff) {
+        const uint32_t pair = scene->diff->comparison->pair_of[builder->side - scene->sides][frame];
+        view = &scene->diff->comparison->pairs.items[pair].view;
+        shared = &builder->function_of_pair[pair];
+    }
+    if (*shared == ROOT_FUNCTION) {
+        if (!array_push(&scene->functions, view))
+            return NO_ROW;
+        *shared = (uint32_t)scene->functions.count - 1;
+    }
+    return *function = *shared;
 }
 
 static uint32_t add_stack(struct scene_builder *builder, uint32_t parent, uint32_t frame)
@@ -97,15 +108,13 @@ static bool put_in_preorder(struct scene *scene, const struct frame_node *nodes,
     return fits;
 }
 
-int ptap_scene_make(struct scene *scene, const struct output *output, struct ptap_error *error)
+static bool fill_scene(struct scene *scene)
 {
     static const struct ptap_profiled_frame root = {.label = "all", .name = "all", .module = ""};
-    *scene = (struct scene){.sides[0].output = output, .side_count = 1, .output = output};
-    ptap_output_title(scene->title, output);
-
-    struct scene_builder builder = {scene};
+    const size_t pairs = scene->diff ? scene->diff->comparison->pairs.count : 0;
+    struct scene_builder builder = {scene, .function_of_pair = calloc(pairs + 1, sizeof(uint32_t))};
     const struct frame_node first = {NO_ROW, ROOT_FUNCTION};
-    bool fits = array_push(&scene->functions, &root) &&
+    bool fits = builder.function_of_pair && array_push(&scene->functions, &root) &&
                 table_add(&builder.tree, &first, sizeof first) == ROOT_STACK;
     for (size_t i = 0; fits && i < scene->side_count; i++)
         fits = add_side(&builder, &scene->sides[i]);
@@ -113,15 +122,35 @@ int ptap_scene_make(struct scene *scene, const struct output *output, struct pta
     fits = fits && put_in_preorder(scene, builder.tree.items, builder.tree.count);
     table_free(&builder.tree);
     free(builder.path.items);
-    return fits ? 0 : fail_memory(error);
+    free(builder.function_of_pair);
+    return fits;
 }
 
-void ptap_scene_free(struct scene *scene)
+static int fill_and_write(struct scene *scene, scene_writer *write, struct ptap_error *error)
 {
+    scene->output = scene->sides[scene->side_count - 1].output;
+    ptap_output_title(scene->title, scene->output);
+    const int result = fill_scene(scene) ? write(scene, error) : fail_memory(error);
     for (size_t i = 0; i < scene->side_count; i++) {
         free(scene->sides[i].function_of);
         free(scene->sides[i].stack_of);
     }
     free(scene->functions.items);
     free(scene->stacks);
+    return result;
+}
+
+int ptap_scene_write(const struct output *output, scene_writer *write, struct ptap_error *error)
+{
+    return fill_and_write(&(struct scene){.sides = {{output}}, .side_count = 1}, write, error);
+}
+
+int ptap_scene_write_changes(const struct diff_output *diff, scene_writer *write,
+                             struct ptap_error *error)
+{
+    struct output after = diff->comparison->sides[AFTER];
+    after.file = diff->file;
+    after.style = diff->style;
+    struct scene scene = {{{&diff->comparison->sides[BEFORE]}, {&after}}, SIDES, .diff = diff};
+    return fill_and_write(&scene, write, error);
 }

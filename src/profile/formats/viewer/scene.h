@@ -5,9 +5,9 @@
 #ifndef PROFILE_FORMATS_VIEWER_SCENE_H
 #define PROFILE_FORMATS_VIEWER_SCENE_H
 
-#include "profile/formats/format.h"
+#include "profile/diff/comparison.h"
 
-enum { ROOT_FUNCTION = 0, ROOT_STACK = 0, MOST_SIDES = 2 };
+enum { ROOT_FUNCTION = 0, ROOT_STACK = 0 };
 
 struct scene_side {
     const struct output *output;
@@ -17,9 +17,10 @@ struct scene_side {
 };
 
 struct scene {
-    struct scene_side sides[MOST_SIDES];
+    struct scene_side sides[SIDES];
     size_t side_count;
-    const struct output *output; /* The last side's, which has the file and the style. */
+    const struct output *output;    /* The last side's, which has the file and the style. */
+    const struct diff_output *diff; /* NULL for one profile. */
     char title[SUMMARY_SIZE];
 
     /* The scripts call each frame a function, whatever the view's detail. */
@@ -29,8 +30,11 @@ struct scene {
     size_t stack_count;
 };
 
-/* `scene` needs freeing even if this fails. */
-int ptap_scene_make(struct scene *scene, const struct output *output, struct ptap_error *error);
-void ptap_scene_free(struct scene *scene);
+typedef int scene_writer(const struct scene *scene, struct ptap_error *error);
+
+/* These make a scene, and have `write` write it. */
+int ptap_scene_write(const struct output *output, scene_writer *write, struct ptap_error *error);
+int ptap_scene_write_changes(const struct diff_output *diff, scene_writer *write,
+                             struct ptap_error *error);
 
 #endif

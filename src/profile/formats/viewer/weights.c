@@ -67,6 +67,14 @@ static bool list_choices(struct choices *choices, const struct viewer_data *data
     return events == model->events.count;
 }
 
+static void list_sides(struct choices *choices, const struct scene *scene)
+{
+    for (uint32_t side = 0; side < scene->side_count; side++) {
+        const struct view *view = &scene->sides[side].output->view;
+        choices->items[choices->count++] = (struct choice){side, view->event, view->weight};
+    }
+}
+
 /* Summarizes the output as if it had been asked for with another event and weight. */
 static void summarize(char summary[SUMMARY_SIZE], const struct scene_side *side,
                       const struct choice *choice)
@@ -103,6 +111,12 @@ static void summarize(char summary[SUMMARY_SIZE], const struct scene_side *side,
 static void put_words(const struct viewer_data *data, const struct choice *choice)
 {
     const struct output *output = data->scene->output;
+    if (data->scene->diff) {
+        json_text_member(data->json, "name", choice->side == BEFORE ? "before" : "after");
+        json_text_member(data->json, "title",
+                         choice->side == BEFORE ? "Widths: before" : "Widths: after");
+        return;
+    }
     const bool is_plain = is_time_weight(choice->weight) || choice->event == NO_ROW;
     const char *event = is_plain ? "" : output->model->events.items[choice->event].name;
     const bool is_other = !is_plain && choice->event != output->view.event;
@@ -150,7 +164,10 @@ void ptap_data_put_weights(struct viewer_data *data)
 {
     const struct view *view = &data->scene->output->view;
     struct choices choices = {0};
-    data->has_every_event = list_choices(&choices, data);
+    if (data->scene->diff)
+        list_sides(&choices, data->scene);
+    else
+        data->has_every_event = list_choices(&choices, data);
     size_t first = 0;
     json_open_array(data->json, "weights");
     for (size_t i = 0; i < choices.count; i++) {
