@@ -118,6 +118,8 @@ static const struct ptap_profile_options without_binaries = {
         return write_as(format, &without_binaries, problem); \
     }
 WRITE(draw_a_flame_graph, PTAP_PROFILE_FLAMEGRAPH)
+WRITE(write_a_page, PTAP_PROFILE_PAGE)
+WRITE(export_for_firefox, PTAP_PROFILE_FIREFOX)
 WRITE(write_a_report, PTAP_PROFILE_REPORT)
 WRITE(export_folded_stacks, PTAP_PROFILE_FOLDED)
 WRITE(export_pprof, PTAP_PROFILE_PPROF)
@@ -132,6 +134,8 @@ int main(int argc, char **argv)
         SURVIVES(unwind_and_name_frames),
         SURVIVES(find_lines_and_inlined_functions),
         SURVIVES(draw_a_flame_graph),
+        SURVIVES(write_a_page),
+        SURVIVES(export_for_firefox),
         SURVIVES(write_a_report),
         SURVIVES(export_folded_stacks),
         SURVIVES(export_pprof),

@@ -91,6 +91,7 @@ function searchTests(visitor) {
       ["[cut short]", has("[cut short]")],
       ["operator|", has("operator|")],
       ["std::map<>::operator[]", has("std::map")],
+      ["..operator[]", has("std::map")],
       ["PARSE ", has("parse")],
       ["gone", has("gone+0x"), ", by module"],
       ["^(emit|deep)$", (frames) => has("emit")(frames) || has("deep")(frames), ", as a pattern"],

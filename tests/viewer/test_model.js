@@ -138,13 +138,13 @@ test("columns hold large numbers, repeats and differences", () => {
   assert.deepEqual([...unpackDifferences("KDA*B", new Int32Array(4))], [5, 3, 3, 3]);
 });
 
-test("a name loses its template arguments, and then its end", () => {
+test("a name loses its template arguments, its scopes, and then its end", () => {
   assert.equal(abridge("map<a<b>, c->d>::operator<<int>"), "map<>::operator<<int>");
   assert.equal(abridge("<T as Trait<U>>::run"), "<T as Trait<>>::run");
   const name = "vector<int>::push_back";
   assert.deepEqual(
-    [22, 21, 8, 3].map((columns) => fit(name, columns)),
-    [name, "vector<>::push_back", "vector..", ""],
+    [22, 21, 11, 9, 8, 3].map((columns) => fit(name, columns)),
+    [name, "vector<>::push_back", "..push_back", "push_back", "push_b..", ""],
   );
   assert.equal(fit("日本語の名前", 7), "日本..");
 });

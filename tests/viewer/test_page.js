@@ -125,9 +125,8 @@ function timelineTests(visitor) {
     await visitor.open("server.html");
     await visitor.dragRange(0.31, 0.72);
     const fragment = await visitor.fragment();
-    const start = parseFloat(perftap("export", "--format", "csv", ...server).split("\n")[1]);
-    const times = /range=([\d.]+)-([\d.]+)/.exec(fragment).slice(1);
-    const stacks = exported("--time", `${times.map((t) => (start + +t).toFixed(9))}`, ...server);
+    const [times] = /[\d.]+,[\d.]+/.exec(await visitor.page.$eval(".chip", ({ title }) => title));
+    const stacks = exported("--time", times, ...server);
     assert.ok(weightOf(stacks) > 0.3 * weightOf(all) && weightOf(stacks) < 0.5 * weightOf(all));
     assert.deepEqual(await visitor.totals(), totalsOf(stacks));
     await visitor.open(`server.html${fragment}`);

@@ -68,7 +68,8 @@ function codeTests(visitor) {
     await visitor.open("code.html#tab=code", { width: 1400, height: 1000 });
     await visitor.click(".choices .label", "touch");
     const rows = perftap("export", "--format", "csv", "code.data").split("\n").slice(1);
-    const since = (row) => (parseFloat(row) - parseFloat(rows[0])).toFixed(6);
+    const start = +/"start":(\d+)/.exec(readFileSync(join(folder, "code.html"), "utf8"))[1] / 1e6;
+    const since = (row) => (parseFloat(row) - start).toFixed(6);
     const touches = rows.filter((row) => row.includes(",touch,"));
     const range = `range=${since(touches[320])}-${since(touches[390])}`;
     await visitor.open(`code.html${await visitor.fragment()}&${range}`, {

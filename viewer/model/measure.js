@@ -24,7 +24,7 @@ export function filteredWeights(profile, { weight, range, threads }) {
       if (rowStretches[row]) {
         const inside = Math.min(time + rowDurations[row], end) - Math.max(time, start);
         if (inside > 0) weights[row] = Math.round((all[row] * inside) / rowDurations[row]);
-      } else if (time >= start && time <= end) {
+      } else if (time >= start && time < end) {
         weights[row] = all[row];
       }
     }

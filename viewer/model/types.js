@@ -14,7 +14,8 @@
  * @property {number} weight The weight that it opens with.
  * @property {Comparison} [comparison]
  * @property {Thread[]} [threads]
- * @property {number} [duration] In microseconds.
+ * @property {number} [start] In microseconds, as the recording has them.
+ * @property {number} [duration]
  * @property {Listing[]} [listings]
  * @property {{count: number, parents: string, listings: string, instructions: string}} [sites]
  */

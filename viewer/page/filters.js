@@ -1,6 +1,7 @@
 // The line that says what is left out, with a way to undo each part.
 /** @import { State } from "../model/types.js" */
 /** @import { Session } from "../parts/session.js" */
+import { MICROSECONDS } from "../model/address.js";
 import { fit } from "../model/names.js";
 import { Memo } from "../model/view.js";
 import { button, html, setChildren } from "../parts/dom.js";
@@ -13,10 +14,10 @@ const STEP_LABELS = { focus: "Focus on", hide: "Hiding", drop: "Dropping" };
 /**
  * What each filter is called, and the change that ends it.
  * @param {Session} session
- * @returns {[label: string, undo: Partial<State>][]}
+ * @returns {[label: string, undo: Partial<State>, detail?: string][]}
  */
 function activeFilters({ state: { range, threads, steps }, profile }) {
-  /** @type {[string, Partial<State>][]} */
+  /** @type {[string, Partial<State>, string?][]} */
   const filters = steps.map((step) => [
     `${STEP_LABELS[step.verb]} ${fit(step.func.name, CHIP_COLUMNS)}`,
     { steps: steps.filter((other) => other !== step), zoom: [], path: [] },
@@ -26,7 +27,10 @@ function activeFilters({ state: { range, threads, steps }, profile }) {
     const label = threads.length > 1 ? counted(threads.length, "thread") : `${name} ${tid}`;
     filters.unshift([label, { threads: [] }]);
   }
-  if (range) filters.unshift([formatRange(range), { range: null }]);
+  if (range) {
+    const own = range.map((time) => (((profile.data.start ?? 0) + time) / MICROSECONDS).toFixed(6));
+    filters.unshift([formatRange(range), { range: null }, `In the recording's seconds: ${own}\n`]);
+  }
   return filters;
 }
 
@@ -39,12 +43,16 @@ export function filterLine(session, leave) {
   const element = html("div", { id: "filters", role: "group", "aria-label": "Filters" });
   const memo = new Memo();
   const draw = () => {
-    const chips = activeFilters(session).map(([label, change]) => {
+    const chips = activeFilters(session).map(([label, change, detail = ""]) => {
       const undo = () => {
         leave();
         session.go(change);
       };
-      return button({ class: "chip", title: "Remove this filter" }, undo, html("span", {}, label));
+      return button(
+        { class: "chip", title: `${detail}Click to remove this filter` },
+        undo,
+        html("span", {}, label),
+      );
     });
     const part =
       chips.length > 0 ? `, ${formatShare(view.whole, view.unfiltered)} of the profile` : "";

@@ -217,10 +217,16 @@ export class Timeline {
     const { functions, stacks } = this.session.profile;
     const frames = [];
     let at = stack;
-    for (; stacks.parents[at] > 0 && frames.length < TOOLTIP_FRAMES; at = stacks.parents[at]) {
-      frames.push(
-        html("div", { class: "function" }, ...functionLabel(functions[stacks.functions[at]])),
-      );
+    for (
+      let inner = "";
+      stacks.parents[at] > 0 && frames.length < TOOLTIP_FRAMES;
+      at = stacks.parents[at]
+    ) {
+      const func = functions[stacks.functions[at]];
+      // The kernel's frames would leave no room for the program's own, so only the innermost shows.
+      if (func.kind === "kernel" && inner === "kernel") continue;
+      frames.push(html("div", { class: "function" }, ...functionLabel(func)));
+      inner = func.kind;
     }
     const heading = html("div", { class: "hint" }, "Its commonest stack here");
     return html("div", { class: "frames" }, heading, ...frames, stacks.parents[at] > 0 && "⋯");

@@ -195,6 +195,11 @@ static void put_all_threads(struct thread_writer *writer)
 int ptap_firefox_put_threads(const struct firefox *firefox, struct ptap_error *error)
 {
     const struct model *model = firefox->output->model;
+    /* Sorting the points takes as much again. */
+    const size_t size = 2 * model->timeline.count * sizeof(struct point);
+    const int result = ptap_check_profile_memory(ptap_model_memory(model) + size, error);
+    if (result < 0)
+        return result;
     struct thread_writer writer = {firefox, .longest_piece = find_longest_piece(firefox)};
     bool fits = true;
     for (size_t i = 0; fits && i < model->timeline.count; i++)

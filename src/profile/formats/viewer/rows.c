@@ -69,7 +69,7 @@ static uint64_t track_of_row(const struct viewer_data *data, const struct data_r
 
 static uint64_t time_of_row(const struct viewer_data *data, const struct data_row *row)
 {
-    return (row->moment->time - data->timeline.start) / NS_PER_US;
+    return row->moment->time / NS_PER_US - data->timeline.start / NS_PER_US;
 }
 
 /* The samples of only one event are drawn as time, or the time would count twice. */
@@ -120,8 +120,9 @@ static void put_row_column(struct viewer_data *data, const struct row_column *co
 static void put_tracks(struct viewer_data *data)
 {
     const struct timeline *timeline = &data->timeline;
-    json_integer_member(data->json, "duration",
-                        (long long)((timeline->end - timeline->start) / NS_PER_US) + 1);
+    const long long start = (long long)(timeline->start / NS_PER_US);
+    json_integer_member(data->json, "start", start);
+    json_integer_member(data->json, "duration", (long long)(timeline->end / NS_PER_US) - start + 1);
     json_open_array(data->json, "threads");
     for (size_t i = 0; i < timeline->tracks.count; i++) {
         const struct track *track = &timeline->tracks.items[i];
@@ -138,6 +139,11 @@ static void put_tracks(struct viewer_data *data)
 int ptap_data_put_rows(struct viewer_data *data, struct ptap_error *error)
 {
     const bool has_times = data->timeline.end > data->timeline.start;
+    const struct model *model = data->scene->output->model;
+    const size_t size = has_times ? model->timeline.count * sizeof *data->rows.items : 0;
+    const int result = ptap_check_profile_memory(ptap_model_memory(model) + size, error);
+    if (result < 0)
+        return result;
     if (!(has_times ? list_moments(data) : list_entries(data)))
         return fail_memory(error);
     if (has_times)
