@@ -40,6 +40,14 @@ static void check_totals(struct ptap_profile *profile)
         abort();
 }
 
+static unsigned count_formats(void)
+{
+    unsigned count = 1;
+    while (ptap_profile_format_name(count))
+        count++;
+    return count;
+}
+
 /* The last byte chooses the options, and a format to write beside folded stacks. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -49,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     }
     const uint8_t choices = data[size - 1];
-    const enum ptap_profile_format format = choices % (PTAP_PROFILE_SCRIPT + 1U);
+    const enum ptap_profile_format format = choices % count_formats();
     char path[sizeof "/proc/self/fd/2147483647"];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     /* The paths in the recording lead nowhere. */
@@ -61,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (ptap_profile_open(&profile, path, &options, NULL) == 0) {
         write_as(profile, format, choices);
         write_as(profile, PTAP_PROFILE_FOLDED, choices);
-        if (format < PTAP_PROFILE_TRACE_EVENTS)
+        if (!(ptap_profile_format_traits(format) & PTAP_TRAIT_STREAMED))
             check_totals(profile);
     }
     ptap_profile_close(profile);
@@ -91,7 +99,7 @@ static void add_seeds(uint32_t writer_flags)
     const size_t size = fread(bytes, 1, sizeof bytes - 1, file);
     fclose(file);
     synthetic_remove(folder);
-    for (bytes[size] = 0; bytes[size] <= PTAP_PROFILE_SCRIPT; bytes[size]++)
+    for (bytes[size] = 0; bytes[size] < count_formats(); bytes[size]++)
         fuzz_add_seed(bytes, size + 1);
 }
 
