@@ -4,6 +4,8 @@
 #include "file/read/reader.h"
 #include "file/tracepoints/tracepoints.h"
 
+#include <stdio.h>
+
 /* A parser fails its cursor for what makes no sense, and returns an error only for memory. */
 typedef int feature_parser(struct ptap_reader *reader, struct cursor *cursor,
                            struct ptap_error *error);
@@ -259,8 +261,40 @@ static bool parse_plain(uint32_t feature, struct cursor *cursor, struct ptap_met
     return true;
 }
 
+/* simpleperf's is pairs of strings. One value has a line "NAME,TYPE,CONFIG" for each event in turn.
+ */
+static int parse_simpleperf_info(struct ptap_reader *reader, struct cursor *cursor,
+                                 struct ptap_error *error)
+{
+    static const char key[] = "event_type_info";
+    const char *end = (const char *)cursor->at + cursor_left(cursor);
+    const char *line = memmem(cursor->at, cursor_left(cursor), key, sizeof key);
+    if (!line)
+        return 0;
+    line += sizeof key;
+    if (!memchr(line, '\0', (size_t)(end - line)))
+        return 0;
+    int result = 0;
+    for (size_t i = 0; result == 0 && *line && i < reader->header.events.count; i++) {
+        const struct header_event *event = reader->header.events.items[i];
+        const size_t length = strcspn(line, "\n"), name_length = strcspn(line, ",\n");
+        char numbers[sizeof ",2,18446744073709551615"];
+        const size_t size =
+            (size_t)snprintf(numbers, sizeof numbers, ",%d,%llu", PERF_TYPE_TRACEPOINT,
+                             (unsigned long long)event->attr->config);
+        if (!event->named && event->attr->type == PERF_TYPE_TRACEPOINT &&
+            name_length + size == length && memcmp(line + name_length, numbers, size) == 0)
+            result = ptap_header_name_event(&reader->header, i, line, name_length, error);
+        line += length + (line[length] == '\n');
+    }
+    return result;
+}
+
 static feature_parser *find_parser(uint32_t feature)
 {
+    enum { SIMPLEPERF_META_INFO = 129 };
+    if (feature == SIMPLEPERF_META_INFO)
+        return parse_simpleperf_info;
     static feature_parser *const parsers[] = {
         [PTAP_FEATURE_TRACING_DATA] = parse_tracing_data,
         [PTAP_FEATURE_BUILD_ID] = parse_build_ids,

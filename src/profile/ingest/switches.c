@@ -8,7 +8,7 @@
 enum state {
     UNKNOWN,
     RUNNING,
-    SEEN_RUNNING, /* Its arrival on the CPU was not recorded, so only samples tell of this turn. */
+    SEEN_RUNNING, /* Its arrival on the CPU was not recorded, so it runs only up to its samples. */
     BLOCKED,
     RUNNABLE,
     ENDED,
@@ -173,8 +173,11 @@ static int notice_running(struct ingest *ingest, struct switched_thread *thread,
                           uint64_t cpu, struct ptap_error *error)
 {
     const bool has_clock = ingest->times.ledger.period > 0;
-    if (thread->state == SEEN_RUNNING)
-        thread->untold_cpu += cpu;
+    if (thread->state == SEEN_RUNNING) {
+        thread->untold_cpu += time - MIN(thread->since, time);
+        ingest->model->traits.has_cpu_time |= has_clock;
+        return change_state(ingest, thread, SEEN_RUNNING, time, error);
+    }
     if (thread->state != UNKNOWN && !waits(thread))
         return 0;
     const bool has_records = ingest->times.switches.has_records;
@@ -186,7 +189,6 @@ static int notice_running(struct ingest *ingest, struct switched_thread *thread,
     if (has_records)
         return change_state(ingest, thread, RUNNING, waits(thread) ? time : time - MIN(cpu, time),
                             error);
-    thread->untold_cpu += cpu;
     return change_state(ingest, thread, SEEN_RUNNING, time - MIN(cpu, time), error);
 }
 

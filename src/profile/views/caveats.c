@@ -155,7 +155,7 @@ static bool tell_of_endless_waits(struct ptap_error *note, const struct caveat_s
                    "the recording does not say when %s of its waits ended, so they are left out; "
                    "that takes switch records, with none lost",
                    ptap_label_number(count).text);
-    return weighs_waits(subject->model, subject->weight) && count > 0;
+    return is_time_weight(subject->weight) && count > 0;
 }
 
 static bool tell_of_damaged_times(struct ptap_error *note, const struct caveat_subject *subject)
