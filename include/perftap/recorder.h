@@ -1,10 +1,10 @@
 /**
  * Sampling a target into a perf.data file. Part of libperftap-profile.
  *
- * A recorder has two threads of its own, which take no signals and whose samples are left out. One
- * empties the rings and keeps the time of the target's threads, and the other unwinds and writes,
- * so the caller need only start and finish it. It belongs to the process that opened it: in a
- * forked child, closing it only releases that child's descriptors.
+ * A recorder has threads of its own, which take no signals and whose samples are left out. One
+ * empties the rings and keeps the time of the target's threads, one unwinds and writes, and on a
+ * large machine more help to unwind. So the caller need only start and finish it. It belongs to the
+ * process that opened it: in a forked child, closing it only releases that child's descriptors.
  */
 #ifndef PERFTAP_RECORDER_H
 #define PERFTAP_RECORDER_H

@@ -179,11 +179,8 @@ static void free_oldest_block(struct backlog *backlog)
     free(block);
 }
 
-const void *ptap_backlog_take(struct backlog *backlog)
+static const void *take_oldest(struct backlog *backlog)
 {
-    while (backlog->freed < backlog->indexed &&
-           backlog->blocks[backlog->freed % MOST_BLOCKS]->untaken == 0)
-        free_oldest_block(backlog);
     if (backlog->heap.count == 0)
         return NULL;
     const struct heap_item oldest = backlog->heap.items[0];
@@ -201,6 +198,23 @@ const void *ptap_backlog_take(struct backlog *backlog)
         heap_pop(backlog->heap.items, backlog->heap.count--);
     block->untaken--;
     return block->bytes + at + sizeof(uint64_t);
+}
+
+size_t ptap_backlog_take_many(struct backlog *backlog, const void **records, size_t most)
+{
+    while (backlog->freed < backlog->indexed &&
+           backlog->blocks[backlog->freed % MOST_BLOCKS]->untaken == 0)
+        free_oldest_block(backlog);
+    size_t count = 0;
+    while (count < most && (records[count] = take_oldest(backlog)))
+        count++;
+    return count;
+}
+
+const void *ptap_backlog_take(struct backlog *backlog)
+{
+    const void *record;
+    return ptap_backlog_take_many(backlog, &record, 1) ? record : NULL;
 }
 
 void ptap_backlog_abandon(struct backlog *backlog)

@@ -65,6 +65,8 @@ void ptap_backlog_close(struct backlog *backlog);
 int ptap_backlog_wait(struct backlog *backlog);
 /* Returns the oldest record that is due, which lasts until the next call, or NULL. */
 const void *ptap_backlog_take(struct backlog *backlog);
+/* The same for up to `most` records. Returns how many there are. */
+size_t ptap_backlog_take_many(struct backlog *backlog, const void **records, size_t most);
 /* Says that nothing more will be taken, so that the adding thread never waits for room again. */
 void ptap_backlog_abandon(struct backlog *backlog);
 

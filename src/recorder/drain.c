@@ -27,11 +27,11 @@ struct drain {
     bool starts_at_exec;
 };
 
-static bool is_own_sample(const struct ptap_recorder *recorder, const struct ptap_record *record)
+static bool is_own_thread(const void *context, pid_t tid)
 {
-    const pid_t tid = (pid_t)record->tid;
-    return (pid_t)record->pid == recorder->owner &&
-           (tid == recorder->drainer.tid || tid == recorder->storer.tid);
+    const struct ptap_recorder *recorder = ((const struct drain *)context)->recorder;
+    return tid == recorder->drainer.tid || tid == recorder->storer.tid ||
+           unwinders_have_thread(&recorder->store.unwinders, tid);
 }
 
 /*
@@ -52,7 +52,8 @@ static int keep(struct drain *drain, const struct ptap_record *record, void *roo
 {
     struct ptap_recorder *recorder = drain->recorder;
     const bool is_sample = record->type == PERF_RECORD_SAMPLE;
-    if (is_sample && is_own_sample(recorder, record))
+    if (is_sample && (pid_t)record->pid == recorder->owner &&
+        is_own_thread(drain, (pid_t)record->tid))
         return 0;
     struct ptap_record listed = *record;
     listed.id = listed_id(recorder, record);
@@ -133,8 +134,7 @@ static int keep_entry(void *context, const struct time_entry *entry, struct ptap
     return MIN(outcome, 0);
 }
 
-static int sleep_until(const struct ptap_recorder *recorder, uint64_t time,
-                       struct ptap_error *error)
+static int sleep_until(struct ptap_recorder *recorder, uint64_t time, struct ptap_error *error)
 {
     const struct ptap_sampler *switches = recorder->watcher.switches.sampler;
     struct pollfd fds[] = {{recorder->wake_fd, POLLIN},
@@ -146,6 +146,7 @@ static int sleep_until(const struct ptap_recorder *recorder, uint64_t time,
     const struct timespec timeout = {(time_t)(span / NS_PER_SECOND), (long)(span % NS_PER_SECOND)};
     if (ppoll(fds, COUNT_OF(fds), &timeout, NULL) < 0 && errno != EINTR)
         return fail_errno(error, "cannot wait for samples");
+    recorder->watcher.switches.is_ready |= fds[2].revents != 0;
     eventfd_t wake_ups;
     if (fds[0].revents)
         eventfd_read(recorder->wake_fd, &wake_ups);
@@ -178,7 +179,6 @@ static int step(struct drain *drain, struct ptap_error *error)
         advance_horizon(drain, began);
     }
     const bool is_last = outcome == TARGET_GONE || (outcome == RINGS_EMPTY && was_stopped);
-    watcher->own_tids[1] = recorder->storer.tid;
     if ((result = ptap_watcher_step(watcher, drain->seen, is_sampling && !is_last, error)) < 0 ||
         is_last)
         return result;
@@ -199,11 +199,11 @@ void *ptap_recorder_drain(void *context)
 {
     struct ptap_recorder *recorder = context;
     struct watcher *watcher = &recorder->watcher;
-    watcher->own_tids[0] = recorder->drainer.tid = gettid();
+    recorder->drainer.tid = gettid();
     struct drain drain = {recorder, .passed_at = monotonic_ns(),
                           .starts_at_exec = watcher->is_counting};
     struct ptap_error error;
-    int result = ptap_watcher_start(watcher, keep_entry, &drain, &error);
+    int result = ptap_watcher_start(watcher, keep_entry, is_own_thread, &drain, &error);
     while (result >= 0 && (result = step(&drain, &error)) > 0)
         continue;
 

@@ -2,8 +2,8 @@
 #include "recorder/recorder.h"
 #include "base/clock.h"
 #include "base/options.h"
+#include "recorder/thread.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -29,8 +29,7 @@ static int store_all(struct ptap_recorder *recorder, struct ptap_error *error)
     for (int goes_on = 1; result >= 0 && goes_on;) {
         if ((goes_on = ptap_backlog_wait(&recorder->backlog)) < 0)
             return fail_memory(error);
-        for (const void *bytes; result >= 0 && (bytes = ptap_backlog_take(&recorder->backlog));)
-            result = ptap_store_record(store, bytes, error);
+        result = ptap_store_take_due(store, &recorder->backlog, error);
         if (result >= 0 && recorder->is_started && (!goes_on || monotonic_ns() >= next_flush)) {
             next_flush = monotonic_ns() + FLUSH_INTERVAL;
             if ((result = ptap_store_release(store, error)) >= 0)
@@ -56,16 +55,9 @@ static void *run_storer(void *context)
 static int launch(struct ptap_recorder *recorder, struct worker *worker, const char *name,
                   void *(*run)(void *), struct ptap_error *error)
 {
-    sigset_t all, former;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &former);
-    const int code = pthread_create(&worker->thread, NULL, run, recorder);
-    pthread_sigmask(SIG_SETMASK, &former, NULL);
-    if ((errno = code) != 0)
-        return fail_errno(error, "cannot start the recorder's thread");
-    worker->is_running = true;
-    pthread_setname_np(worker->thread, name);
-    return 0;
+    const int result = start_thread(&worker->thread, name, run, recorder, error);
+    worker->is_running = result >= 0;
+    return result;
 }
 
 static void join(struct worker *worker)
@@ -102,6 +94,16 @@ static int take_options(struct ptap_recorder_options *own,
     return 0;
 }
 
+/* An event has an id for each thread and CPU, and a CPU has at most one ring. */
+static size_t count_unwinders(const struct store *store)
+{
+    const size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    return store->call_graph == PTAP_CALL_GRAPH_DWARF ||
+                   store->call_graph == PTAP_CALL_GRAPH_OFFLINE
+               ? ptap_unwinders_needed(MIN(cpus, header_event(&store->header, 0)->id_count))
+               : 0;
+}
+
 /* The threads run from here on, so that a command's first samples do not wait for the caller. */
 static int assemble(struct ptap_recorder *recorder, const char *path, struct sink *sink,
                     const struct ptap_recorder_options *options, struct ptap_error *error)
@@ -122,7 +124,9 @@ static int assemble(struct ptap_recorder *recorder, const char *path, struct sin
     for (size_t i = 0; (note = ptap_sampler_note(recorder->sampler, i)); i++)
         if ((result = ptap_notes_add(&recorder->notes, note, error)) < 0)
             return result;
-    if ((result = ptap_watcher_open(&recorder->watcher, recorder->sampler, options,
+    if ((result = ptap_store_add_unwinders(store, recorder->sampler, options,
+                                           count_unwinders(store), error)) < 0 ||
+        (result = ptap_watcher_open(&recorder->watcher, recorder->sampler, options,
                                     &recorder->notes, error)) < 0)
         return result;
     result = launch(recorder, &recorder->drainer, "perftap-drain", ptap_recorder_drain, error);

@@ -10,18 +10,26 @@
 
 enum { RAW_STACK_FIELDS = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER };
 
-int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_options *options,
-                           struct ptap_error *error)
+static int open_stacks(struct ptap_stacks **stacks, const struct ptap_recorder_options *options,
+                       struct ptap_error *error)
 {
-    store->call_graph = options->call_graph;
-    store->sample_limit = options->sample_limit ? options->sample_limit : UINT64_MAX;
     struct ptap_stacks_options wanted;
     int result =
         ptap_options_copy(&wanted, sizeof wanted, options->stacks, "options.stacks", error);
     wanted.size = sizeof wanted;
     wanted.flags |= PTAP_STACKS_LIVE;
-    if (result < 0 || (result = ptap_stacks_open(&store->stacks, &wanted, error)) < 0)
+    return result < 0 ? result : ptap_stacks_open(stacks, &wanted, error);
+}
+
+int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_options *options,
+                           struct ptap_error *error)
+{
+    store->call_graph = options->call_graph;
+    store->sample_limit = options->sample_limit ? options->sample_limit : UINT64_MAX;
+    const int result = open_stacks(&store->stacks, options, error);
+    if (result < 0)
         return result;
+    store->unwinders.stacks = store->stacks;
     store->stacks->keeper.is_on = !(options->flags & PTAP_RECORDER_NO_NAMES);
     return 0;
 }
@@ -91,8 +99,38 @@ int ptap_store_start(struct store *store, struct ptap_sampler *sampler, struct s
     return sink->start(sink, header, error);
 }
 
+/* `header` has the events as the sampler gives them. */
+static int add_unwinder(struct store *store, const struct header *header,
+                        const struct ptap_recorder_options *options, struct ptap_error *error)
+{
+    struct ptap_stacks *stacks = NULL;
+    struct ptap_decoder *decoder;
+    int result = ptap_decoder_open(&decoder, NULL, error);
+    for (size_t i = 0; result >= 0 && i < header->events.count; i++)
+        result = add_to_decoder(decoder, header, i, error);
+    if (result < 0 || (result = open_stacks(&stacks, options, error)) < 0) {
+        ptap_decoder_close(decoder);
+        return result;
+    }
+    stacks->joins.is_on = store->stacks->joins.is_on;
+    return ptap_unwinders_add(&store->unwinders, stacks, decoder, error);
+}
+
+int ptap_store_add_unwinders(struct store *store, struct ptap_sampler *sampler,
+                             const struct ptap_recorder_options *options, size_t count,
+                             struct ptap_error *error)
+{
+    struct header header = {0};
+    int result = count > 0 ? ptap_header_describe_sampler(&header, sampler, error) : 0;
+    while (result >= 0 && store->unwinders.count < count)
+        result = add_unwinder(store, &header, options, error);
+    ptap_header_free(&header);
+    return result;
+}
+
 void ptap_store_close(struct store *store)
 {
+    ptap_unwinders_close(&store->unwinders);
     ptap_decoder_close(store->stored_decoder);
     ptap_decoder_close(store->decoder);
     ptap_timekeeper_free(&store->time);
@@ -119,7 +157,7 @@ static int store_sample(struct store *store, const struct ptap_record *record,
     struct ptap_sample sample = *record->as.sample;
     const uint64_t *callchain;
     size_t count;
-    const int end = ptap_stacks_callchain(store->stacks, record, &callchain, &count, error);
+    const int end = ptap_unwinders_callchain(&store->unwinders, record, &callchain, &count, error);
     if (end < 0)
         return end;
     int result = ptap_timekeeper_take_sample(&store->time, record, callchain, count, error);
@@ -146,7 +184,7 @@ static int store_sample(struct store *store, const struct ptap_record *record,
     return 0;
 }
 
-int ptap_store_record(struct store *store, const void *bytes, struct ptap_error *error)
+static int store_record(struct store *store, const void *bytes, struct ptap_error *error)
 {
     if (store->samples == store->sample_limit)
         return 0;
@@ -172,6 +210,15 @@ int ptap_store_record(struct store *store, const void *bytes, struct ptap_error 
         (result = ptap_store_pass_on(store, bytes, error)) < 0)
         return result;
     return ptap_store_copied_text(store, record, error);
+}
+
+int ptap_store_take_due(struct store *store, struct backlog *backlog, struct ptap_error *error)
+{
+    int result = 0;
+    for (const void *bytes;
+         result >= 0 && (bytes = ptap_unwinders_take(&store->unwinders, backlog));)
+        result = store_record(store, bytes, error);
+    return result;
 }
 
 int ptap_store_synthesize(struct store *store, size_t event, struct ptap_record record,

@@ -4,8 +4,8 @@
 
 #include "base/buffer.h"
 #include "file/sink.h"
-#include "recorder/backlog.h"
 #include "recorder/time/timekeeper.h"
+#include "recorder/unwinders.h"
 #include "stacks/process/detachments.h"
 
 #include <perftap/decoder.h>
@@ -23,6 +23,7 @@ struct store {
     struct buffer held; /* Records that wait for the names that go before them. */
     struct detachments detachments;
     struct timekeeper time;
+    struct unwinders unwinders;
     uint32_t call_graph;
     uint64_t sample_limit;
     bool samples_kernel;
@@ -38,10 +39,14 @@ int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_optio
                            struct ptap_error *error);
 int ptap_store_start(struct store *store, struct ptap_sampler *sampler, struct sink *sink,
                      struct ptap_error *error);
+/* Starts threads that unwind beside the storing thread. It follows the start. */
+int ptap_store_add_unwinders(struct store *store, struct ptap_sampler *sampler,
+                             const struct ptap_recorder_options *options, size_t count,
+                             struct ptap_error *error);
 void ptap_store_close(struct store *store);
 
-/* Takes one of the sampler's records, or the watcher's. They come in time order. */
-int ptap_store_record(struct store *store, const void *bytes, struct ptap_error *error);
+/* Takes the backlog's records that are due: the sampler's, the watcher's, and marks. */
+int ptap_store_take_due(struct store *store, struct backlog *backlog, struct ptap_error *error);
 
 /* Stores a record of our own making, as if `event` had. An event that is not open makes none. */
 int ptap_store_synthesize(struct store *store, size_t event, struct ptap_record record,

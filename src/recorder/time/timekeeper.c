@@ -133,7 +133,7 @@ static int begin_wait(struct timekeeper *keeper, struct thread_places *places,
 
 /*
  * The stack of a runnable thread cannot be read. It is about where the thread was last seen, if
- * that was in the same stretch of time, and otherwise there is no telling.
+ * that was in the same stretch of time or it has hardly run since. Otherwise there is no telling.
  */
 static void place_runnable(const struct timekeeper *keeper, const struct thread_places *places,
                            struct time_entry *entry)
@@ -141,7 +141,9 @@ static void place_runnable(const struct timekeeper *keeper, const struct thread_
     const word_array *latest =
         places->sampled_at > places->waited_at ? &places->sample : &places->wait;
     const uint64_t seen_at = MAX(places->sampled_at, places->waited_at);
-    if (seen_at + entry->span + 2 * keeper->ledger.period < entry->time)
+    const bool has_hardly_run = entry->flags & TIME_SAME_WAIT;
+    entry->flags = TIME_WALL;
+    if (!has_hardly_run && seen_at + entry->span + 2 * keeper->ledger.period < entry->time)
         return;
     entry->words = latest->items;
     entry->word_count = latest->count;

@@ -9,6 +9,8 @@
  */
 enum { LOOKS_UNTIL_DORMANT = 3 };
 
+#define TIME_TO_REAP NS_PER_SECOND /* What is reaped later shows after the next end. */
+
 static bool is_dormant(const struct watcher *watcher, const struct watched_thread *thread)
 {
     return !thread->is_fresh && thread->stilled >= (watcher->takes_waits ? LOOKS_UNTIL_DORMANT : 1);
@@ -68,8 +70,7 @@ static void start_from_now(const struct watcher *watcher, struct watched_thread 
 
 static void look_at(struct watcher *watcher, struct watched_thread *thread)
 {
-    const pid_t tid = thread->files.tid;
-    thread->is_own = tid == watcher->own_tids[0] || tid == watcher->own_tids[1];
+    thread->is_own = watcher->is_own(watcher->context, thread->files.tid);
     /* An exec in another thread has taken its id. */
     if (thread->is_fresh || thread->reading.cpu < thread->last.cpu ||
         thread->reading.delay < thread->last.delay)
@@ -191,7 +192,9 @@ static void tell_of_reaped(struct watcher *watcher, uint64_t reaped)
 
 void ptap_watcher_read_clocks(struct watcher *watcher, bool tells)
 {
-    const bool asks_parents = tells && watcher->command && watcher->has_whole_processes;
+    const bool asks_parents = tells && watcher->command && watcher->has_whole_processes &&
+                              (watcher->claimed_of_children == UINT64_MAX ||
+                               watcher->round_at - watcher->latest_end < TIME_TO_REAP);
     const uint64_t reaped = asks_parents ? add_up_reaped(watcher) : 0;
     bool is_whole = true;
     for (struct watched_process *process = TAILQ_FIRST(&watcher->roster.processes), *next; process;

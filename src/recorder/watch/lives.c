@@ -80,6 +80,7 @@ static void read_switches(struct watcher *watcher, uint64_t now)
     }
     log->allowance = MIN(allowance, SWITCH_RECORD_BURST);
     log->read_at = now;
+    log->is_ready = false;
 }
 
 int ptap_watcher_notice(struct watcher *watcher, const struct ptap_record *record,
@@ -164,6 +165,7 @@ static void end_life(struct watcher *watcher, struct watched_thread *thread, uin
         thread->last = thread->reading;
         ptap_watcher_tell_cpu(watcher, thread, time - 1, clock->since ? TIME_LAST : 0);
     }
+    watcher->latest_end = thread->files.tid == thread->files.pid ? time : watcher->latest_end;
     ptap_roster_remove(&watcher->roster, thread);
 }
 

@@ -21,9 +21,10 @@ struct turn_clock {
 
 /* The time that a thread has spent off its CPU, and that no entry has told of yet. */
 struct untold_waits {
-    bool is_in_wait;   /* It was blocked at the latest look, */
-    bool has_had_wait; /* or at an earlier one. */
-    uint64_t of_wait;  /* Spent in that wait. */
+    bool is_in_wait;      /* It was blocked at the latest look, */
+    bool has_had_wait;    /* or at an earlier one. */
+    uint64_t cpu_at_wait; /* Its CPU time when it was last seen blocked. */
+    uint64_t of_wait;     /* Spent in that wait. */
     /* Spent in waits that are not known. It runs high while the kernel's counters lag. */
     int64_t unplaced;
     uint64_t runnable, runnable_since;

@@ -11,6 +11,7 @@
 #include <sys/uio.h>
 
 #define SMALLEST_RUNNABLE_ENTRY NS_PER_MS
+#define SHORT_WAY (2 * NS_PER_MS) /* After so little CPU time a thread is about where it was. */
 
 enum sighting { SEEN_RUNNING, SEEN_BLOCKED, SEEN_CHANGING };
 
@@ -92,10 +93,13 @@ static void tell_runnable(struct watcher *watcher, struct watched_thread *thread
 {
     struct untold_waits *waits = &thread->waits;
     const uint64_t span = MAX(time - MIN(waits->runnable_since, time), waits->runnable);
+    const bool is_near =
+        waits->has_had_wait && thread->reading.cpu - waits->cpu_at_wait < SHORT_WAY;
     if (waits->runnable > 0)
-        ptap_watcher_tell(
-            watcher, thread,
-            (struct time_entry){time, MIN(span, time), waits->runnable, .kind = TIME_RUNNABLE});
+        ptap_watcher_tell(watcher, thread,
+                          (struct time_entry){time, MIN(span, time), waits->runnable,
+                                              .kind = TIME_RUNNABLE,
+                                              .flags = is_near ? TIME_SAME_WAIT : 0});
     waits->runnable = 0;
     waits->runnable_since = time;
 }
@@ -160,6 +164,8 @@ void ptap_watcher_look(struct watcher *watcher, struct watched_thread *thread)
         entry.span = entry.amount = MIN((uint64_t)MAX(share, 0), entry.time);
         waits->unplaced -= (int64_t)entry.amount;
         waits->has_had_wait = true;
+        watcher->latest_wait = watcher->round_at;
+        waits->cpu_at_wait = thread->reading.cpu;
         ptap_watcher_tell(watcher, thread, entry);
     }
     const int64_t held = INTERVALS_HELD * MAX(interval, (int64_t)watcher->interval);

@@ -148,11 +148,12 @@ void ptap_watcher_close_descriptors(struct watcher *watcher)
         close(watcher->cgroup);
 }
 
-int ptap_watcher_start(struct watcher *watcher, entry_taker *take, void *context,
-                       struct ptap_error *error)
+int ptap_watcher_start(struct watcher *watcher, entry_taker *take, thread_test *is_own,
+                       void *context, struct ptap_error *error)
 {
     const struct time_entry begin = {.flags = watcher->takes_waits ? TIME_WALL : 0};
     watcher->take = take;
+    watcher->is_own = is_own;
     watcher->context = context;
     return watcher->is_open ? take(context, &begin, error) : 0;
 }
@@ -184,7 +185,8 @@ static uint64_t choose_interval(const struct watcher *watcher)
 {
     const bool has_last_moments = watcher->switches.is_on || !watcher->switches.sampler;
     const uint64_t shortest = (watcher->takes_waits ? 4 : has_last_moments ? 100 : 20) * NS_PER_MS;
-    const uint64_t usual = (watcher->takes_waits ? 10 : 100) * NS_PER_MS;
+    const bool finds_waits = watcher->round_at - watcher->latest_wait < 200 * NS_PER_MS;
+    const uint64_t usual = (!watcher->takes_waits ? 100 : finds_waits ? 10 : 40) * NS_PER_MS;
     const uint64_t cheap = MIN(MAX(watcher->cost * 200, shortest), usual);
     return MAX(cheap, MIN(watcher->cost * (watcher->takes_waits ? 10 : 50), 250 * NS_PER_MS));
 }
@@ -238,11 +240,14 @@ int ptap_watcher_step(struct watcher *watcher, uint64_t seen, bool counts, struc
 {
     if (!watcher->is_open)
         return 0;
+    const bool has_round =
+        counts != watcher->is_counting || (counts && watcher_now(watcher) >= watcher->next_round);
+    if (!has_round && watcher->events.count == 0 && !watcher->switches.is_ready)
+        return 0;
     ptap_watcher_follow_lives(watcher, seen);
     if (counts && !watcher->is_counting)
         begin_counting(watcher);
-    if (watcher->is_counting && !watcher->awaits_exec &&
-        (!counts || watcher_now(watcher) >= watcher->next_round))
+    if (watcher->is_counting && !watcher->awaits_exec && has_round)
         make_round(watcher, !counts);
     watcher->is_counting = counts;
     if (watcher->failure.code && error)

@@ -25,18 +25,21 @@ struct thread_event {
 struct switch_log {
     struct ptap_sampler *sampler; /* Or NULL. */
     bool is_on, is_wanted;        /* It is wanted again once a thread has started or ended. */
+    bool is_ready;                /* Its descriptor has been readable. */
     uint64_t changed_at, read_at, allowance;
 };
 
 /* Takes an entry. It may give the watcher more records meanwhile. */
 typedef int entry_taker(void *context, const struct time_entry *entry, struct ptap_error *error);
 
+typedef bool thread_test(const void *context, pid_t tid);
+
 /* Times are on the clock of the records. A zeroed watcher watches nothing. */
 struct watcher {
     bool is_open, takes_waits, splits_kernel_time, has_whole_processes, may_see_kernel;
     bool copies_stacks;
     bool is_counting, awaits_exec;
-    pid_t command, own_tids[2];
+    pid_t command;
     int cgroup; /* A descriptor, or -1. */
     clockid_t clock;
     int64_t clock_offset;
@@ -50,8 +53,11 @@ struct watcher {
     uint64_t round_at, next_round, interval, cost;
     uint64_t next_cpu_telling, next_wait_telling, next_listing;
     uint64_t claimed_of_children;
+    uint64_t latest_wait; /* When a look last found a new one. */
+    uint64_t latest_end;  /* Of a process. */
 
     entry_taker *take;
+    thread_test *is_own;
     void *context;
     struct ptap_error failure; /* The first, after which no entry is made. */
 };
@@ -64,9 +70,9 @@ int ptap_watcher_open(struct watcher *watcher, struct ptap_sampler *sampler,
 void ptap_watcher_free(struct watcher *watcher);
 void ptap_watcher_close_descriptors(struct watcher *watcher);
 
-/* Says where entries go, and makes the first. */
-int ptap_watcher_start(struct watcher *watcher, entry_taker *take, void *context,
-                       struct ptap_error *error);
+/* Says where entries go and which threads are the recorder's, and makes the first entry. */
+int ptap_watcher_start(struct watcher *watcher, entry_taker *take, thread_test *is_own,
+                       void *context, struct ptap_error *error);
 
 /* Takes each of the sampler's records, in any order. */
 int ptap_watcher_notice(struct watcher *watcher, const struct ptap_record *record,
