@@ -16,6 +16,7 @@ static const struct command {
     {"trace", "Print samples and other records as they happen", trace_command},
 #if PERFTAP_PROFILE
     {"record", "Record a profile to perf.data", record_command},
+    {"top", "Show a live table of the hottest functions", NULL, "ncurses"},
     {"report", "Show the hottest functions and their callers", report_command},
     {"annotate", "Show where in a function's source and code its time goes", annotate_command},
     {"flamegraph", "Draw a flame graph of a recording or a target", flamegraph_command},

@@ -9,7 +9,6 @@ static const struct habit {
 } habits[] = {
     {"  ", " script ", "use 'perftap export --format script', or 'perftap dump'"},
     {"  ", " evlist buildid-list ", "use 'perftap info -v'"},
-    {"  ", " top ", "use 'perftap record --duration 5' on a target, and then 'perftap report'"},
     {" stat ", " -x --field-separator ", "use --csv"},
     {" stat ", " -j ", "use --json"},
     {" stat ", " -d --detailed ", "use -M miss-rates"},

@@ -12,6 +12,7 @@
 
 enum {
     PROGRESS_MS = 250,
+    LOOK_MS = 50,
     WORD = sizeof(uint64_t),
     LARGEST_STACK_WINDOW = (64 << 10) - WORD,
 };
@@ -191,10 +192,12 @@ static int follow(struct ptap_recorder *recorder, struct target_run *run,
     struct pollfd ended = {.fd = ptap_recorder_fd(recorder), .events = POLLIN};
     struct progress progress = start_progress();
     struct ptap_error error;
+    const struct onlooker *onlooker = settings->live ? settings->live->onlooker : NULL;
+    const int fd = onlooker && onlooker->fd >= 0 ? onlooker->fd : ended.fd;
     *end = find_end(settings, settings->delay);
     int result = ptap_recorder_start(recorder, &error);
-    for (int obeyed = 0;
-         result >= 0 && run_wait(run, ended.fd, PROGRESS_MS) && poll(&ended, 1, 0) <= 0;) {
+    for (int obeyed = 0; result >= 0 && run_wait(run, fd, onlooker ? LOOK_MS : PROGRESS_MS) &&
+                         poll(&ended, 1, 0) <= 0;) {
         if (pause_signal != obeyed) {
             obeyed = pause_signal;
             /* Resuming ends a delay, and the duration then counts from now. */
@@ -204,8 +207,15 @@ static int follow(struct ptap_recorder *recorder, struct target_run *run,
             clear_progress(&progress);
             say("%s", obeyed == SIGUSR1 ? "paused" : "resumed");
         }
-        show_progress(&progress, ptap_recorder_totals(recorder));
+        if (!onlooker) {
+            show_progress(&progress, ptap_recorder_totals(recorder));
+        } else if (!onlooker->look(settings->live->profile, onlooker->context)) {
+            *end = 0;
+            break;
+        }
     }
+    if (onlooker)
+        onlooker->stop(onlooker->context);
     clear_progress(&progress);
     return result < 0 ? report_error(&error) : 0;
 }

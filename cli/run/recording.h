@@ -7,11 +7,21 @@
 
 #include <perftap/profile.h>
 
+/* Someone who looks at a profile while it is being filled, in place of a line of progress. */
+struct onlooker {
+    int fd; /* When it is readable they look at once, and otherwise every few hundredths of a
+               second. */
+    bool (*look)(struct ptap_profile *profile, void *context); /* False ends the recording. */
+    void (*stop)(void *context);                               /* Before anything more is said. */
+    void *context;
+};
+
 /* A profile that a recording fills. The caller sets `options`, and closes the profile. */
 struct live_profile {
     const struct ptap_profile_options *options;
     struct ptap_profile *profile;
-    struct ptap_recorder *recorder; /* The profile's. */
+    struct ptap_recorder *recorder;  /* The profile's. */
+    const struct onlooker *onlooker; /* May be NULL. */
 };
 
 /* Starts zeroed. */
@@ -22,8 +32,10 @@ struct recording_settings {
     bool wall, offline, paused, addresses, switches;
     /* No row sets these: the command does. */
     bool compress, no_names;
-    const char *path;                /* "-" for a pipe at `fd`, or NULL for a profile. */
-    int fd;                          /* Beside another path, 0 or where that is open already. */
+    const char *path; /* "-" for a pipe at `fd`, or NULL for a profile. */
+    int fd;           /* Beside another path, 0 or where that is open already. */
+    const struct ptap_redirection *redirections; /* For the COMMAND. */
+    size_t redirection_count;
     const char *const *command_line; /* To store in the recording, or NULL. */
     struct live_profile *live;       /* In place of a path. */
 };
