@@ -51,7 +51,7 @@ static void put_line(int row, const char *text, size_t size, attr_t style)
 {
     move(row, 0);
     clrtoeol();
-    attrset(style);
+    attrset((int)style);
     addnstr(text, (int)size);
     if (style & A_REVERSE)
         mvchgat(row, 0, -1, style, 0, NULL);

@@ -17,10 +17,10 @@ static bool choose_word(const char *text, const char *const *words, size_t count
 
 static const char *parse_detail(const char *text, void *value)
 {
-    static const char *const words[] = {[PTAP_BY_FUNCTION] = "function",
-                                        [PTAP_BY_LINE] = "line",
-                                        [PTAP_BY_ADDRESS] = "address",
-                                        [PTAP_BY_MODULE] = "module"};
+    static const char *const words[] = {
+        [PTAP_BY_FUNCTION] = "function",       [PTAP_BY_LINE] = "line",
+        [PTAP_BY_ADDRESS] = "address",         [PTAP_BY_MODULE] = "module",
+        [PTAP_BY_DATA_SOURCE] = "data-source", [PTAP_BY_DATA_SYMBOL] = "data-symbol"};
     struct analysis *analysis = value;
     const bool by_thread = is_word(text, strlen(text), "thread");
     if (analysis->takes_rows_of_threads && (by_thread || is_word(text, strlen(text), "process"))) {
@@ -30,8 +30,9 @@ static const char *parse_detail(const char *text, void *value)
     }
     if (choose_word(text, words, COUNT_OF(words), &analysis->detail))
         return NULL;
-    return analysis->takes_rows_of_threads ? "function, line, address, module, thread or process"
-                                           : "function, line, address or module";
+    return analysis->takes_rows_of_threads
+               ? "function, line, address, module, data-source, data-symbol, thread or process"
+               : "function, line, address, module, data-source or data-symbol";
 }
 
 static const char *parse_threads(const char *text, void *value)
@@ -102,8 +103,9 @@ const struct option_row sample_rows[] = {
 
 const struct option_row stack_rows[] = {
     {"by", 0, "DETAIL", parse_detail, 0,
-     "Tell frames apart by function (the default), line, address or module. A report can also be "
-     "by thread or process"},
+     "Tell frames apart by function (the default), line, address or module. data-source and "
+     "data-symbol add a frame for the memory that was touched. A report can also be by thread or "
+     "process"},
     {"inlines", 0, NULL, parse_flag, SETTING(inlines), "Show inlined functions as frames"},
     {"threads", 0, "HOW", parse_threads, SETTING(threads),
      "by-name merges threads of one name (the default); merged puts all under their process's "

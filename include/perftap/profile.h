@@ -50,6 +50,13 @@ enum ptap_profile_detail {
     PTAP_BY_LINE,
     PTAP_BY_ADDRESS,
     PTAP_BY_MODULE, /**< Calls within one binary are one frame. */
+    /**
+     * By function, with one more frame for where a memory sample's data came from, such as
+     * "[L2 hit]". If the samples have latencies, those are their periods, and the default weight.
+     */
+    PTAP_BY_DATA_SOURCE,
+    /** The same with the variable that a sample touched, or else its mapping, such as "[heap]". */
+    PTAP_BY_DATA_SYMBOL,
 };
 
 /** What makes two threads the same. */
@@ -276,10 +283,11 @@ enum ptap_profiled_frame_kind {
     PTAP_PROFILE_FRAME_USER,
     PTAP_PROFILE_FRAME_KERNEL,
     PTAP_PROFILE_FRAME_JIT,
-    /* These are the last of a stack, and only come with a weight of time. */
+    /* These three are the last of a stack, and only come with a weight of time. */
     PTAP_PROFILE_FRAME_BLOCKED,     /**< Such as "[blocked: futex]". */
     PTAP_PROFILE_FRAME_RUNNABLE,    /**< "[runnable]": it waited for a CPU. */
     PTAP_PROFILE_FRAME_NOT_SAMPLED, /**< CPU time that no sample stands for, with the reason. */
+    PTAP_PROFILE_FRAME_DATA, /**< The last, with PTAP_BY_DATA_SOURCE or PTAP_BY_DATA_SYMBOL. */
 };
 
 /** A frame of a profile. Frames that are the same have the same pointer. No name is NULL. */

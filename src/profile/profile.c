@@ -7,7 +7,7 @@
 
 static int check_options(const struct ptap_profile_options *options, struct ptap_error *error)
 {
-    if (options->detail > PTAP_BY_MODULE)
+    if (options->detail > PTAP_BY_DATA_SYMBOL)
         return fail_invalid(error, "options.detail is not an enum ptap_profile_detail");
     if (options->threads > PTAP_THREADS_BY_PROCESS)
         return fail_invalid(error, "options.threads is not an enum ptap_profile_threads");

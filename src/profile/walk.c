@@ -7,7 +7,9 @@ int ptap_profile_view(const struct ptap_profile *profile, bool for_people, struc
     const struct model_traits *traits = &profile->model.traits;
     const bool has_time = profile->totals.cpu_time != PTAP_UNKNOWN;
     *view = profile->view;
-    if (view->weight == PTAP_WEIGHT_DEFAULT)
+    if (view->weight == PTAP_WEIGHT_DEFAULT && is_data_detail(view->detail))
+        view->weight = traits->weighs_latency ? PTAP_WEIGHT_PERIOD : PTAP_WEIGHT_SAMPLES;
+    else if (view->weight == PTAP_WEIGHT_DEFAULT)
         view->weight = has_time && traits->is_wall_clock ? PTAP_WEIGHT_WALL
                        : profile_samples_time(profile) && for_people && traits->has_cpu_time
                            ? PTAP_WEIGHT_CPU

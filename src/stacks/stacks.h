@@ -28,7 +28,7 @@ struct recording_dates {
 struct ptap_stacks {
     const struct arch *arch; /* The kernel's, or NULL if it cannot be unwound. */
     bool knows_byte_order;
-    bool is_live, wants_lines, wants_inlines;
+    bool is_live, wants_lines, wants_inlines, wants_data;
     bool has_own_arch, has_own_release, has_other_release;
     const char *sysroot; /* "" for none. */
     const char *kallsyms;

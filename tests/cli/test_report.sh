@@ -78,6 +78,47 @@ END
     contains err "save it to a file"
 }
 
+test_data_addresses_are_named_by_variable_or_else_by_mapping() {
+    need gcc
+    cat >program.c <<'END'
+#include <sys/mman.h>
+#include <sys/prctl.h>
+enum { STEP = 1 << 16 };
+static volatile char zeroed[32 * STEP];
+volatile char filled[22 * STEP] = {1};
+int main(void)
+{
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    volatile char *mapped = mmap(0, 400 * STEP, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < 400; i++)
+        mapped[i * STEP] = zeroed[(i % 30 + 1) * STEP] = filled[(i % 20 + 1) * STEP] = 2;
+    return 0;
+}
+END
+    local option
+    for option in -pie -no-pie -static; do
+        gcc "$option" -o program program.c
+        expect 0 "$perftap" record -d -e page-faults:u -c 1 --call-graph fp -- ./program
+        expect 0 "$perftap" report --by data-symbol --json --callers 1
+        holds out 'map({(.function): .}) | add | .zeroed.self == 30 and .filled.self == 20 and
+            .["[anonymous memory]"].self >= 400 and .zeroed.callers[0].function == "main"'
+    done
+    expect 1 "$perftap" report --by data-source
+    contains err "do not say where their data came from"
+}
+
+test_memory_samples_weigh_their_latency_as_in_perf() {
+    local recording
+    recording=$(find "$source_root/../shared/corpus" -name 'weight-struct*.data' 2>/dev/null || true)
+    [[ $recording ]] || skip "there is no corpus of recordings beside the project"
+    need perf
+    expect 0 "$perftap" report --by data-source --json "$recording"
+    equal "$(jq -r '(.function | capture("(?<level>LFB|L[123]) ?\\)? hit").level) + " \(.self)"' out | sort)" \
+        "$(perf script -f -i "$recording" -F data_src,weight 2>/dev/null |
+            awk '{ sum[substr($5, 1, 3)] += $NF } END { for (level in sum) print level, sum[level] }' | sort)"
+    holds out 'all(.unit == "cycles")'
+}
+
 test_an_empty_profile_says_why() {
     make_usual_recording
     expect 0 "$perftap" report --time 900,

@@ -19,6 +19,7 @@ static const struct {
     [PTAP_PROFILE_FRAME_BLOCKED] = {"Blocked", "lightblue"},
     [PTAP_PROFILE_FRAME_RUNNABLE] = {"Runnable", "blue"},
     [PTAP_PROFILE_FRAME_NOT_SAMPLED] = {"Not sampled", "magenta"},
+    [PTAP_PROFILE_FRAME_DATA] = {"Data", "brown"},
 };
 
 struct firefox_library {

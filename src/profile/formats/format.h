@@ -50,6 +50,8 @@ static inline const char *output_unit(const struct output *output, bool plural)
         return plural ? "samples" : "sample";
     if (is_time_weight(output->view.weight) || output_is_clock(output))
         return "ns";
+    if (output->model->traits.weighs_latency)
+        return plural ? "cycles of latency" : "cycle of latency";
     return plural ? "events" : "event";
 }
 

@@ -93,6 +93,8 @@ static void put_heading(const struct report_table *table)
     fprintf(output->file, "\n  Self   Total  %s", table->has_amounts ? "   Self    Total  " : "");
     if (output->view.detail == PTAP_BY_MODULE)
         put_names(table, "Module", "Path");
+    else if (is_data_detail(output->view.detail))
+        put_names(table, "Data", "");
     else
         put_names(table, "Function", "Module");
 }

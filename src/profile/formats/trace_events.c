@@ -43,6 +43,7 @@ static const char *const categories[] = {
     [PTAP_PROFILE_FRAME_BLOCKED] = "blocked",
     [PTAP_PROFILE_FRAME_RUNNABLE] = "runnable",
     [PTAP_PROFILE_FRAME_NOT_SAMPLED] = "not sampled",
+    [PTAP_PROFILE_FRAME_DATA] = "data",
 };
 
 static void open_event(struct trace_writer *trace, const struct lane *lane, const char *phase)

@@ -271,6 +271,8 @@ int ptap_ingest_open(struct ingest *ingest, struct model *model,
     const int result = ptap_stacks_open(&ingest->stacks, &wanted, error);
     if (result < 0)
         return result;
+    ingest->data_detail = is_data_detail(options->detail) ? options->detail : 0;
+    ingest->stacks->wants_data = options->detail == PTAP_BY_DATA_SYMBOL;
     ingest->namer = (struct namer){model, ingest->stacks};
     if (!(ingest->recent = calloc(1, sizeof *ingest->recent)))
         return fail_memory(error);

@@ -21,6 +21,7 @@ struct ingest {
     struct model *model;
     struct ptap_stacks *stacks;
     bool no_kernel;
+    uint32_t data_detail; /* The options' `detail` if that is one of data, or else 0. */
 
     /* If it is set, it gets each sample, and the model gets no stacks. */
     located_visitor *visit;

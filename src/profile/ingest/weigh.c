@@ -1,4 +1,5 @@
 #include "profile/ingest/weigh.h"
+#include "profile/ingest/memory.h"
 
 /* A frame takes little memory, so most stacks are spared the check of the limit. */
 enum { FRAMES_PER_CHECK = 4096 };
@@ -46,8 +47,8 @@ static bool add_span_frames(struct ingest *ingest, const struct time_span *span)
 }
 
 /* Fills `ingest->locations`. `span` is NULL for a sample. False when out of memory. */
-static bool locate(struct ingest *ingest, const struct ptap_stack *stack,
-                   const struct time_span *span)
+static bool locate_code(struct ingest *ingest, const struct ptap_stack *stack,
+                        const struct time_span *span)
 {
     const size_t count = stack ? stack->count : 0, left_out = frames_left_out(ingest, stack);
     ingest->locations.count = 0;
@@ -64,6 +65,12 @@ static bool locate(struct ingest *ingest, const struct ptap_stack *stack,
         return true;
     return left_out > 0 ? add_marker(ingest, PTAP_PROFILE_FRAME_KERNEL, "[kernel]")
                         : add_marker(ingest, PTAP_PROFILE_FRAME_USER, "[unknown]");
+}
+
+static bool locate(struct ingest *ingest, const struct sample *sample, const struct time_span *span)
+{
+    return locate_code(ingest, sample->stack, span) &&
+           (!sample->data || add_location(ingest, sample->data - 1));
 }
 
 /* A stack mostly starts like the one before it, and that part needs no look-up. */
@@ -95,7 +102,7 @@ static uint32_t end_of(const struct sample *sample)
 static uint32_t find_entry(struct ingest *ingest, const struct sample *sample,
                            const struct time_span *span)
 {
-    const uint32_t node = locate(ingest, sample->stack, span) ? find_node(ingest) : NO_ROW;
+    const uint32_t node = locate(ingest, sample, span) ? find_node(ingest) : NO_ROW;
     const struct model_entry entry = {sample->event, sample->thread, node, end_of(sample)};
     return node == NO_ROW ? NO_ROW : model_add_entry(ingest->model, entry);
 }
@@ -117,7 +124,7 @@ static int add_to_entry(struct ingest *ingest, const struct sample *sample, uint
 static int hand_to_visitor(struct ingest *ingest, const struct sample *sample,
                            const struct time_span *span, struct ptap_error *error)
 {
-    if (!locate(ingest, sample->stack, span))
+    if (!locate(ingest, sample, span))
         return fail_memory(error);
     const int result = ptap_ingest_settle(ingest, error);
     if (result < 0)
@@ -151,13 +158,15 @@ int ptap_ingest_weigh(struct ingest *ingest, struct sample sample, struct recent
 {
     if (place.known != NO_ROW)
         return add_to_entry(ingest, &sample, place.known, error);
+    int result;
     if (!sample.stack) {
-        const int result = ptap_ingest_unwind(ingest, sample.record, &sample.stack, error);
-        if (result < 0)
+        if ((result = ptap_ingest_unwind(ingest, sample.record, &sample.stack, error)) < 0)
             return result;
         if (sample.stack->end == PTAP_STACK_DEFERRED)
             return ptap_deferred_hold(&ingest->deferred, &sample, error);
     }
+    if (ingest->data_detail && (result = ptap_memory_describe(ingest, &sample, error)) < 0)
+        return result;
     if (ingest->visit)
         return hand_to_visitor(ingest, &sample, NULL, error);
     const uint32_t row = find_entry(ingest, &sample, NULL);

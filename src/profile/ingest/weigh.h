@@ -69,7 +69,7 @@ weigh_sample(struct ingest *ingest, const struct sample *sample, struct ptap_err
 {
     const struct ptap_sample *body = sample->record->as.sample;
     struct recent_place place = {NO_ROW, NO_ROW};
-    if (likely(!sample->stack && !body->regs_user && !ingest->visit)) {
+    if (likely(!sample->stack && !body->regs_user && !ingest->visit && !ingest->data_detail)) {
         const struct recent_key key = recent_key_of(sample);
         place.slot = (uint32_t)recent_slot(&key, body->callchain);
         place.known = (uint32_t)recent_find(ingest->recent, place.slot, &key, body->callchain);

@@ -122,8 +122,9 @@ struct model_traits {
     bool
         has_cpu_time; /* The threads' true CPU time is known, so it is the weight to show people. */
     bool has_waits;
-    bool is_wall_clock; /* It was recorded for its waits, so wall-clock time is the default weight.
-                         */
+    bool weighs_latency; /* Its periods are the cycles that accesses to memory took. */
+    bool is_wall_clock;  /* It was recorded for its waits, so wall-clock time is the default weight.
+                          */
 };
 
 struct model {
@@ -156,6 +157,11 @@ static inline uint64_t weights_get(const struct weights *weights, uint32_t weigh
         return weight == PTAP_WEIGHT_SAMPLES ? weights->samples : weights->period;
     return (weight == PTAP_WEIGHT_WAIT ? 0 : weights->cpu) +
            (weight == PTAP_WEIGHT_CPU ? 0 : weights->wait);
+}
+
+static inline bool is_data_detail(uint32_t detail)
+{
+    return detail == PTAP_BY_DATA_SOURCE || detail == PTAP_BY_DATA_SYMBOL;
 }
 
 static inline bool is_time_weight(uint32_t weight)

@@ -13,6 +13,7 @@ struct sample {
     struct ptap_thread names;       /* Of its thread at the time. */
     uint32_t event_index;           /* In the recording, or PTAP_NO_EVENT. */
     uint32_t event, thread;         /* Their rows in the model. */
+    uint32_t data;                  /* The location for what it accessed, + 1; or 0. */
     const struct ptap_stack *stack; /* NULL until it is unwound, and for a span that has none. */
 };
 

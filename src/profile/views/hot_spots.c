@@ -17,7 +17,8 @@ static bool weigh_frames(struct spot_search *search, const struct stack *stack, 
 {
     const uint64_t weight = stack_weight(search->tally, stack);
     const size_t depth = search->of_threads ? 1 : stack->view.depth;
-    for (size_t level = search->of_threads ? 0 : 1; level < depth; level++) {
+    const bool has_one_row = search->of_threads || is_data_detail(search->tally->view.detail);
+    for (size_t level = has_one_row ? depth - 1 : 1; level < depth; level++) {
         const uint32_t frame = stack->ids[level];
         if (search->wanted && !search->wanted[frame])
             continue;

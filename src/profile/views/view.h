@@ -33,6 +33,7 @@ static inline const char *unit_for_programs(const struct model *model, const str
     return view->weight == PTAP_WEIGHT_SAMPLES ? "samples"
            : is_time_weight(view->weight)      ? "us"
            : view_weighs_time(model, view)     ? "ns"
+           : model->traits.weighs_latency      ? "cycles"
                                                : "events";
 }
 

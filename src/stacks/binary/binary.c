@@ -264,7 +264,8 @@ size_t ptap_binary_memory(const struct binary *binary)
 {
     enum { HANDLE_MEMORY = 16 << 10 }; /* libelf's, with a descriptor for each section. */
     size_t memory = sizeof *binary + binary->section_memory + binary->store.size +
-                    (binary->symbols.list.capacity + binary->stub_symbols.list.capacity) *
+                    (binary->symbols.list.capacity + binary->stub_symbols.list.capacity +
+                     binary->variables.list.capacity) *
                         sizeof(struct symbol);
     for (size_t part = 0; part < PART_COUNT; part++)
         memory += binary->parts[part] ? HANDLE_MEMORY : 0;
@@ -279,6 +280,7 @@ void ptap_binary_close(struct binary *binary)
     ptap_ranges_free(&binary->stubs);
     free(binary->symbols.list.items);
     free(binary->stub_symbols.list.items);
+    free(binary->variables.list.items);
     dwarf_cfi_end(binary->eh_frame);
     ptap_go_program_free(binary->go);
     ptap_debug_info_free(binary->debug_info);

@@ -29,7 +29,7 @@ struct build_id_text {
 };
 
 /* The parts that are read apart. Each has a libelf handle, which owns the bytes that it read. */
-enum part { PART_HEADERS, PART_EH_FRAME, PART_SYMBOLS, PART_STUBS, PART_COUNT };
+enum part { PART_HEADERS, PART_EH_FRAME, PART_SYMBOLS, PART_STUBS, PART_VARIABLES, PART_COUNT };
 
 /* A section that is kept in memory as the file has it. */
 struct raw_section {
@@ -80,7 +80,7 @@ struct binary {
     struct binary *debug; /* Its separate debug file, once `debug_sought`. */
     Dwarf_CFI *eh_frame;
     struct raw_section eh_frame_index, exidx, extab;
-    struct symbols symbols, stub_symbols;
+    struct symbols symbols, stub_symbols, variables;
     struct go_program *go;         /* Once `go_sought`, if it has Go code. */
     struct debug_info *debug_info; /* Once some of its DWARF was asked for. */
 };

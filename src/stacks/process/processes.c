@@ -9,6 +9,7 @@ static void forget_code(struct process *process)
     ptap_sampled_jit_close(process->sampled_jit);
     ptap_jit_close(process->jit);
     ptap_ranges_free(&process->mappings);
+    ptap_ranges_free(&process->data_mappings);
     ptap_ranges_free(&process->kept_code);
     process->jit = NULL;
     process->program = NULL;
@@ -36,8 +37,10 @@ static struct process *hold_process(struct processes *processes, uint32_t pid)
     }
     if (!(process = malloc(sizeof *process)))
         return NULL;
-    *process = (struct process){
-        .pid = pid, .thread_count = 1, .mappings.total = &processes->mapping_count};
+    *process = (struct process){.pid = pid,
+                                .thread_count = 1,
+                                .mappings.total = &processes->mapping_count,
+                                .data_mappings.total = &processes->mapping_count};
     processes->process_count++;
     process_changed(processes, process);
     if (ptap_map_put(&processes->by_pid, pid, (uintptr_t)process))
@@ -96,6 +99,14 @@ static bool is_code(const struct ptap_record *record)
            (protection == 0 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA));
 }
 
+static bool map_data(struct ptap_stacks *stacks, struct process *process,
+                     const struct ptap_mmap *mmap)
+{
+    const char *path = ptap_arena_string(&stacks->store, mmap->filename);
+    return path && ptap_ranges_put(&process->data_mappings,
+                                   range_of(mmap->addr, mmap->len, 0, (void *)(uintptr_t)path));
+}
+
 int ptap_processes_map(struct ptap_stacks *stacks, const struct ptap_record *record)
 {
     const struct ptap_mmap *mmap = record->as.mmap;
@@ -104,6 +115,8 @@ int ptap_processes_map(struct ptap_stacks *stacks, const struct ptap_record *rec
     if (!thread)
         return -ENOMEM;
     struct process *process = thread->process;
+    if (stacks->wants_data && !map_data(stacks, process, mmap))
+        return -ENOMEM;
     struct module *module = NULL;
     if (is_code(record) && !(module = ptap_module_of_mapping(stacks, record)))
         return -ENOMEM;
@@ -177,6 +190,7 @@ int ptap_processes_fork(struct ptap_stacks *stacks, const struct ptap_record *re
         child->process->name = child->name;
         child->process->program = origin->program;
         child->process->mappings = ptap_ranges_copy(&origin->mappings);
+        child->process->data_mappings = ptap_ranges_copy(&origin->data_mappings);
     }
     return 0;
 }

@@ -15,9 +15,10 @@ struct process {
     size_t thread_count;
     const char *name;
     uint64_t generation;
-    struct ranges mappings; /* The executable ones, to their modules. */
-    struct jit *jit;        /* NULL until there is a sign of JIT code. */
-    struct module *program; /* The first file that it mapped. */
+    struct ranges mappings;      /* The executable ones, to their modules. */
+    struct ranges data_mappings; /* If the handle `wants_data`: all of them, to their paths. */
+    struct jit *jit;             /* NULL until there is a sign of JIT code. */
+    struct module *program;      /* The first file that it mapped. */
     uint32_t looks_for_copies;
     bool has_sought_map;
     uint64_t map_sought_at;

@@ -10,6 +10,7 @@ static const char *const blues[] = {"#8cbfec", "#7ab2e6", "#9ecbf1", "#86b6df", 
 static const char *const violet[] = {"#c3a6ee"};
 static const char *const mauve[] = {"#d9b3cf"};
 static const char *const teal[] = {"#62cdc4"};
+static const char *const sand[] = {"#d8cf82"};
 static const char *const slate[] = {"#b4bfcb"};
 
 const struct palette *ptap_palette(enum palette_id id)
@@ -24,6 +25,7 @@ const struct palette *ptap_palette(enum palette_id id)
         [PALETTE_NOT_SAMPLED] = {"not sampled", mauve, COUNT_OF(mauve)},
         [PALETTE_RUNNABLE] = {"runnable", teal, COUNT_OF(teal)},
         [PALETTE_BLOCKED] = {"blocked", slate, COUNT_OF(slate)},
+        [PALETTE_DATA] = {"data", sand, COUNT_OF(sand)},
     };
     return &palettes[id];
 }
@@ -39,6 +41,7 @@ enum palette_id ptap_palette_of(const struct ptap_profiled_frame *frame)
         [PTAP_PROFILE_FRAME_BLOCKED] = PALETTE_BLOCKED,
         [PTAP_PROFILE_FRAME_RUNNABLE] = PALETTE_RUNNABLE,
         [PTAP_PROFILE_FRAME_NOT_SAMPLED] = PALETTE_NOT_SAMPLED,
+        [PTAP_PROFILE_FRAME_DATA] = PALETTE_DATA,
     };
     return frame->inlined && frame->kind == PTAP_PROFILE_FRAME_USER ? PALETTE_INLINED
                                                                     : of_kind[frame->kind];

@@ -15,6 +15,7 @@ enum palette_id {
     PALETTE_NOT_SAMPLED,
     PALETTE_RUNNABLE,
     PALETTE_BLOCKED,
+    PALETTE_DATA,
     PALETTE_COUNT
 };
 
