@@ -258,7 +258,10 @@ int run_recording(const struct recording_settings *settings, const struct target
     check_settings(settings);
     struct target_run run;
     struct ptap_recorder *recorder = NULL;
-    int status = run_prepare(&run, target, command);
+    const struct ptap_command_options options = {sizeof options,
+                                                 .redirections = settings->redirections,
+                                                 .redirection_count = settings->redirection_count};
+    int status = run_prepare_with(&run, target, command, &options);
     catch_pause_signals();
     if (status == 0 &&
         (status = open_recorder(&recorder, settings, target->events.list, &run.target)) == 0)

@@ -3,6 +3,9 @@
  * flame graph, a report, another tool's format, or stacks to walk.
  *
  * Every name in a profile has been through ptap_text_escape(), so it is printable UTF-8.
+ *
+ * Reading samples and writing a profile take up to 256 KiB of stack. On a thread with less left, a
+ * call does that work on a thread of its own, and waits.
  */
 #ifndef PERFTAP_PROFILE_H
 #define PERFTAP_PROFILE_H

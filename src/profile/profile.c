@@ -1,6 +1,7 @@
 /* A profile's life: opening it on a source, completing it, snapshots, and closing it. */
 #include "profile/profile.h"
 #include "base/options.h"
+#include "base/stack_room.h"
 #include "profile/views/caveats.h"
 #include "profile/views/idle.h"
 #include "stacks/stacks.h"
@@ -224,17 +225,21 @@ static int check_state(const struct ptap_profile *profile, unsigned wanted,
     return 0;
 }
 
+static int take_all_samples(void *context, struct ptap_error *error)
+{
+    struct ptap_profile *profile = context;
+    const int result = profile->reading.reader
+                           ? ptap_reading_run(&profile->reading, &profile->ingest, error)
+                           : ptap_live_finish(&profile->live, error);
+    return result < 0 ? result : conclude(profile, profile, choose_event(profile), error);
+}
+
 int ptap_profile_complete(struct ptap_profile *profile, struct ptap_error *error)
 {
-    if (profile->state == PROFILE_FILLING) {
-        struct ptap_error *failure = &profile->failure;
-        int result = profile->reading.reader
-                         ? ptap_reading_run(&profile->reading, &profile->ingest, failure)
-                         : ptap_live_finish(&profile->live, failure);
-        if (result >= 0)
-            result = conclude(profile, profile, choose_event(profile), failure);
-        profile->state = result < 0 ? PROFILE_FAILED : PROFILE_COMPLETE;
-    }
+    if (profile->state == PROFILE_FILLING)
+        profile->state = ptap_run_with_stack_room(take_all_samples, profile, &profile->failure) < 0
+                             ? PROFILE_FAILED
+                             : PROFILE_COMPLETE;
     return check_state(profile, PROFILE_COMPLETE, error);
 }
 
@@ -283,10 +288,15 @@ int ptap_profile_feed(struct ptap_profile *profile, const struct ptap_record *re
     return check_state(profile, PROFILE_FILLING, error);
 }
 
+static int settle(void *ingest, struct ptap_error *error)
+{
+    return ptap_ingest_settle(ingest, error);
+}
+
 static int fill_snapshot(struct ptap_profile *snapshot, struct ptap_profile *profile, bool reset,
                          struct ptap_error *error)
 {
-    int result = ptap_ingest_settle(&profile->ingest, error);
+    int result = ptap_run_with_stack_room(settle, &profile->ingest, error);
     if (result >= 0 && reset)
         ptap_ingest_take_model(&profile->ingest, &snapshot->model);
     else if (result >= 0)

@@ -1,5 +1,6 @@
 /* The table of formats, and what each is given. */
 #include "base/options.h"
+#include "base/stack_room.h"
 #include "profile/formats/format.h"
 #include "profile/profile.h"
 
@@ -203,16 +204,26 @@ int ptap_check_output(enum ptap_profile_format format, const FILE *file,
                                     error);
 }
 
+struct write_call {
+    struct ptap_profile *profile;
+    enum ptap_profile_format format;
+    struct output output;
+};
+
+static int make_write_call(void *context, struct ptap_error *error)
+{
+    struct write_call *call = context;
+    const struct profile_format *format = &formats[call->format];
+    return format->traits & STREAMED ? write_samples(call->profile, format, &call->output, error)
+                                     : write_stacks(call->profile, format, &call->output, error);
+}
+
 int ptap_profile_write(struct ptap_profile *profile, enum ptap_profile_format format, FILE *file,
                        const struct ptap_profile_style *style, struct ptap_error *error)
 {
-    struct output output = {.file = file, .model = &profile->model};
-    const int result = ptap_check_output(format, file, &output.style, style, error);
-    if (result < 0)
-        return result;
-    return formats[format].traits & STREAMED
-               ? write_samples(profile, &formats[format], &output, error)
-               : write_stacks(profile, &formats[format], &output, error);
+    struct write_call call = {profile, format, {.file = file, .model = &profile->model}};
+    const int result = ptap_check_output(format, file, &call.output.style, style, error);
+    return result < 0 ? result : ptap_run_with_stack_room(make_write_call, &call, error);
 }
 
 static int write_and_close(struct ptap_profile *profile, enum ptap_profile_format format,

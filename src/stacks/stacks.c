@@ -113,6 +113,7 @@ void ptap_stacks_close(struct ptap_stacks *stacks)
     ptap_map_free(&stacks->functions);
     ptap_notes_free(&stacks->notes);
     ptap_arena_free(&stacks->store);
+    ptap_arena_free(&stacks->sites.frames);
     free(stacks->sites.items);
     free(stacks->debug_dirs.items);
     free(stacks);
@@ -124,7 +125,7 @@ size_t ptap_stacks_memory(const struct ptap_stacks *stacks)
     const struct processes *processes = &stacks->processes;
     const size_t thread = sizeof(struct thread) + ALLOCATION_OVERHEAD;
     const size_t process = sizeof(struct process) + sizeof(struct jit) + ALLOCATION_OVERHEAD;
-    return stacks->store.size + map_memory(&stacks->store.names) +
+    return stacks->store.size + stacks->sites.frames.size + map_memory(&stacks->store.names) +
            map_memory(&stacks->modules.by_identity) + map_memory(&stacks->modules.build_ids) +
            map_memory(&stacks->functions) + stacks->sites.capacity * sizeof *stacks->sites.items +
            stacks->sites.map_memory + map_memory(&processes->by_tid) +

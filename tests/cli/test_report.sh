@@ -115,7 +115,7 @@ test_memory_samples_weigh_their_latency_as_in_perf() {
     expect 0 "$perftap" report --by data-source --json "$recording"
     equal "$(jq -r '(.function | capture("(?<level>LFB|L[123]) ?\\)? hit").level) + " \(.self)"' out | sort)" \
         "$(perf script -f -i "$recording" -F data_src,weight 2>/dev/null |
-            awk '{ sum[substr($5, 1, 3)] += $NF } END { for (level in sum) print level, sum[level] }' | sort)"
+            awk '{ sum[substr($4, 1, 3)] += $NF } END { for (level in sum) print level, sum[level] }' | sort)"
     holds out 'all(.unit == "cycles")'
 }
 

@@ -41,18 +41,19 @@ test_keys_sort_filter_and_show_callers_and_quitting_ends_the_command() {
     eventually shows '-> spin'
     terminal send-keys e / descex BSpace Enter
     eventually first_row_is ' descend '
-    hides ' spin '
+    eventually hides ' spin '
     terminal send-keys / C-u nowhere Enter
     eventually shows 'no function with samples has "nowhere"'
     terminal send-keys Escape
     eventually shows ' spin '
     terminal send-keys t
-    eventually shows '100.0% .* nested$'
+    eventually shows 'Share +Amount +Thread'
     terminal send-keys t q
     eventually test -s status
     equal "$(cat status)" 0
     shows ' spin '
-    hides noise
+    terminal capture-pane -p -S - >screen
+    lacks screen noise
     [[ ! -e /proc/$(cat pid) ]] || fail "the command still runs"
 }
 

@@ -9,3 +9,5 @@ foreach(name profile
              formats/formats)
   perftap_profile_test(${name} LIBRARIES test_synthetic)
 endforeach()
+perftap_profile_test(live)
+perftap_test_uses_threads(live)

@@ -289,6 +289,11 @@ void ptap_ingest_take_model(struct ingest *ingest, struct model *taken)
     ingest->last_path.count = 0;
     if (ingest->recent)
         recent_clear(ingest->recent);
+    /* Unless a sample that waits has their numbers, the addresses seen so far need not pile up. */
+    enum { MOST_SITES_KEPT = 1 << 16 };
+    if (ingest->stacks->sites.count > MOST_SITES_KEPT && !ingest->deferred.oldest &&
+        !ingest->times.switches.are_followed)
+        ptap_sites_forget(ingest->stacks);
 }
 
 void ptap_ingest_close(struct ingest *ingest)

@@ -4,7 +4,7 @@
 enum { SOURCE_SIZE = 96 };
 
 /* A newer PMU gives a level's number, and an older one a bit for each level. */
-static const char *name_level(uint64_t source)
+static const char *name_level(const struct ptap_sample *sample)
 {
     static const char *const by_number[] = {
         [0x1] = "L1",
@@ -36,26 +36,26 @@ static const char *name_level(uint64_t source)
         {PERF_MEM_LVL_LFB, "L1 fill buffer (LFB)"},
         {PERF_MEM_LVL_L1, "L1"},
     };
-    const char *name = by_number[ptap_sample_part(source, PTAP_MEM_LVL_NUM) % COUNT_OF(by_number)];
+    const char *name = by_number[ptap_sample_part(sample, PTAP_MEM_LVL_NUM) % COUNT_OF(by_number)];
     for (size_t i = 0; !name && i < COUNT_OF(by_bit); i++)
-        if (ptap_sample_part(source, PTAP_MEM_LVL) & by_bit[i].bits)
+        if (ptap_sample_part(sample, PTAP_MEM_LVL) & by_bit[i].bits)
             name = by_bit[i].name;
     return name;
 }
 
-static void name_source(char name[SOURCE_SIZE], uint64_t source)
+static void name_source(char name[SOURCE_SIZE], const struct ptap_sample *sample)
 {
-    const char *level = name_level(source);
-    const uint64_t outcome = ptap_sample_part(source, PTAP_MEM_LVL);
+    const char *level = name_level(sample);
+    const uint64_t outcome = ptap_sample_part(sample, PTAP_MEM_LVL);
     const bool is_remote =
-        ptap_sample_part(source, PTAP_MEM_REMOTE) && level && !strstr(level, "remote");
+        ptap_sample_part(sample, PTAP_MEM_REMOTE) && level && !strstr(level, "remote");
     snprintf(name, SOURCE_SIZE, "[%s%s%s%s]", is_remote ? "remote " : "",
              level ? level : "unknown source",
              !level                        ? ""
              : outcome & PERF_MEM_LVL_HIT  ? " hit"
              : outcome & PERF_MEM_LVL_MISS ? " miss"
                                            : "",
-             ptap_sample_part(source, PTAP_MEM_SNOOP) & PERF_MEM_SNOOP_HITM
+             ptap_sample_part(sample, PTAP_MEM_SNOOP) & PERF_MEM_SNOOP_HITM
                  ? ", modified by another core"
                  : "");
 }
@@ -73,7 +73,7 @@ int ptap_memory_describe(struct ingest *ingest, struct sample *sample, struct pt
     char source[SOURCE_SIZE];
     const char *name = source;
     if (by_source)
-        name_source(source, body->data_src);
+        name_source(source, body);
     else if (ptap_data_name(ingest->stacks, record, &name) < 0)
         return fail_memory(error);
     const uint32_t location = ptap_namer_marker(&ingest->namer, PTAP_PROFILE_FRAME_DATA, name);
@@ -82,7 +82,7 @@ int ptap_memory_describe(struct ingest *ingest, struct sample *sample, struct pt
         ingest->model->traits.weighs_latency = true;
         sample->weights.period = record->fields & PERF_SAMPLE_WEIGHT
                                      ? body->weight
-                                     : ptap_sample_part(body->weight, PTAP_WEIGHT_VAR1_DW);
+                                     : ptap_sample_part(body, PTAP_WEIGHT_VAR1_DW);
     }
     return location == NO_ROW ? fail_memory(error) : 0;
 }

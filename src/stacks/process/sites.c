@@ -191,5 +191,6 @@ void ptap_sites_forget(struct ptap_stacks *stacks)
     stacks->sites.count = stacks->sites.map_memory = 0;
     stacks->sites.are_known_outside = false;
     stacks->sites.epoch++;
+    ptap_arena_free(&stacks->sites.frames);
     memset(stacks->shortcuts, 0, sizeof stacks->shortcuts);
 }

@@ -19,6 +19,7 @@ struct site {
 struct sites {
     struct site *items;
     size_t count, capacity;
+    struct arena frames;
     size_t map_memory;      /* Of every module's `sites`. */
     bool are_known_outside; /* The handle has given out frame numbers, which must stay. */
     uint64_t epoch;         /* It changes when the numbers lose their meaning. */

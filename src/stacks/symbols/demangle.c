@@ -1,9 +1,8 @@
 #include "base/limits.h"
+#include "base/stack_room.h"
 #include "stacks/symbols/symbols.h"
 
-#include <pthread.h>
 #include <setjmp.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #define HAVE_DECL_BASENAME 1 /* Or libiberty.h declares its own. */
@@ -57,22 +56,6 @@ static void *demangle_any(void *context)
     return NULL;
 }
 
-static bool demangle_on_large_stack(struct demangling *work)
-{
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0)
-        return false;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    const bool has_started = pthread_attr_setstacksize(&attributes, LARGE_STACK_SIZE) == 0 &&
-                             pthread_create(&thread, &attributes, demangle_any, work) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return has_started && pthread_join(thread, NULL) == 0;
-}
-
 static const char *demangle(struct arena *store, const char *symbol, int options)
 {
     const size_t length = strcspn(symbol, "@");
@@ -88,7 +71,7 @@ static const char *demangle(struct arena *store, const char *symbol, int options
     const char *name = NULL;
     if (length <= LONGEST_ON_OWN_STACK)
         demangle_any(work);
-    if (length <= LONGEST_ON_OWN_STACK || demangle_on_large_stack(work)) {
+    if (length <= LONGEST_ON_OWN_STACK || ptap_run_on_stack(LARGE_STACK_SIZE, demangle_any, work)) {
         work->text[work->length] = '\0';
         if (strcmp(symbol + length, stub_suffix) == 0)
             memcpy(work->text + work->length, stub_suffix, sizeof stub_suffix);

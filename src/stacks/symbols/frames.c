@@ -22,7 +22,7 @@ int ptap_frame_demangle(struct ptap_stacks *stacks, struct ptap_frame *frame)
 struct ptap_frame *ptap_frame_inline(struct ptap_stacks *stacks, struct ptap_frame *frame,
                                      const struct ptap_frame *whole, const char *symbol)
 {
-    struct ptap_frame *outer = ptap_arena_allocate(&stacks->store, sizeof *outer);
+    struct ptap_frame *outer = ptap_arena_allocate(&stacks->sites.frames, sizeof *outer);
     if (!outer)
         return NULL;
     *outer = *whole;
@@ -147,7 +147,7 @@ static int add_source(struct ptap_stacks *stacks, const struct site *site, struc
 
 int ptap_site_name(struct ptap_stacks *stacks, struct site *site)
 {
-    struct ptap_frame *frame = ptap_arena_allocate(&stacks->store, sizeof *frame);
+    struct ptap_frame *frame = ptap_arena_allocate(&stacks->sites.frames, sizeof *frame);
     struct function_place found;
     int result = frame ? ptap_site_find_function(stacks, site, &found) : -ENOMEM;
     if (result < 0)
@@ -186,7 +186,7 @@ static int name_late_jit_code(struct ptap_stacks *stacks, struct site *site)
 struct ptap_frame *ptap_frame_of_passing_code(struct ptap_stacks *stacks, const struct site *site,
                                               const char *name, uint64_t symbol_offset)
 {
-    struct ptap_frame *frame = ptap_arena_allocate(&stacks->store, sizeof *frame);
+    struct ptap_frame *frame = ptap_arena_allocate(&stacks->sites.frames, sizeof *frame);
     if (!frame)
         return NULL;
     *frame = (struct ptap_frame){.module = &site->module->view,
