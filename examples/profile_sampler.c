@@ -15,10 +15,10 @@ static void check(int result)
 
 static __attribute__((noinline)) void touch_pages(size_t count)
 {
-    static volatile char memory[400 * PAGE];
-    static size_t used;
-    while (count-- > 0)
-        memory[used++ * PAGE] = 1;
+    static char memory[400 * PAGE];
+    static volatile char *next = memory;
+    for (; count > 0; count--, next += PAGE)
+        *next = 1;
 }
 
 /* Returns the profile of one phase. The live profile goes on empty. */
