@@ -2,6 +2,7 @@
 #include "fuzz.h"
 #include "profile/synthetic.h"
 
+#include <perftap/diff.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -19,7 +20,8 @@ static void write_as(struct ptap_profile *profile, enum ptap_profile_format form
 {
     int is_text = format != PTAP_PROFILE_PPROF;
     FILE *file = fopencookie(&is_text, "w", (cookie_io_functions_t){.write = check_text});
-    const struct ptap_profile_style style = {sizeof style, choices % 4U, .callers = 2};
+    const struct ptap_profile_style style = {sizeof style, choices % 8U, .callers = 2,
+                                             .callees = 2};
     ptap_profile_write(profile, format, file, &style, NULL);
     fclose(file);
 }
@@ -38,6 +40,21 @@ static void check_totals(struct ptap_profile *profile)
     }
     if (samples != totals->samples || period != totals->period)
         abort();
+}
+
+/* A profile does not differ from itself. */
+static void check_diff(struct ptap_profile *profile, enum ptap_profile_format format)
+{
+    struct ptap_diff *diff;
+    if (ptap_diff_open(&diff, profile, profile, NULL) < 0)
+        return;
+    if (ptap_diff_totals(diff)->before != ptap_diff_totals(diff)->after)
+        abort();
+    int is_text = 1;
+    FILE *file = fopencookie(&is_text, "w", (cookie_io_functions_t){.write = check_text});
+    ptap_diff_write(diff, format, file, NULL, NULL);
+    fclose(file);
+    ptap_diff_close(diff);
 }
 
 static unsigned count_formats(void)
@@ -63,14 +80,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* The paths in the recording lead nowhere. */
     const struct ptap_stacks_options stacks = {sizeof stacks, .sysroot = "/proc/self/ns",
                                                .kallsyms = "/proc/self/comm"};
-    const struct ptap_profile_options options = {sizeof options, choices >> 5, choices % 3U,
-                                                 choices / 3U % 3U, .stacks = &stacks};
+    const struct ptap_profile_options options = {
+        sizeof options, choices >> 5, choices / 2U % (PTAP_BY_DATA_SYMBOL + 1U),
+        choices / 3U % (PTAP_THREADS_BY_PROCESS + 1U), .stacks = &stacks};
     struct ptap_profile *profile;
     if (ptap_profile_open(&profile, path, &options, NULL) == 0) {
         write_as(profile, format, choices);
         write_as(profile, PTAP_PROFILE_FOLDED, choices);
         if (!(ptap_profile_format_traits(format) & PTAP_TRAIT_STREAMED))
             check_totals(profile);
+        check_diff(profile, format);
     }
     ptap_profile_close(profile);
     close(fd);

@@ -13,6 +13,6 @@ endfunction()
 
 perftap_workload(waits waits.c -O2 -fomit-frame-pointer)
 perftap_workload(waits_O0 waits.c -O0 -fno-omit-frame-pointer -U_FORTIFY_SOURCE)
-foreach(name brief pingpong sleepers)
+foreach(name brief phases pingpong sleepers)
   perftap_workload(${name} ${name}.c -O2)
 endforeach()
