@@ -38,7 +38,7 @@ const char *parse_time_range(const char *text, void *value)
         parse_bound(mark + 1, strlen(mark + 1), range, &range->end))
         return "START,END in seconds from the start (+1.5,+3), in percent (10%,50%), as times of "
                "day (03:00,03:12), or in seconds as the recording has them (912.5,914)";
-    if (range->base == RANGE_OF_LENGTH && MAX(range->start, range->end) > 100 * ONE_PERCENT)
+    if (range->base == RANGE_OF_LENGTH && MAX(range->start, range->end) > HUNDRED_PERCENT)
         return "percentages of at most 100%";
     const bool has_end = range->end != 0 || (range->base != RANGE_ABSOLUTE && strchr(mark, '0'));
     return has_end && (range->end < range->start || range->end == 0) ? "a start before the end"
@@ -48,10 +48,10 @@ const char *parse_time_range(const char *text, void *value)
 static uint64_t resolve_bound(const struct time_range *range, uint64_t bound, uint64_t first,
                               uint64_t last)
 {
-    if (bound == 0 || (range->base == RANGE_OF_LENGTH && bound == 100 * ONE_PERCENT))
+    if (bound == 0 || (range->base == RANGE_OF_LENGTH && bound == HUNDRED_PERCENT))
         return 0;
     if (range->base == RANGE_OF_LENGTH)
-        return first + (uint64_t)((double)(last - first) * (double)bound / (100 * ONE_PERCENT));
+        return first + (uint64_t)((double)(last - first) * (double)bound / HUNDRED_PERCENT);
     return first + MIN(bound, UINT64_MAX - first);
 }
 

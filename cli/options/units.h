@@ -11,7 +11,7 @@ option_parser parse_size;         /* Bytes: 65536, 64k, 64 KB or 64KiB, where k 
 option_parser parse_seconds;      /* To nanoseconds: 1.5, 200ms or 2min. */
 option_parser parse_milliseconds; /* The same, where a bare number is milliseconds. */
 
-enum { ONE_PERCENT = 10000 };
+enum { ONE_PERCENT = 10000, HUNDRED_PERCENT = 100 * ONE_PERCENT };
 option_parser parse_percent; /* To millionths: 10%, 2.5% or 10. */
 
 #endif

@@ -152,8 +152,7 @@ TEST(a_buffer_and_a_descriptor_get_the_same_bytes)
 
 static void *write_every_format(void *profile)
 {
-    const char *name;
-    for (enum ptap_profile_format format = 0; (name = ptap_profile_format_name(format)); format++) {
+    for (enum ptap_profile_format format = 0; ptap_profile_format_name(format); format++) {
         char *text = NULL;
         size_t size;
         if (!(ptap_profile_format_traits(format) & PTAP_TRAIT_STREAMED) &&

@@ -33,8 +33,8 @@ static const char *label_at(struct frames *frames, const struct model_function *
 }
 
 /* It recurses at most once for each level. */
-static bool give_label(struct frames *frames, uint32_t row,
-                       enum label_level level) // NOLINT(misc-no-recursion)
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool give_label(struct frames *frames, uint32_t row, enum label_level level)
 {
     const struct model_function *function = &frames->model->functions.items[row];
     for (;; level++) {
