@@ -9,6 +9,7 @@ project(perftap VERSION ${version} LANGUAGES C
 option(PERFTAP_PROFILE "Build libperftap-profile and its commands" ${PROJECT_IS_TOP_LEVEL})
 option(PERFTAP_CLI "Build the perftap command" ${PROJECT_IS_TOP_LEVEL})
 option(PERFTAP_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
+option(PERFTAP_DEBUGINFOD "Fetch debug files, with libdebuginfod" ON)
 option(PERFTAP_LZMA "Read the symbols in .gnu_debugdata, with liblzma" ON)
 option(PERFTAP_CAPSTONE "Show instructions, with Capstone, which is loaded when needed" ON)
 option(PERFTAP_TOP "Build perftap top, with ncurses" ON)

@@ -90,7 +90,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY >=)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dev, libcapstone4, libpfm4")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dev, libcapstone4, libdebuginfod1, libpfm4")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "The perftap command, the shared and static libraries, and their headers.")
 include(CPack)

@@ -2,6 +2,7 @@
 #include "fuzz.h"
 #include "stacks/process/kernel.h"
 #include "stacks/symbols/jit.h"
+#include "stacks/unwind/rules.h"
 
 #include <stdlib.h>
 
@@ -15,10 +16,21 @@ static FILE *open_bytes(const uint8_t *data, size_t size)
     return file;
 }
 
+static void read_tables(const struct jit_tables *tables)
+{
+    for (size_t i = 0; i < tables->line_count; i++)
+        if (strchr(tables->lines[i].file, '\n'))
+            abort();
+    struct rule rule;
+    if (tables->eh_frame_size > 0 &&
+        ptap_jit_tables_rule(tables, ptap_arch_by_name("x86_64"), 0, &rule) < 0)
+        abort();
+}
+
 /* It is read twice, as a file that has grown. */
 static void read_jit(jit_reader *read, const uint8_t *data, size_t size)
 {
-    struct jit_log log = {0};
+    struct jit_log log = {.wants_lines = true};
     struct arena store = {0};
     struct ranges code = {0};
     for (size_t half = 1; half <= 2; half++) {
@@ -32,6 +44,8 @@ static void read_jit(jit_reader *read, const uint8_t *data, size_t size)
         if (!ptap_demangle(&store, load->name) ||
             !ptap_ranges_put(&code, range_of(load->start, load->size, 0, (void *)load->name)))
             abort();
+        if (load->tables)
+            read_tables(load->tables);
         if (load->size > 0 && load->start < UINT64_MAX &&
             ranges_find(&code, load->start)->value != load->name)
             abort();
@@ -74,12 +88,26 @@ void fuzz_make_seeds(void)
                                    "ffffffff81000100 D data\nffffffffc0000000 w weak\t[module]\n";
     static const struct {
         uint32_t header[10];
+        uint32_t lines_type, lines_size;
+        uint64_t lines[5];
+        char file[8];
+        uint32_t unwinding_type, unwinding_size;
+        uint64_t unwinding[4];
+        uint32_t eh_frame[12];
         uint32_t load_type, load_size;
         uint64_t load[6];
         char name[8];
         uint32_t move_type, move_size;
         uint64_t move[7];
     } dump = {{0x4a695444, 1, 40},
+              2,
+              56,
+              {1, 0x1000, 1, 0x1000, 7},
+              "a.js",
+              4,
+              88,
+              {1, 48, 0, 0},
+              {20, 0, 0x527a01, 0x1107801, 0x8070c1b, 0x190, 16, 28, (uint32_t)-48, 16},
               0,
               64,
               {1, 0, 0x1000, 0x1000, 16},

@@ -1,5 +1,6 @@
 #include "options/analysis.h"
 #include "options/units.h"
+#include "print/fetching.h"
 #include "print/message.h"
 
 #include <stdlib.h>
@@ -126,6 +127,8 @@ const struct option_row stack_rows[] = {
      "A copy of the files of the machine that was recorded"},
     {"debug-dir", 0, "FOLDER", parse_folder, SETTING(debug_dirs),
      "Also look for binaries, debug files and source here; may be repeated"},
+    {"fetch-limit", 0, "SECONDS", parse_seconds, SETTING(fetch_limit),
+     "How long to spend fetching debug files from DEBUGINFOD_URLS (default 60)"},
     {"kallsyms", 0, "FILE", parse_text, SETTING(kallsyms),
      "A copy of that machine's /proc/kallsyms"},
     {"verbose", 'v', NULL, parse_flag, SETTING(verbose),
@@ -176,6 +179,9 @@ void describe_profile(struct profile_request *request, const struct analysis *an
         .sysroot = analysis->sysroot,
         .debug_dirs = analysis->debug_dirs.items,
         .kallsyms = analysis->kallsyms,
+        .flags = PTAP_STACKS_FETCH,
+        .fetch_time_limit = analysis->fetch_limit,
+        .fetch_progress = show_fetching,
     };
     request->options = (struct ptap_profile_options){
         .size = sizeof request->options,

@@ -23,6 +23,7 @@ struct analysis {
     bool inlines, no_kernel, hide_idle, periods, verbose;
     const char *sysroot, *kallsyms;
     struct text_list debug_dirs;
+    uint64_t fetch_limit;
 
     /* The command sets these, or has rows for them. */
     enum ptap_profile_format format;

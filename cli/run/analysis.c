@@ -3,6 +3,7 @@
 #include "print/output.h"
 #include "run/run.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -96,6 +97,10 @@ static const char *flags_for(const struct ptap_error *note, const struct analysi
         return "; see --weight wait";
     case PTAP_REASON_IDLE_THREADS:
         return analysis->hide_idle ? "" : "; --hide-idle leaves them out";
+    case PTAP_REASON_UNDESCRIBED_CODE:
+        return " (record with --runtimes, which does that for you)";
+    case PTAP_REASON_NOT_FETCHED:
+        return note->code == -ETIMEDOUT ? " (see --fetch-limit)" : "";
     default:
         return "";
     }

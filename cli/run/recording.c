@@ -8,6 +8,7 @@
 #include <perftap/recorder.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -40,6 +41,8 @@ static const char *parse_call_graph(const char *text, void *value)
 
 const struct option_row recording_rows[] = {
     {"wall", 0, NULL, parse_flag, SETTING(wall), "Also take threads that wait, and where they do"},
+    {"runtimes", 0, NULL, parse_flag, SETTING(runtimes),
+     "Have Java, Node.js, Python and .NET name the functions that they run"},
     {"call-graph", 0, "HOW", parse_call_graph, 0,
      "dwarf: unwind by the binaries' tables (default); fp: follow frame pointers; none"},
     {"callchain", 'g', NULL, parse_nothing, 0, "Record stacks, as is the default"},
@@ -94,6 +97,8 @@ static const char *flags_for(const struct ptap_error *note,
         return !copies_stacks ? "--call-graph dwarf" : settings->stack_size ? "--stack-size" : NULL;
     case PTAP_REASON_BRIEF_THREADS:
         return "-F and -G";
+    case PTAP_REASON_UNDESCRIBED_CODE:
+        return settings->runtimes ? NULL : "--runtimes, which does that for you";
     case PTAP_REASON_NO_UNWINDER:
         return "--call-graph fp";
     default:
@@ -128,7 +133,8 @@ static int open_recorder(struct ptap_recorder **recorder, const struct recording
         .size = sizeof options,
         .flags = (settings->paused ? PTAP_RECORDER_PAUSED : 0U) |
                  (settings->no_names ? PTAP_RECORDER_NO_NAMES : 0U) |
-                 (settings->wall ? PTAP_RECORDER_WALL : 0U),
+                 (settings->wall ? PTAP_RECORDER_WALL : 0U) |
+                 (settings->runtimes ? PTAP_RECORDER_RUNTIMES : 0U),
         .call_graph = settings->offline ? PTAP_CALL_GRAPH_OFFLINE : settings->call_graph,
         .delay = settings->delay,
         .duration = settings->duration,
@@ -251,6 +257,20 @@ static int record_to_end(struct ptap_recorder *recorder, struct target_run *run,
     return status;
 }
 
+int prepare_recorded_run(struct target_run *run, const struct recording_settings *settings,
+                         const struct target_settings *target, char **command)
+{
+    char **environment = NULL;
+    if (settings->runtimes && ptap_runtimes_environment(&environment, NULL, NULL) < 0)
+        allocated(NULL);
+    const struct ptap_command_options options = {sizeof options, .environment = environment,
+                                                 .redirections = settings->redirections,
+                                                 .redirection_count = settings->redirection_count};
+    const int status = run_prepare_with(run, target, command, &options);
+    free(environment);
+    return status;
+}
+
 int run_recording(const struct recording_settings *settings, const struct target_settings *target,
                   char **command, bool *is_written)
 {
@@ -258,10 +278,7 @@ int run_recording(const struct recording_settings *settings, const struct target
     check_settings(settings);
     struct target_run run;
     struct ptap_recorder *recorder = NULL;
-    const struct ptap_command_options options = {sizeof options,
-                                                 .redirections = settings->redirections,
-                                                 .redirection_count = settings->redirection_count};
-    int status = run_prepare_with(&run, target, command, &options);
+    int status = prepare_recorded_run(&run, settings, target, command);
     catch_pause_signals();
     if (status == 0 &&
         (status = open_recorder(&recorder, settings, target->events.list, &run.target)) == 0)

@@ -3,7 +3,7 @@
 #define CLI_RUN_RECORDING_H
 
 #include "options/sampling.h"
-#include "options/target.h"
+#include "run/run.h"
 
 #include <perftap/profile.h>
 
@@ -29,7 +29,7 @@ struct recording_settings {
     struct ptap_sampler_options rate; /* For rate_rows. */
     uint64_t stack_size, delay, duration, sample_limit;
     uint32_t call_graph;
-    bool wall, offline, paused, addresses, switches;
+    bool wall, runtimes, offline, paused, addresses, switches;
     /* No row sets these: the command does. */
     bool compress, no_names;
     const char *path; /* "-" for a pipe at `fd`, or NULL for a profile. */
@@ -42,6 +42,10 @@ struct recording_settings {
 
 /* --call-graph, --duration and the rest, but neither -o nor -z. They go with rate_rows. */
 extern const struct option_row recording_rows[];
+
+/* As run_prepare(), and with --runtimes the COMMAND gets their variables. */
+int prepare_recorded_run(struct target_run *run, const struct recording_settings *settings,
+                         const struct target_settings *target, char **command);
 
 /*
  * Checks the settings, and records with progress and a summary. `command` may be NULL. Returns the

@@ -217,11 +217,12 @@ static int end_command(struct target_run *run)
     const int result = ptap_command_wait(run->command, &status, 0, NULL);
     if (result < 0)
         return failure("cannot learn how the command ended: %s", strerror(-result));
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status);
-    const bool by_us =
-        signal_sent() && (WTERMSIG(status) == SIGTERM || WTERMSIG(status) == signal_sent());
-    return by_us && !interruption() ? 0 : STATUS_SIGNAL_BASE + WTERMSIG(status);
+    /* A JVM or a shell that catches a signal exits with the status that stands for it. */
+    const int code =
+        WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL_BASE + WTERMSIG(status);
+    const int number = code - STATUS_SIGNAL_BASE;
+    const bool by_us = signal_sent() && (number == SIGTERM || number == signal_sent());
+    return by_us && !interruption() ? 0 : code;
 }
 
 /* The other commands of a pipeline are often a moment from their own end. */

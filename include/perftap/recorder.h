@@ -35,6 +35,11 @@ enum ptap_recorder_flag {
     PTAP_RECORDER_NO_NAMES = 1 << 1,
     /** Also takes waiting threads, with their stacks. It never stops or signals the target. */
     PTAP_RECORDER_WALL = 1 << 2,
+    /**
+     * Asks each JVM that it samples for the names of its methods, as `jcmd` would, which takes one
+     * SIGQUIT. For a command, see also ptap_runtimes_environment().
+     */
+    PTAP_RECORDER_RUNTIMES = 1 << 3,
 };
 
 /** What to record. With all defaults, it is the stacks of the calling process at 999 Hz. */

@@ -22,7 +22,18 @@ enum ptap_stacks_flag {
     PTAP_STACKS_LIVE = 1 << 0,
     PTAP_STACKS_LINES = 1 << 1,   /**< Gives frames their source file and line. */
     PTAP_STACKS_INLINES = 1 << 2, /**< Gives frames their inlined functions. */
+    /**
+     * Fetches missing binaries and debug files from the servers in DEBUGINFOD_URLS, if that is set.
+     * A recorder never does, and a profile of one only once it has finished.
+     */
+    PTAP_STACKS_FETCH = 1 << 3,
 };
+
+/**
+ * Is told now and then of the bytes fetched so far for the file `name`, whose `size` may be
+ * PTAP_UNKNOWN, and at the end gets a NULL name. Anything but 0 stops all fetching.
+ */
+typedef int ptap_fetch_progress(const char *name, uint64_t done, uint64_t size, void *context);
 
 /** Where the records were made, and where their binaries are now. */
 struct ptap_stacks_options {
@@ -38,6 +49,9 @@ struct ptap_stacks_options {
     /** Whose JIT symbol files to trust besides root's and the caller's: the recording's owner. */
     uint32_t uid;
     uint32_t reserved;
+    uint64_t fetch_time_limit; /**< Nanoseconds for all fetching together. 0 is 60 seconds. */
+    ptap_fetch_progress *fetch_progress;
+    void *fetch_context;
 };
 
 /** Opens a handle that knows no process yet. */
@@ -203,6 +217,13 @@ const struct ptap_error *ptap_stacks_note(const struct ptap_stacks *stacks, size
  */
 int ptap_function_offset(const char *path, const char *function, uint64_t *offset,
                          struct ptap_error *error);
+
+/**
+ * Makes an environment in which Java, Node.js, Python and .NET describe the code that they make,
+ * for ptap_command_open_with(). It is a copy of `base`, or of the caller's own if that is NULL, and
+ * what is set there stays. One free() ends it.
+ */
+int ptap_runtimes_environment(char ***environment, char *const *base, struct ptap_error *error);
 
 PTAP_END_DECLS
 

@@ -77,6 +77,7 @@ enum {
     LIMIT_KEPT_NAMES = 1 << 20,        /* Functions that one recording keeps, */
     LIMIT_KEPT_BYTES = 1 << 27,        /* and their bytes. */
     LIMIT_JIT_SYMBOLS = 1 << 21,       /* In one process. Later ones are left out, with a note. */
+    LIMIT_JIT_TABLE = 1 << 24,         /* Bytes of lines, or of unwinding, for one JIT function. */
     LIMIT_SYMBOL_NAME = 16384,         /* Bytes of a JIT or demangled name. */
     LIMIT_PACKAGE_INDEX = 1 << 26,     /* Bytes of the index of a .dwp file. */
     LIMIT_PACKAGE_UNITS = 1 << 17,     /* Units that are read from one .dwp file. */

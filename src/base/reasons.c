@@ -76,6 +76,8 @@ static const struct {
     {PTAP_REASON_WRONG_BINARY, "wrong_binary"},
     {PTAP_REASON_UNTRUSTED_FILE, "untrusted_file"},
     {PTAP_REASON_UNKNOWN_FUNCTION, "unknown_function"},
+    {PTAP_REASON_UNDESCRIBED_CODE, "undescribed_code"},
+    {PTAP_REASON_NOT_FETCHED, "not_fetched"},
 
     {PTAP_REASON_NO_SAMPLES, "no_samples"},
     {PTAP_REASON_OTHER_EVENTS, "other_events"},

@@ -152,11 +152,13 @@ static int add_notes(struct ptap_profile *profile, const struct ptap_profile *so
         result = ptap_notes_add(&profile->notes, note, error);
     for (size_t i = 0; result >= 0 && reader && (note = ptap_reader_note(reader, i)); i++)
         result = ptap_notes_add(&profile->notes, note, error);
-    const struct caveat_subject subject = {
-        &profile->model, shown, source->ingest.selection.event_name, profile->view.weight,
-        source->ingest.stacks->wants_lines};
+    struct caveat_subject subject = {&profile->model, shown, source->ingest.selection.event_name,
+                                     profile->view.weight, source->ingest.stacks->wants_lines};
     if (result >= 0)
         result = ptap_detachments_tell(&source->ingest.detachments, &profile->notes, error);
+    if (result >= 0)
+        result = ptap_runtimes_advise(source->ingest.stacks, &profile->notes, error);
+    subject.has_told_of_runtime = result > 0;
     if (result >= 0)
         result = ptap_caveats_note(&profile->notes, &subject, error);
     for (size_t i = 0; result >= 0 && (note = ptap_stacks_note(source->ingest.stacks, i)); i++)

@@ -1,5 +1,6 @@
 /* What fell short in a recording, and what to do about it. */
 #include "recorder/recorder.h"
+#include "stacks/runtimes/runtimes.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -134,6 +135,8 @@ int ptap_recorder_advise(struct ptap_recorder *recorder, struct ptap_error *erro
     }
     if (result >= 0)
         result = ptap_totals_advise(&recorder->store.time.totals, &recorder->notes, error);
+    if (result >= 0)
+        result = MIN(ptap_runtimes_advise(recorder->store.stacks, &recorder->notes, error), 0);
     const struct ptap_error *note;
     for (size_t i = 0; result >= 0 && (note = ptap_stacks_note(recorder->store.stacks, i)); i++)
         result = ptap_notes_add(&recorder->notes, note, error);

@@ -42,8 +42,17 @@ int ptap_store_pass_on(struct store *store, const void *bytes, struct ptap_error
     return held->count < MOST_HELD_BYTES ? 0 : ptap_store_release(store, error);
 }
 
+int ptap_store_tend_names(struct store *store, struct ptap_error *error)
+{
+    return store->asks_runtimes && ptap_jvms_tend(store->stacks) < 0
+               ? fail_memory(error)
+               : ptap_store_release(store, error);
+}
+
 int ptap_store_settle_names(struct store *store, struct ptap_error *error)
 {
+    if (store->asks_runtimes && ptap_jvms_settle(store->stacks) < 0)
+        return fail_memory(error);
     return ptap_keeper_catch_up(store->stacks, NULL) < 0 ? fail_memory(error)
                                                          : ptap_store_release(store, error);
 }

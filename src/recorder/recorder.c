@@ -32,7 +32,7 @@ static int store_all(struct ptap_recorder *recorder, struct ptap_error *error)
         result = ptap_store_take_due(store, &recorder->backlog, error);
         if (result >= 0 && recorder->is_started && (!goes_on || monotonic_ns() >= next_flush)) {
             next_flush = monotonic_ns() + FLUSH_INTERVAL;
-            if ((result = ptap_store_release(store, error)) >= 0)
+            if ((result = ptap_store_tend_names(store, error)) >= 0)
                 result = store->sink->flush(store->sink, error);
         }
     }
@@ -83,9 +83,10 @@ static int take_options(struct ptap_recorder_options *own,
 {
     int result;
     if ((result = ptap_options_copy(own, sizeof *own, given, "options", error)) < 0 ||
-        (result = ptap_options_check_flags(
-             own->flags, PTAP_RECORDER_PAUSED | PTAP_RECORDER_NO_NAMES | PTAP_RECORDER_WALL,
-             "options.flags", error)) < 0 ||
+        (result = ptap_options_check_flags(own->flags,
+                                           PTAP_RECORDER_PAUSED | PTAP_RECORDER_NO_NAMES |
+                                               PTAP_RECORDER_WALL | PTAP_RECORDER_RUNTIMES,
+                                           "options.flags", error)) < 0 ||
         (result = ptap_options_check_flags(own->reserved | (uintptr_t)own->reserved_pointer, 0,
                                            "options.reserved", error)) < 0)
         return result;

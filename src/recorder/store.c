@@ -17,7 +17,7 @@ static int open_stacks(struct ptap_stacks **stacks, const struct ptap_recorder_o
     int result =
         ptap_options_copy(&wanted, sizeof wanted, options->stacks, "options.stacks", error);
     wanted.size = sizeof wanted;
-    wanted.flags |= PTAP_STACKS_LIVE;
+    wanted.flags = (wanted.flags | PTAP_STACKS_LIVE) & ~(uint32_t)PTAP_STACKS_FETCH;
     return result < 0 ? result : ptap_stacks_open(stacks, &wanted, error);
 }
 
@@ -30,6 +30,7 @@ int ptap_store_open_stacks(struct store *store, const struct ptap_recorder_optio
     if (result < 0)
         return result;
     store->unwinders.stacks = store->stacks;
+    store->asks_runtimes = options->flags & PTAP_RECORDER_RUNTIMES;
     store->stacks->keeper.is_on = !(options->flags & PTAP_RECORDER_NO_NAMES);
     return 0;
 }

@@ -26,7 +26,7 @@ struct store {
     struct unwinders unwinders;
     uint32_t call_graph;
     uint64_t sample_limit;
-    bool samples_kernel;
+    bool samples_kernel, asks_runtimes;
     uint64_t last_time;
     uint64_t cut_causes[CUT_CAUSE_COUNT]; /* By `enum ptap_stack_end`, from PTAP_STACK_CUT on. */
     /* Any thread may read these. */
@@ -63,6 +63,8 @@ int ptap_store_finish(struct store *store, struct ptap_error *error);
 int ptap_store_pass_on(struct store *store, const void *bytes, struct ptap_error *error);
 /* Gives the sink the new names, and then the records that waited for them. */
 int ptap_store_release(struct store *store, struct ptap_error *error);
+/* Likewise, after asking the runtimes that are due. Call it a few times a second. */
+int ptap_store_tend_names(struct store *store, struct ptap_error *error);
 /* Likewise, after a last look at what runtimes have written. A recording ends with this. */
 int ptap_store_settle_names(struct store *store, struct ptap_error *error);
 /* Once the names are settled: the records from here on will need none of the earlier names. */

@@ -7,3 +7,10 @@ if(PERFTAP_LZMA)
   perftap_profile_uses(PkgConfig::liblzma)
   target_compile_definitions(perftap-profile_objects PRIVATE PERFTAP_LZMA)
 endif()
+
+# Only its header is needed here, since the library is loaded by the first fetch.
+if(PERFTAP_DEBUGINFOD)
+  find_path(DEBUGINFOD_HEADERS elfutils/debuginfod.h REQUIRED)
+  target_include_directories(perftap-profile_objects SYSTEM PRIVATE ${DEBUGINFOD_HEADERS})
+  target_compile_definitions(perftap-profile_objects PRIVATE PERFTAP_DEBUGINFOD)
+endif()

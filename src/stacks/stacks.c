@@ -67,6 +67,7 @@ static int set_up(struct ptap_stacks *stacks, const struct ptap_stacks_options *
     stacks->wants_lines = options->flags & PTAP_STACKS_LINES;
     stacks->wants_inlines = options->flags & PTAP_STACKS_INLINES;
     stacks->uid = options->uid;
+    ptap_fetcher_set_up(&stacks->fetcher, options);
     stacks->kernel.mappings.total = &stacks->processes.mapping_count;
     stacks->kernel.programs.total = &stacks->processes.mapping_count;
     if (!ptap_cache_open(&stacks->binaries, stacks->is_live) ||
@@ -80,7 +81,8 @@ static int set_up(struct ptap_stacks *stacks, const struct ptap_stacks_options *
 int ptap_stacks_open(struct ptap_stacks **stacks, const struct ptap_stacks_options *options,
                      struct ptap_error *error)
 {
-    const uint32_t known_flags = PTAP_STACKS_LIVE | PTAP_STACKS_LINES | PTAP_STACKS_INLINES;
+    const uint32_t known_flags =
+        PTAP_STACKS_LIVE | PTAP_STACKS_LINES | PTAP_STACKS_INLINES | PTAP_STACKS_FETCH;
     struct ptap_stacks_options own;
     int result;
     *stacks = NULL;
@@ -110,6 +112,7 @@ void ptap_stacks_close(struct ptap_stacks *stacks)
     ptap_processes_free(&stacks->processes);
     ptap_modules_free(stacks);
     ptap_cache_close(&stacks->binaries);
+    ptap_fetcher_close(&stacks->fetcher);
     ptap_map_free(&stacks->functions);
     ptap_notes_free(&stacks->notes);
     ptap_arena_free(&stacks->store);

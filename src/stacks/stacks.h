@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "base/notes.h"
 #include "stacks/binary/cache.h"
+#include "stacks/binary/fetch.h"
 #include "stacks/binary/locate.h"
 #include "stacks/kept/keeper.h"
 #include "stacks/process/kernel.h"
@@ -50,6 +51,7 @@ struct ptap_stacks {
     struct ptap_thread thread;
 
     struct cache_user binaries;
+    struct fetcher fetcher;
 
     struct map functions; /* The pointer to a symbol's name, to its demangled name. */
     struct kept_names kept;

@@ -61,7 +61,7 @@ END
         lacks err "JIT code has no names"
     done
     expect 0 "$perftap" flamegraph -- node hot.js
-    contains err "JIT code has no names; have its runtime write"
+    equal "$(grep -c 'did not describe its code\|JIT code has no names' err)" 1
 }
 
 test_inlined_cxx_templates_have_their_names_and_lines() {
@@ -108,10 +108,14 @@ test_perfs_own_dwarf_recording_of_many_short_processes_has_whole_stacks() {
     has_stack '^loader;_start.*;enter[^;]*;spin_in_last'
 }
 
-test_the_library_can_start_no_helper_and_reach_no_network() {
+# Its one socket is the local one on which a JVM takes requests. libdebuginfod is loaded on demand.
+test_the_library_can_start_no_helper_and_reach_no_network_itself() {
     nm -Du "$build/libperftap-profile.so" >out
     contains out dwarf_cfi_addrframe
-    ! grep -E ' (fork|exec[lv].*|posix_spawnp?|system|popen|socket|dwfl_.*|debuginfod_.*)(@|$)' out
+    ! grep -E ' (fork|exec[lv].*|posix_spawnp?|system|popen|getaddrinfo|dwfl_.*|debuginfod_.*)(@|$)' out ||
+        fail "the library calls those"
+    equal "$(nm -Au "$build/libperftap-profile.a" | awk -F: '/ socket$/ { print $2 }')" attach.c.o
+    equal "$(grep -oh 'AF_[A-Z0-9]*' "$source_root/src/stacks/runtimes/attach.c" | sort -u)" AF_UNIX
 }
 
 run_tests

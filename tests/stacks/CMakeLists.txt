@@ -79,7 +79,7 @@ foreach(name binary/cache binary/locate
              process/kernel process/processes
              symbols/frames symbols/function_offset symbols/go symbols/jit
              symbols/mini_debug_info
-             symbols/dwarf/debug_info symbols/dwarf/dropped
+             symbols/dwarf/debug_info symbols/dwarf/dropped runtimes/runtimes
              unwind/architectures unwind/branches unwind/callchain unwind/recovery unwind/unwind)
   perftap_profile_test(${name} LIBRARIES stacks_scene)
 endforeach()

@@ -3,6 +3,7 @@
 #include "stacks/files.h"
 #include "stacks/stacks.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { CONTEXT_LINES = 2, LONGEST_GAP = 8, TAB_WIDTH = 4, LONGEST_LINE = 400 };
@@ -29,6 +30,26 @@ static int open_source(const struct ptap_stacks *stacks, const char *file, struc
     if (fd < 0 && *root)
         fd = ptap_file_open(file, 0, status);
     return fd < 0 ? failure : fd;
+}
+
+/* A server finds the file by the binary's build id, so it is the one that was compiled. */
+static int fetch_source(const struct listing_request *request, const char *file,
+                        struct stat *status)
+{
+    const struct model *model = request->model;
+    const char *text =
+        model->modules.items[model->functions.items[request->function].module].build_id;
+    struct build_id id = {0};
+    for (; text[0] && text[1] && id.size < MAX_BUILD_ID_SIZE; text += 2)
+        id.bytes[id.size++] = (uint8_t)strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
+    char *path = NULL;
+    if (request->stacks && file[0] == '/' &&
+        ptap_fetch(request->stacks, FETCH_SOURCE, &id, file, &path) < 0)
+        return -ENOMEM;
+    const int fd = path ? ptap_file_open(path, 0, status) : -ENOENT;
+    status->st_mtim = (struct timespec){0};
+    free(path);
+    return fd;
 }
 
 /* Reads the next line, with spaces for its tabs. A line ends in LF, CR LF or CR, as for a compiler.
@@ -62,7 +83,9 @@ static bool open_text(struct source_reader *reader, const char *name, FILE **fil
     if (!reader->request->wants_source)
         return true;
     struct stat status;
-    const int fd = open_source(reader->request->stacks, name, &status);
+    int fd = open_source(reader->request->stacks, name, &status);
+    if (fd == -ENOENT && (fd = fetch_source(reader->request, name, &status)) == -ENOMEM)
+        return false;
     if (fd < 0)
         return set_problem(reader->listing, name,
                            fd == -ENOENT ? "is not here; give its folder as a debug folder"

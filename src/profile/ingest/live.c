@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/options.h"
 #include "recorder/recorder.h"
+#include "stacks/stacks.h"
 
 #include <unistd.h>
 
@@ -56,6 +57,7 @@ static int flush_live(struct sink *sink, struct ptap_error *error)
 static int finish_live(struct sink *sink, struct ptap_error *error)
 {
     struct sink *ingest = lock_ingest(sink);
+    ((struct live_source *)sink)->ingest->stacks->fetcher.is_held = false;
     return unlock_ingest(sink, ingest->finish(ingest, error));
 }
 
@@ -70,10 +72,12 @@ static int open_ingest(struct live_source *live, struct ingest *ingest, struct m
     if (options->flags & PTAP_PROFILE_DATES)
         return fail_invalid(error, "a range of dates is for recordings");
     struct ptap_stacks_options stacks;
-    const int result =
+    int result =
         ptap_options_copy(&stacks, sizeof stacks, options->stacks, "options.stacks", error);
     stacks.flags |= PTAP_STACKS_LIVE;
-    return result < 0 ? result : ptap_ingest_open(ingest, model, options, &stacks, error);
+    if (result >= 0 && (result = ptap_ingest_open(ingest, model, options, &stacks, error)) >= 0)
+        ingest->stacks->fetcher.is_held = true;
+    return result;
 }
 
 int ptap_live_open_recorder(struct live_source *live, struct ingest *ingest, struct model *model,

@@ -113,8 +113,7 @@ static bool tell_of_cut_stacks(struct ptap_error *note, const struct caveat_subj
 static bool tell_of_nameless_jit(struct ptap_error *note, const struct caveat_subject *subject)
 {
     ptap_error_set(note, 0, PTAP_REASON_NO_SYMBOLS, 0,
-                   "JIT code has no names; have its runtime write /tmp/perf-PID.map or a jitdump, "
-                   "as node --perf-basic-prof does");
+                   "JIT code has no names; have its runtime write /tmp/perf-PID.map or a jitdump");
     bool has_jit = false;
     for (size_t i = 0; i < subject->model->functions.count; i++) {
         const struct model_function *function = &subject->model->functions.items[i];
@@ -122,7 +121,7 @@ static bool tell_of_nameless_jit(struct ptap_error *note, const struct caveat_su
             return false;
         has_jit |= function->kind == PTAP_PROFILE_FRAME_JIT;
     }
-    return has_jit;
+    return has_jit && !subject->has_told_of_runtime;
 }
 
 static bool offer_waits(struct ptap_error *note, const struct caveat_subject *subject)

@@ -11,6 +11,7 @@ struct caveat_subject {
     const char *asked_event; /* The name that the caller gave, or NULL. */
     uint32_t weight;         /* As the caller gave it. */
     bool wants_lines;
+    bool has_told_of_runtime;
 };
 
 static inline bool caveat_shows(const struct caveat_subject *subject, size_t event)

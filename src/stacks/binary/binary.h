@@ -62,7 +62,7 @@ struct binary {
     bool keeps_fd;  /* So that it can still be read once it is deleted. */
     bool has_path;  /* Otherwise it is a copy in memory, and `path` is only its name. */
     bool tried[PART_COUNT];
-    bool debug_sought, go_sought;
+    bool debug_sought, debug_fetched, go_sought;
 
     bool has_symtab, has_debug_frame, has_debug_info;
     struct build_id build_id;

@@ -1,4 +1,4 @@
-/* Finds a binary's separate debug information, in local folders alone. */
+/* Finds a binary's separate debug information. */
 #include "stacks/binary/search.h"
 #include "stacks/symbols/dwarf/debug_info.h"
 
@@ -68,9 +68,11 @@ static void try_debug_dirs(struct search *search, const char *own_folder)
 
 int ptap_locate_debug_file(struct ptap_stacks *stacks, struct binary *binary)
 {
-    if (binary->debug_sought)
+    const bool may_fetch = !binary->debug && !binary->debug_fetched && can_fetch(&stacks->fetcher);
+    if (binary->debug_sought && !may_fetch)
         return 0;
     binary->debug_sought = true;
+    binary->debug_fetched |= may_fetch;
     struct search search = {stacks, is_debug_file, .stripped = binary, .id = &binary->build_id};
     struct path folder;
     folder_of(&folder, binary->path);
@@ -80,6 +82,8 @@ int ptap_locate_debug_file(struct ptap_stacks *stacks, struct binary *binary)
     }
     const char *stale = search.misfit.path;
     try_debug_dirs(&search, folder.text + MIN(binary->root_length, strlen(folder.text)));
+    if (may_fetch)
+        ptap_search_server(&search, FETCH_DEBUG_FILE, binary->path);
     binary->debug = search.found;
     if (search.trouble == ENOMEM)
         return -ENOMEM;
@@ -120,6 +124,8 @@ int ptap_locate_lone_debug_file(struct ptap_stacks *stacks, struct module *modul
         try_lone_debug_dir(&search,
                            ptap_path_format(&rooted, "%s" SYSTEM_DEBUG_DIR, stacks->sysroot), path);
         try_lone_debug_dir(&search, SYSTEM_DEBUG_DIR, path);
+        if (module_needs_files(stacks, module))
+            ptap_search_server(&search, FETCH_DEBUG_FILE, path);
     }
     *debug = search.found;
     module->debug_key = search.found ? search.found->cached.key : 0;
@@ -145,6 +151,8 @@ int ptap_locate_shared_debug_file(struct ptap_stacks *stacks, struct binary *bin
     for (size_t i = 0; i < stacks->debug_dirs.count; i++)
         ptap_search_path(&search, "%s/%s", stacks->debug_dirs.items[i], basename(name));
     try_debug_dirs(&search, "");
+    if (stacks->wants_inlines)
+        ptap_search_server(&search, FETCH_DEBUG_FILE, name);
     *shared = search.found;
     return search.trouble == ENOMEM ? -ENOMEM : 0;
 }

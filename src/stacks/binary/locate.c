@@ -130,6 +130,8 @@ static void try_copies(struct search *search, const char *path)
     if (home)
         ptap_search_build_id(search, ptap_path_format(&cache, "%s/.debug", home),
                              path[0] == '[' ? "/vdso" : "/elf");
+    if (module_needs_files(search->stacks, search->module))
+        ptap_search_server(search, FETCH_BINARY, path);
     search->code = before.code;
 }
 

@@ -1,6 +1,7 @@
 #include "stacks/binary/search.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 
 static int open_candidate(struct search *search, const char *path, struct binary **binary)
 {
@@ -76,6 +77,16 @@ void ptap_search_build_id(struct search *search, const char *folder, const char 
     const struct build_id_text id = ptap_build_id_text(search->id);
     if (search->id->size > 0)
         ptap_search_path(search, "%s/.build-id/%.2s/%s%s", folder, id.text, id.text + 2, suffix);
+}
+
+void ptap_search_server(struct search *search, enum fetched_kind kind, const char *name)
+{
+    char *path = NULL;
+    if (!search->found && ptap_fetch(search->stacks, kind, search->id, name, &path) < 0)
+        search->trouble = ENOMEM;
+    if (path)
+        ptap_search_path(search, "%s", path);
+    free(path);
 }
 
 int ptap_binary_report(struct ptap_stacks *stacks, struct binary *binary)

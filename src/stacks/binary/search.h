@@ -32,8 +32,17 @@ struct search {
 void ptap_search_path(struct search *search, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void ptap_search_build_id(struct search *search, const char *folder, const char *suffix);
+/* Tries what a debuginfod server has for the build id. `name` is for the user. */
+void ptap_search_server(struct search *search, enum fetched_kind kind, const char *name);
 /* Takes over a candidate that has no path. `result` is that of opening it. */
 void ptap_search_consider(struct search *search, int result, struct binary *candidate);
+
+/* False if the names that the recording keeps of a module are all that is wanted of it. */
+static inline bool module_needs_files(const struct ptap_stacks *stacks, const struct module *module)
+{
+    return !module->kept.is_known || module->kept.unnamed.root || stacks->needs_unwind_tables ||
+           stacks->wants_lines || stacks->wants_inlines;
+}
 
 /* mapped.c: tries the ways to the module's file that lead through its process. */
 void ptap_search_mapped(struct search *search);

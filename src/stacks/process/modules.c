@@ -47,6 +47,7 @@ struct module *ptap_module_find(struct ptap_stacks *stacks, const char *path,
     module->view = (struct ptap_module){.path = path, .kind = (uint32_t)identity.kind};
     module->identity = identity;
     module->may_be_jit = identity.kind == PTAP_MODULE_JIT || starts_with(path, "/memfd:");
+    module->runtime = (uint8_t)ptap_runtime_of_file(path);
     ptap_module_set_build_id(module, id);
     return module;
 }
@@ -85,6 +86,7 @@ struct module *ptap_module_version(struct ptap_stacks *stacks, struct module *fi
                                .identity = first->identity,
                                .older = newest,
                                .since = since,
+                               .runtime = first->runtime,
                                .may_be_jit = first->may_be_jit};
     ptap_module_set_build_id(version,
                              ptap_build_id_from(first->identity.build_id, RECORDED_BUILD_ID_SIZE));

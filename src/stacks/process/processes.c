@@ -4,8 +4,9 @@
 #include <sys/mman.h>
 
 /* As at an exec. */
-static void forget_code(struct process *process)
+static void forget_code(struct processes *processes, struct process *process)
 {
+    ptap_runtime_leave(&processes->runtimes, process);
     ptap_sampled_jit_close(process->sampled_jit);
     ptap_jit_close(process->jit);
     ptap_ranges_free(&process->mappings);
@@ -22,7 +23,7 @@ static void release_process(struct processes *processes, struct process *process
         return;
     if (map_get_pointer(&processes->by_pid, process->pid) == process)
         ptap_map_remove(&processes->by_pid, process->pid);
-    forget_code(process);
+    forget_code(processes, process);
     free(process);
     processes->process_count--;
 }
@@ -133,6 +134,8 @@ int ptap_processes_map(struct ptap_stacks *stacks, const struct ptap_record *rec
         return -ENOMEM;
     if (module && !process->program)
         process->program = module;
+    if (module)
+        process->runtime.kind = MAX(process->runtime.kind, module->runtime);
     process_changed(processes, process);
     return module ? ptap_jit_notice_mapping(process, module->view.path) : 0;
 }
@@ -155,7 +158,7 @@ int ptap_processes_name(struct ptap_stacks *stacks, const struct ptap_record *re
     if (!comm->exec)
         return 0;
     const int result = ptap_keeper_catch_up(stacks, process);
-    forget_code(process);
+    forget_code(processes, process);
     process_changed(processes, process);
     return result;
 }
@@ -189,6 +192,7 @@ int ptap_processes_fork(struct ptap_stacks *stacks, const struct ptap_record *re
     if (origin && is_process) {
         child->process->name = child->name;
         child->process->program = origin->program;
+        child->process->runtime = (struct process_runtime){origin->runtime.kind, origin->pid};
         child->process->mappings = ptap_ranges_copy(&origin->mappings);
         child->process->data_mappings = ptap_ranges_copy(&origin->data_mappings);
     }

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "stacks/ranges.h"
+#include "stacks/runtimes/runtimes.h"
 
 #include <perftap/stacks.h>
 
@@ -19,6 +20,7 @@ struct process {
     struct ranges data_mappings; /* If the handle `wants_data`: all of them, to their paths. */
     struct jit *jit;             /* NULL until there is a sign of JIT code. */
     struct module *program;      /* The first file that it mapped. */
+    struct process_runtime runtime;
     uint32_t looks_for_copies;
     bool has_sought_map;
     uint64_t map_sought_at;
@@ -41,6 +43,7 @@ struct processes {
     size_t process_count; /* Also those whose pid has been reused. */
     size_t mapping_count; /* In memory, which is fewer than forks seem to have. */
     uint64_t last_generation;
+    struct runtime_tally runtimes;
     struct range copied_text; /* What the last mapping was found to be. Its `value` may be NULL. */
 };
 

@@ -50,7 +50,10 @@ static struct site *passing_site(struct ptap_stacks *stacks, struct module *modu
     if (!site || site->frame)
         return site;
     site->frame = ptap_frame_of_passing_code(stacks, site, name, symbol_offset);
-    return site->frame ? site : fail_trace(&stacks->trace, -ENOMEM);
+    const bool wants_line = stacks->wants_lines && name && module->view.kind == PTAP_MODULE_JIT;
+    return site->frame && (!wants_line || ptap_jit_add_line(stacks, site->frame) == 0)
+               ? site
+               : fail_trace(&stacks->trace, -ENOMEM);
 }
 
 static struct site *unknown_site(struct ptap_stacks *stacks, uint64_t address)
@@ -91,12 +94,6 @@ static struct site *jit_site(struct ptap_stacks *stacks, uint64_t address)
     return passing_site(stacks, jit->module, address, code, code ? code->value : NULL);
 }
 
-static bool has_jit_name(struct process *process, uint64_t address)
-{
-    return ranges_find(&process->kept_code, address) ||
-           (process->jit && ranges_find(&process->jit->code, address));
-}
-
 /* A runtime may map its code from a file of its own format, or from one that is only in memory. */
 static bool is_jit_code(struct ptap_stacks *stacks, struct module *module, uint64_t address)
 {
@@ -104,8 +101,8 @@ static bool is_jit_code(struct ptap_stacks *stacks, struct module *module, uint6
         return true;
     if (!make_ready(stacks, module) || module->binary_key || module->kept.is_known)
         return false;
-    return module->may_be_jit ||
-           (module->is_not_elf && read_jit(stacks) && has_jit_name(stacks->trace.process, address));
+    return module->may_be_jit || (module->is_not_elf && read_jit(stacks) &&
+                                  ptap_jit_name_at(stacks->trace.process, address));
 }
 
 static struct site *user_site(struct ptap_stacks *stacks, uint64_t address)
@@ -131,7 +128,7 @@ void ptap_trace_name_by_map(struct ptap_stacks *stacks)
     for (size_t i = trace->view.kernel_count; i < trace->view.count && !trace->failure; i++) {
         struct site *site = &stacks->sites.items[trace->frames[i]];
         if (site->module->view.kind != PTAP_MODULE_USER || (site->frame && site->frame->symbol) ||
-            !has_jit_name(process, trace_place(trace, i)))
+            !ptap_jit_name_at(process, trace_place(trace, i)))
             continue;
         if (!site->frame && ptap_site_name(stacks, site) < 0)
             trace->failure = -ENOMEM;

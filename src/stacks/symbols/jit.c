@@ -20,6 +20,8 @@ static void forget_code(struct jit *jit)
 {
     ptap_jit_log_free(&jit->log);
     ptap_ranges_free(&jit->code);
+    ptap_ranges_free(&jit->tables);
+    ptap_map_free(&jit->rules);
     ptap_arena_free(&jit->names);
     ptap_jit_let_go(jit);
     *jit = (struct jit){.module = jit->module};
@@ -32,11 +34,25 @@ void ptap_jit_close(struct jit *jit)
     free(jit);
 }
 
+static struct arena *names_of(struct ptap_stacks *stacks, struct jit *jit)
+{
+    return stacks->keeper.is_on ? &jit->names : &stacks->store;
+}
+
 static struct jit *jit_of(struct process *process)
 {
     if (!process->jit)
         process->jit = calloc(1, sizeof *process->jit);
     return process->jit;
+}
+
+const char *ptap_jit_name_at(struct process *process, uint64_t address)
+{
+    const struct range *code = ranges_find(&process->kept_code, address);
+    if (code)
+        return ((const struct kept_jit_code *)code->value)->symbol;
+    code = process->jit ? ranges_find(&process->jit->code, address) : NULL;
+    return code ? code->value : NULL;
 }
 
 int ptap_jit_notice_mapping(struct process *process, const char *path)
@@ -61,10 +77,15 @@ static int parse_file(struct ptap_stacks *stacks, struct jit *jit, int fd, const
         close(fd);
         return -ENOMEM;
     }
-    struct arena *names = stacks->keeper.is_on ? &jit->names : &stacks->store;
-    const int result =
-        (jit->dump_path ? ptap_jitdump_read : ptap_perf_map_read)(&jit->log, file, names);
+    struct arena *names = names_of(stacks, jit);
+    jit->log.wants_lines = stacks->wants_lines;
+    int result = (jit->dump_path ? ptap_jitdump_read : ptap_perf_map_read)(&jit->log, file, names);
     fclose(file);
+    if (result == 0 && jit->log.has_damaged_lines)
+        result = add_note(stacks, EINVAL, PTAP_REASON_NO_SYMBOLS,
+                          "%s has damaged line tables, as Node.js 20 writes them, so some JIT code "
+                          "has no lines",
+                          path);
     if (result < 0 || jit->log.loads.count < LIMIT_JIT_SYMBOLS)
         return result;
     return add_note(stacks, E2BIG, PTAP_REASON_LIMIT,
@@ -99,6 +120,37 @@ static int read_file(struct ptap_stacks *stacks, struct process *process)
     return parse_file(stacks, jit, fd, path.text);
 }
 
+static struct jit *jit_with_module(struct ptap_stacks *stacks, struct process *process)
+{
+    struct jit *jit = jit_of(process);
+    return jit && (jit->module || (jit->module = ptap_module_of_jit(stacks, process->pid))) ? jit
+                                                                                            : NULL;
+}
+
+/* A forked Python starts an empty map, but is still within functions that its parent's map has. */
+static int inherit_code(struct ptap_stacks *stacks, struct process *process)
+{
+    enum { MOST_GENERATIONS = 4 };
+    struct jit *jit = process->jit;
+    struct process *parent = process;
+    for (int i = 0; i < MOST_GENERATIONS && parent->runtime.forked_from && !jit->log.loads.count;
+         i++) {
+        parent = map_get_pointer(&stacks->processes.by_pid, parent->runtime.forked_from);
+        if (!parent || parent == process || parent->runtime.kind != RUNTIME_PYTHON)
+            return 0;
+        if (!jit_with_module(stacks, parent) || read_file(stacks, parent) < 0)
+            return -ENOMEM;
+        for (size_t n = 0; n < parent->jit->log.loads.count; n++) {
+            const struct jit_load *load = &parent->jit->log.loads.items[n];
+            const char *name = ptap_arena_string(names_of(stacks, jit), load->name);
+            if (!name ||
+                !array_push(&jit->log.loads, (struct jit_load){0, load->start, load->size, name}))
+                return -ENOMEM;
+        }
+    }
+    return 0;
+}
+
 /* Without a common clock, the last function at an address stands for all of them. */
 static uint64_t monotonic_time(const struct ptap_record *record)
 {
@@ -110,10 +162,8 @@ static uint64_t monotonic_time(const struct ptap_record *record)
 int ptap_jit_advance(struct ptap_stacks *stacks, struct process *process,
                      const struct ptap_record *record)
 {
-    struct jit *jit = jit_of(process);
-    if (!jit)
-        return -ENOMEM;
-    if (!jit->module && !(jit->module = ptap_module_of_jit(stacks, process->pid)))
+    struct jit *jit = jit_with_module(stacks, process);
+    if (!jit || (!jit->was_read && !jit->dump_path && inherit_code(stacks, process) < 0))
         return -ENOMEM;
     if (!jit->was_read || (stacks->is_live && record->time > jit->read_time + REREAD_NANOSECONDS)) {
         jit->was_read = true;
@@ -126,7 +176,10 @@ int ptap_jit_advance(struct ptap_stacks *stacks, struct process *process,
          jit->applied < jit->log.loads.count && jit->log.loads.items[jit->applied].time <= now;
          jit->applied++) {
         const struct jit_load *load = &jit->log.loads.items[jit->applied];
-        if (!ptap_ranges_put(&jit->code, range_of(load->start, load->size, 0, (void *)load->name)))
+        if (!ptap_ranges_put(&jit->code,
+                             range_of(load->start, load->size, 0, (void *)load->name)) ||
+            ((load->tables || jit->tables.root) &&
+             !ptap_ranges_put(&jit->tables, range_of(load->start, load->size, 0, load->tables))))
             return -ENOMEM;
         process_changed(&stacks->processes, process);
     }

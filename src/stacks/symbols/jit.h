@@ -7,10 +7,22 @@
 
 #include <stdio.h>
 
+/* What a jitdump says of a function besides its name. */
+struct jit_tables {
+    uint64_t code_size;
+    const struct jit_line {
+        const char *file;
+        uint32_t offset, line; /* The line's code starts at that offset in the function. */
+    } * lines;
+    const uint8_t *eh_frame;
+    size_t line_count, eh_frame_size;
+};
+
 struct jit_load {
     uint64_t time; /* CLOCK_MONOTONIC, or 0 if unknown. */
     uint64_t start, size;
     const char *name;
+    struct jit_tables *tables; /* Or NULL. */
 };
 
 /* What has been read of a file that may still be growing. */
@@ -18,7 +30,19 @@ struct jit_log {
     ARRAY(struct jit_load) loads;
     uint64_t position; /* The end of the last whole entry. */
     bool swapped, has_times;
-    struct map load_by_address; /* For moves: to its index, plus 1. */
+    struct map load_by_address; /* To the index of the last load there, plus 1. */
+
+    /* Of a perf map: */
+    uint64_t line_count;
+    uint64_t last_line_position, last_line_hash; /* To tell a map that was written anew. */
+    bool was_rewritten;
+
+    /* Of a jitdump: */
+    bool wants_lines, has_damaged_lines;
+    uint32_t line_shift;
+    uint64_t table_bytes;
+    struct jit_tables coming; /* Those of the next function. */
+    uint64_t coming_lines_address;
 };
 
 /* What a running process showed of itself, so that its file can still be read once it has gone. */
@@ -35,6 +59,8 @@ struct jit {
     struct jit_log log;
     size_t applied; /* How many of the loads are in `code`. */
     struct ranges code;
+    struct ranges tables; /* The part of that code which has a `struct jit_tables`. */
+    struct map rules;     /* Those that have been read from the tables. */
     uint64_t read_time;
     bool was_read;
     struct arena names; /* In a recorder, whose frames need no names. */
@@ -51,12 +77,27 @@ int ptap_jit_notice_mapping(struct process *process, const char *path);
 /* Gives the process a `jit` with a module, whose `code` is as it was at the time of a record. */
 int ptap_jit_advance(struct ptap_stacks *stacks, struct process *process,
                      const struct ptap_record *record);
+/* Returns the name that the process or the recording has for some JIT code, or NULL. */
+const char *ptap_jit_name_at(struct process *process, uint64_t address);
 void ptap_jit_close(struct jit *jit);
+
+struct arch;
+struct rule;
+
+/* jit_tables.c: gets the rule for an address of the process that is being traced, or NULL. */
+int ptap_jit_rule(struct ptap_stacks *stacks, const struct arch *arch, uint64_t address,
+                  const struct rule **rule);
+int ptap_jit_tables_rule(const struct jit_tables *tables, const struct arch *arch, uint64_t offset,
+                         struct rule *rule);
+/* Gives a named frame of that process its line, if the jitdump has one. */
+int ptap_jit_add_line(struct ptap_stacks *stacks, struct ptap_frame *frame);
 
 /* jit_file.c: returns a descriptor of the process's file, or a negative errno, and gets its path.
  */
 int ptap_jit_open_file(const struct ptap_stacks *stacks, const struct process *process,
                        struct path *path, struct stat *status);
+/* A process in a container names its files by the pid that it sees. */
+uint32_t ptap_jit_own_pid(uint32_t pid);
 bool ptap_jit_trusts(const struct ptap_stacks *stacks, const struct jit *jit, uid_t owner);
 /* Whether a process that has shown no JIT code has a perf map. It seldom looks twice. */
 bool ptap_jit_has_map(const struct ptap_stacks *stacks, struct process *process, uint64_t time);

@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A process in a container names its file by the pid that it sees, which /proc lists last. */
-static unsigned long own_pid(uint32_t pid)
+/* /proc lists it last. */
+uint32_t ptap_jit_own_pid(uint32_t pid)
 {
     char *status;
-    unsigned long own = pid;
+    uint32_t own = pid;
     if (ptap_sysfs_read(&status, "/proc/%u/status", pid) < 0)
         return own;
     char *at = strstr(status, "\nNSpid:");
     for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
-        own = strtoul(at + 1, &at, 10);
+        own = (uint32_t)strtoul(at + 1, &at, 10);
     free(status);
     return own;
 }
@@ -29,7 +29,7 @@ static void meet_owner(struct jit *jit, uint32_t pid)
     if (stat(ptap_path_format(&path, "/proc/%u", pid), &process) < 0)
         return;
     jit->owner = (struct jit_owner){
-        .is_known = true, .own_pid = (uint32_t)own_pid(pid), .uid = process.st_uid};
+        .is_known = true, .own_pid = ptap_jit_own_pid(pid), .uid = process.st_uid};
     ptap_path_format(&folder, "%.*s", dump ? (int)(basename(dump) - dump) : INT_MAX,
                      dump ? dump : "/tmp");
     if (stat(ptap_path_format(&path, "/proc/%u/root%s", pid, folder.text), &theirs) < 0 ||

@@ -97,7 +97,7 @@ static enum ptap_stack_end step_by_record(struct walk *walk, uint64_t record)
     return STEPPED;
 }
 
-static enum ptap_stack_end step_by_frame_pointer(struct walk *walk)
+enum ptap_stack_end ptap_walk_step_by_frame_pointer(struct walk *walk)
 {
     const struct arch *arch = walk->arch;
     const uint64_t record = walk->registers.values[arch->fp];
@@ -220,7 +220,7 @@ static enum ptap_stack_end step_by_likely_record(struct walk *walk, const struct
     const uint64_t size = walk->registers.values[walk->arch->fp] - stack_pointer(walk);
     if (find_frameless_call(walk, guess, MIN(size, LARGEST_SEARCHED_FRAME)) >= 0)
         return step_without_record(walk, guess);
-    const enum ptap_stack_end end = step_by_frame_pointer(walk);
+    const enum ptap_stack_end end = ptap_walk_step_by_frame_pointer(walk);
     walk->is_unchecked |= end == STEPPED;
     return end;
 }
@@ -233,7 +233,7 @@ static enum ptap_stack_end step_blindly(struct walk *walk, bool is_jit)
     enum ptap_stack_end end = PTAP_STACK_CUT_NO_RULE;
     if (step_by_link_register(walk) ||
         (is_system_call && step_out_of_leaf(walk, VDSO_PUSHES) == STEPPED) ||
-        (end = step_by_frame_pointer(walk)) == STEPPED ||
+        (end = ptap_walk_step_by_frame_pointer(walk)) == STEPPED ||
         (may_be_leaf && step_out_of_leaf(walk, 0) == STEPPED)) {
         walk->is_unchecked = true;
         return STEPPED;
@@ -253,7 +253,7 @@ enum ptap_stack_end ptap_walk_guess(struct walk *walk, const struct site *site)
     case RULE_SWITCH:
         return step_across_switch(walk, &guess.rule);
     case RULE_RECORD:
-        return step_by_frame_pointer(walk);
+        return ptap_walk_step_by_frame_pointer(walk);
     case RULE_STUB: /* lld and mold write no table for stubs. */
         return walk->is_exact ? step_out_of_leaf(walk, STUB_PUSHES) : PTAP_STACK_CUT_BAD_FRAME;
     case RULE_FRAMELESS:
@@ -274,5 +274,7 @@ enum ptap_stack_end ptap_walk_guess(struct walk *walk, const struct site *site)
     const bool is_jit = !site || guess.module->view.kind != PTAP_MODULE_USER;
     if (!is_jit && guess.module->view.path[0] == '/')
         return PTAP_STACK_CUT_NO_BINARY;
-    return ptap_walk_step_over_signal(walk, false) ? STEPPED : step_blindly(walk, is_jit);
+    if ((is_jit && ptap_walk_step_as_runtime_says(walk)) || ptap_walk_step_over_signal(walk, false))
+        return STEPPED;
+    return step_blindly(walk, is_jit);
 }

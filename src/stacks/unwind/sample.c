@@ -115,6 +115,9 @@ static int trace_record(struct ptap_stacks *stacks, const struct ptap_record *re
     trace->view.end = is_sample ? trace_sample(stacks) : trace_deferred(stacks);
     if (!trace->failure)
         ptap_trace_name_by_map(stacks);
+    stacks->processes.runtimes.stacks++;
+    if (unlikely(trace->process->runtime.kind) && !trace->failure)
+        ptap_runtime_count_stack(stacks);
     if (!trace->failure)
         trace->failure = ptap_keeper_take_stack(stacks);
     cache_leave(&stacks->binaries);

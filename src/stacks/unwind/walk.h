@@ -63,6 +63,7 @@ bool ptap_walk_step_over_signal(struct walk *walk, bool is_expected);
 
 /* guesses.c: the steps from code that has no table. They may move the sites. */
 enum ptap_stack_end ptap_walk_guess(struct walk *walk, const struct site *site);
+enum ptap_stack_end ptap_walk_step_by_frame_pointer(struct walk *walk);
 /* Steps by a rule that no table gave, if it leads to the address after a call. */
 enum ptap_stack_end ptap_walk_step_if_confirmed(struct walk *walk, const struct rule *rule);
 /*
@@ -78,6 +79,9 @@ bool ptap_walk_step_past_pushes(struct walk *walk, struct rule rule);
  * it. `target`, unless NULL, gets the address that was called, or 0 if that is not known.
  */
 bool ptap_walk_follows_call(struct walk *walk, uint64_t word, uint64_t *target);
+
+/* jit_steps.c: false unless a jitdump or the ways of the runtime tell how to step. */
+bool ptap_walk_step_as_runtime_says(struct walk *walk);
 
 /* recovery.c: steps from the trace's last frame, for which a register was not known. */
 enum ptap_stack_end ptap_walk_recover(struct walk *walk, uint32_t site_number);

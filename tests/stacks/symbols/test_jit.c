@@ -25,12 +25,17 @@ static void append(const char *path, const void *bytes, size_t size)
     require(fclose(file) == 0 && written == size);
 }
 
-static void begin_dump(void)
+static void announce_dump(void)
 {
-    begin((struct ptap_stacks_options){0});
     write_file(DUMP, (uint32_t[10]){0x4a695444, 1, 40}, 40);
     feed_mapping(PID, 0x9000, 0x1000, 0, "/" DUMP);
     scene.attr = (struct perf_event_attr){.use_clockid = 1, .clockid = CLOCK_MONOTONIC};
+}
+
+static void begin_dump(uint32_t flags)
+{
+    begin((struct ptap_stacks_options){.flags = flags});
+    announce_dump();
 }
 
 static void append_load(uint64_t time, uint64_t address, const char *name)
@@ -67,6 +72,18 @@ TEST(a_running_process_may_add_to_its_map)
     assert_string_equal(name_at(PID, 0x1010), "second");
 }
 
+TEST(a_map_that_is_written_anew_is_read_anew)
+{
+    begin((struct ptap_stacks_options){.flags = PTAP_STACKS_LIVE});
+    write_text(MAP, "1000 10 first\n1020 10 kept\n");
+    assert_string_equal(name_at(PID, 0x1000), "first");
+    write_text(MAP, "1000 10 other\n1010 10 between\n1020 10 kept\n");
+    scene.time += 1000000000;
+    assert_string_equal(name_at(PID, 0x1000), "other");
+    assert_string_equal(name_at(PID, 0x1010), "between");
+    assert_string_equal(name_at(PID, 0x1020), "kept");
+}
+
 TEST(a_strangers_map_is_ignored)
 {
     begin((struct ptap_stacks_options){0});
@@ -93,7 +110,7 @@ TEST(a_map_that_is_a_link_a_fifo_or_huge_is_not_read)
 
 TEST(a_jitdump_names_an_address_by_the_code_that_was_there_at_the_time)
 {
-    begin_dump();
+    begin_dump(0);
     append_load(100, 0x1000, "first");
     append_load(200, 0x1000, "second");
     append(DUMP, (uint32_t[]){1, 64}, 8);
@@ -111,9 +128,73 @@ TEST(a_jitdump_names_an_address_by_the_code_that_was_there_at_the_time)
     assert_string_equal(name_at(PID, 0x1804), "second");
 }
 
+static void append_lines(uint64_t address, uint64_t shift, const char file[4])
+{
+    append(DUMP, (uint32_t[]){2, 32 + 20 + 18}, 8);
+    append(DUMP, (uint64_t[]){0, address, 2, address + shift + 2, 10}, 40);
+    append(DUMP, file, 4);
+    append(DUMP, (uint64_t[]){address + shift + 8, 20}, 16);
+    append(DUMP, "\xff", 2);
+}
+
+TEST(a_jitdump_gives_lines_also_with_the_shift_of_v8)
+{
+    for (uint32_t shift = 0; shift <= 64; shift += 64) {
+        begin_dump(PTAP_STACKS_LINES);
+        write_file(DUMP, (uint32_t[10]){0x4a695444, 1, 40, 0, shift ? 0xdeadbeef : 0}, 40);
+        append_lines(0x1000, shift, "a.x");
+        append_load(0, 0x1000, "with");
+        append_load(0, 0x1100, "without");
+        for (uint64_t offset = 0; offset < 16; offset++) {
+            name_at(PID, 0x1000 + offset);
+            assert_int_equal(frame_at(0)->line, offset < 2 ? 0 : offset < 8 ? 10 : 20);
+        }
+        assert_string_equal(frame_at(0)->file, "a.x");
+        name_at(PID, 0x1104);
+        assert_null(frame_at(0)->file);
+        assert_no_notes();
+    }
+}
+
+TEST(a_damaged_line_table_gives_a_note_and_no_lines)
+{
+    begin_dump(PTAP_STACKS_LINES);
+    append_lines(0x1000, 0, "\xad\3\0");
+    append_load(0, 0x1000, "named");
+    assert_string_equal(name_at(PID, 0x1004), "named");
+    assert_null(frame_at(0)->file);
+    assert_only_note(PTAP_REASON_NO_SYMBOLS, "damaged line tables");
+}
+
+/* The function has 24 bytes of its own on the stack, and no frame pointer. */
+TEST(a_jitdumps_table_leads_to_the_caller)
+{
+    static const uint32_t eh_frame[] = {20, 0,  0x527a01,      0x1107801, 0x8070c1b, 0x190,
+                                        16, 28, (uint32_t)-48, 16,        0x200e00,  0};
+    begin((struct ptap_stacks_options){.arch = "x86_64"});
+    announce_dump();
+    append(DUMP, (uint32_t[]){4, 40 + sizeof eh_frame}, 8);
+    append(DUMP, (uint64_t[]){0, sizeof eh_frame, 0, 0}, 32);
+    append(DUMP, eh_frame, sizeof eh_frame);
+    append_load(0, 0x1000, "callee");
+    append_load(0, 0x1100, "caller");
+    append_load(0, 0x1200, "stale");
+    enum { SP = 7, IP = 8 };
+    const uint64_t stack[] = {0x1204, 0x1204, 0x1204, 0x1104};
+    const struct ptap_registers registers = {.abi = PERF_SAMPLE_REGS_ABI_64,
+                                             .mask = 1 << SP | 1 << IP,
+                                             .values = (const uint64_t[]){0x70000, 0x1004}};
+    const struct ptap_sample sample = {.ip = 0x1004,
+                                       .regs_user = &registers,
+                                       .stack = (const void *)stack,
+                                       .stack_size = sizeof stack};
+    const struct ptap_record record = sample_record(PID, &sample);
+    assert_string_equal(fold_record(&record), "caller;callee");
+}
+
 TEST(on_another_clock_the_last_code_stands_for_all)
 {
-    begin_dump();
+    begin_dump(0);
     append_load(100, 0x1000, "first");
     append_load(200, 0x1000, "second");
     scene.attr.use_clockid = 0;
@@ -122,7 +203,7 @@ TEST(on_another_clock_the_last_code_stands_for_all)
 
 TEST(a_damaged_jitdump_gives_its_whole_records)
 {
-    begin_dump();
+    begin_dump(0);
     append_load(0, 0x1000, "whole");
     append(DUMP, (uint32_t[]){0, 0, 0, 0}, 16);
     assert_string_equal(name_at(PID, 0x1000), "whole");
@@ -136,6 +217,10 @@ int main(void)
         SCENE_TEST(a_strangers_map_is_ignored),
         SCENE_TEST(a_map_that_is_a_link_a_fifo_or_huge_is_not_read),
         SCENE_TEST(a_jitdump_names_an_address_by_the_code_that_was_there_at_the_time),
+        SCENE_TEST(a_map_that_is_written_anew_is_read_anew),
+        SCENE_TEST(a_jitdump_gives_lines_also_with_the_shift_of_v8),
+        SCENE_TEST(a_damaged_line_table_gives_a_note_and_no_lines),
+        SCENE_TEST(a_jitdumps_table_leads_to_the_caller),
         SCENE_TEST(on_another_clock_the_last_code_stands_for_all),
         SCENE_TEST(a_damaged_jitdump_gives_its_whole_records),
     };
