@@ -1,5 +1,7 @@
 perftap_benchmark(ring LIBRARIES libperf)
 target_compile_options(bench_ring PRIVATE -fno-omit-frame-pointer)
+perftap_benchmark(ring_merge STATIC)
+target_include_directories(bench_ring_merge PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 perftap_benchmark(growth PROFILE)
 perftap_benchmark(counter_read LIBRARIES libperf)
 
