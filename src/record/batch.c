@@ -6,11 +6,39 @@
 
 enum {
     MOST_BATCHED_EVENTS = 64, /* Bounds the memory that a file with many events can ask for. */
-    PREFETCH_DISTANCE =
-        1024, /* Bytes. Each header tells where the next is, so misses would queue. */
+    /* Bytes. Each header tells where the next is, so misses would queue. */
+    PREFETCH_DISTANCE = 1024,
 };
 
 enum batch_source { FROM_SPAN, FROM_ASCENDING_SPAN, FROM_LIST };
+enum batch_head { HEAD_ANY, HEAD_USUAL, HEAD_USUAL_AFTER_ID };
+
+#define IN_RECORD(member) offsetof(struct decoded, record.member)
+#define IN_SAMPLE(member) offsetof(struct decoded, body.sample.member)
+
+static struct usual_head find_usual_head(uint64_t fields)
+{
+    enum { NEEDED = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME, MOST_MORE = 2 };
+    static const struct {
+        uint64_t bit;
+        uint16_t place;
+    } more[] = {{PERF_SAMPLE_ADDR, IN_SAMPLE(addr)},
+                {PERF_SAMPLE_ID, IN_RECORD(id)},
+                {PERF_SAMPLE_STREAM_ID, IN_RECORD(stream_id)},
+                {PERF_SAMPLE_CPU, IN_RECORD(cpu)},
+                {PERF_SAMPLE_PERIOD, IN_SAMPLE(period)}};
+    struct usual_head head = {.next_to_last = IN_RECORD(pid), .last = IN_RECORD(time)};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(more); i++) {
+        if (fields & more[i].bit) {
+            head.next_to_last = head.last;
+            head.last = more[i].place;
+            count++;
+        }
+    }
+    head.applies = (fields & NEEDED) == NEEDED && count <= MOST_MORE;
+    return head;
+}
 
 void ptap_batch_plan(struct batch_plan *plan, struct layout *added)
 {
@@ -20,6 +48,7 @@ void ptap_batch_plan(struct batch_plan *plan, struct layout *added)
         return;
     if (plan->sampling_events++ == 0) {
         plan->model = added;
+        plan->head = find_usual_head(added->attr.attr.sample_type);
         plan->tail = added->tail_count == 0  ? TAIL_NONE
                      : added->only_callchain ? TAIL_CALLCHAIN
                                              : TAIL_ANY;
@@ -61,8 +90,10 @@ struct batch_loop {
     enum batch_source source;
     enum batch_tail tail;
     bool by_id;
-    uint64_t fields, header; /* Of every sample, unless the tail is TAIL_ANY. */
-    size_t smallest;         /* The bytes that are read before the layout is known. */
+    enum batch_head head;
+    size_t next_to_last, last; /* As in `struct usual_head`. */
+    uint64_t fields, header;   /* Of every sample, unless the tail is TAIL_ANY. */
+    size_t smallest;           /* The bytes that are read before the layout is known. */
     size_t id_offset;
 };
 
@@ -89,6 +120,20 @@ ALWAYS_INLINE size_t measure_sample(struct batch_loop loop, const uint8_t *at, c
     return size;
 }
 
+ALWAYS_INLINE void decode_usual_head(struct batch_loop loop, struct decoded *decoded,
+                                     const uint8_t *at)
+{
+    uint8_t *const to = (uint8_t *)decoded;
+    const uint8_t *const end = at + loop.smallest - (loop.tail == TAIL_CALLCHAIN ? WORD : 0);
+    decoded->record.bytes = at;
+    at = move_word_if(true, to, at);
+    at = move_word_if(loop.head == HEAD_USUAL_AFTER_ID, to + IN_RECORD(id), at);
+    at = move_word_if(true, to + IN_SAMPLE(ip), at);
+    memcpy(to + IN_RECORD(pid), at, (size_t)2 * WORD);
+    memcpy(to + loop.next_to_last, end - (size_t)2 * WORD, WORD);
+    memcpy(to + loop.last, end - WORD, WORD);
+}
+
 ALWAYS_INLINE bool decode_in_row(struct batch_loop loop, const struct layout *layout,
                                  struct decoded *decoded, const uint8_t *at, size_t size)
 {
@@ -101,7 +146,10 @@ ALWAYS_INLINE bool decode_in_row(struct batch_loop loop, const struct layout *la
         decoded->body.sample.callchain = (const void *)(at + loop.smallest);
         decoded->body.sample.callchain_count = (size_t)count;
     }
-    decode_sample_head(decoded, at, loop.fields);
+    if (loop.head == HEAD_ANY)
+        decode_sample_head(decoded, at, loop.fields);
+    else
+        decode_usual_head(loop, decoded, at);
     return true;
 }
 
@@ -167,23 +215,32 @@ ALWAYS_INLINE void fill_by_plan(struct ptap_decoder *decoder, struct batch *batc
     const size_t smallest = plan->tail == TAIL_ANY
                                 ? id_offset + WORD
                                 : header.size + (plan->tail == TAIL_CALLCHAIN ? (size_t)WORD : 0);
-    if (by_id && smallest < id_offset + WORD)
+    if (smallest == 0 || (by_id && smallest < id_offset + WORD))
         return;
     limit = MIN(limit, BATCH_SIZE - batch->count);
     if (source != FROM_LIST && plan->tail == TAIL_NONE &&
         limit * smallest > (size_t)(span->end - span->at))
         limit = (size_t)(span->end - span->at) / smallest;
 
-#define FILL(tail, by_id) \
+#define FILL(tail, kind, by_id) \
     fill_batch(decoder, batch, \
-               (struct batch_loop){source, tail, by_id, fields, expected, smallest, id_offset}, \
+               (struct batch_loop){source, tail, by_id, kind, plan->head.next_to_last, \
+                                   plan->head.last, fields, expected, smallest, id_offset}, \
                span, list, limit)
+    const bool is_usual = plan->head.applies, has_id = fields & PERF_SAMPLE_IDENTIFIER;
+#define FILL_WITH_TAIL(tail) \
+    (is_usual && has_id ? (by_id ? FILL(tail, HEAD_USUAL_AFTER_ID, true) \
+                                 : FILL(tail, HEAD_USUAL_AFTER_ID, false)) \
+     : by_id            ? FILL(tail, HEAD_ANY, true) \
+     : is_usual         ? FILL(tail, HEAD_USUAL, false) \
+                        : FILL(tail, HEAD_ANY, false))
     if (plan->tail == TAIL_NONE)
-        by_id ? FILL(TAIL_NONE, true) : FILL(TAIL_NONE, false);
+        FILL_WITH_TAIL(TAIL_NONE);
     else if (plan->tail == TAIL_CALLCHAIN)
-        by_id ? FILL(TAIL_CALLCHAIN, true) : FILL(TAIL_CALLCHAIN, false);
+        FILL_WITH_TAIL(TAIL_CALLCHAIN);
     else
-        by_id ? FILL(TAIL_ANY, true) : FILL(TAIL_ANY, false);
+        by_id ? FILL(TAIL_ANY, HEAD_ANY, true) : FILL(TAIL_ANY, HEAD_ANY, false);
+#undef FILL_WITH_TAIL
 #undef FILL
 }
 

@@ -18,10 +18,20 @@ struct cached_id {
     struct layout *layout;
 };
 
+/*
+ * The usual head has IP, TID and TIME, and at most two more words. Moving those three, and then the
+ * last two words whichever they are, decodes it with no test of its fields.
+ */
+struct usual_head {
+    bool applies;
+    uint16_t next_to_last, last; /* Where those two words go in a `struct decoded`. */
+};
+
 /* What batch.c knows of a decoder's events. */
 struct batch_plan {
     struct layout *model; /* The first event that samples, or NULL. */
     size_t sampling_events;
+    struct usual_head head;
     enum batch_tail tail;
     bool is_live; /* The kernel wrote the records, so an event with no period has no samples. */
     size_t rows;
