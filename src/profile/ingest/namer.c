@@ -39,6 +39,22 @@ static uint32_t module_row(struct namer *namer, const struct ptap_module *module
                : NO_ROW;
 }
 
+/* A wait has only the names of the kernel's functions, and shares a row with the first of each
+ * name. */
+static uint32_t kernel_function_row(struct model *model, struct model_function function)
+{
+    struct model_function by_name = function;
+    by_name.id = function_id_of_name(function.name, 0);
+    const uint32_t row = model_add_function(model, by_name);
+    if (row == NO_ROW || function.start == 0)
+        return row;
+    if (model->functions.items[row].start == 0)
+        model->functions.items[row] = by_name;
+    return model->functions.items[row].start == function.start
+               ? row
+               : model_add_function(model, function);
+}
+
 static uint32_t function_row(struct namer *namer, const struct ptap_frame *frame)
 {
     const uint32_t module_kind = frame->module->kind;
@@ -65,7 +81,12 @@ static uint32_t function_row(struct namer *namer, const struct ptap_frame *frame
             &namer->model->strings, "%s+%#" PRIx64,
             ptap_label_base_name(namer->model->modules.items[function.module].path),
             function.start);
-    return function.name ? model_add_function(namer->model, function) : NO_ROW;
+    if (!function.name)
+        return NO_ROW;
+    return is_named && function.kind == PTAP_PROFILE_FRAME_KERNEL &&
+                   namer->model->traits.is_wall_clock
+               ? kernel_function_row(namer->model, function)
+               : model_add_function(namer->model, function);
 }
 
 static bool name_location(struct namer *namer, uint32_t row, const struct ptap_frame *innermost)
@@ -189,7 +210,7 @@ uint32_t ptap_namer_marker(struct namer *namer, enum ptap_profiled_frame_kind ki
     return added ? settle_marker(namer, (uintptr_t)kept) : NO_ROW;
 }
 
-/* It shares its row with the same function in samples. The key is unlike any marker's. */
+/* The key is unlike any marker's. */
 uint32_t ptap_namer_kernel_function(struct namer *namer, const char *name)
 {
     struct model *model = namer->model;
@@ -197,8 +218,7 @@ uint32_t ptap_namer_kernel_function(struct namer *namer, const char *name)
     const uint64_t key = ~(uint64_t)(uintptr_t)kept, known = map_get(&namer->markers, key);
     if (known || !kept)
         return (uint32_t)(known - 1);
-    const struct ptap_frame frame = {&namer->stacks->kernel.module->view, kept, kept,
-                                     .function_id = function_id_of_name(kept, 0)};
+    const struct ptap_frame frame = {&namer->stacks->kernel.module->view, kept, kept};
     const bool added = array_push(&model->locations, (struct model_location){0}) &&
                        name_location(namer, (uint32_t)model->locations.count - 1, &frame);
     return added ? settle_marker(namer, key) : NO_ROW;

@@ -1,6 +1,7 @@
 #include "profile/views/hot_spots.h"
 #include "base/limits.h"
 #include "profile/views/focus.h"
+#include "profile/views/label.h"
 
 #include <stdlib.h>
 
@@ -99,6 +100,27 @@ static uint32_t visit(struct spot_search *search, uint32_t frame, uint32_t numbe
     return place - 1;
 }
 
+static bool only_passes_wait_on(const struct ptap_profiled_frame *frame)
+{
+    static const char *const libraries[] = {"libc.so", "libc-",     "libpthread",
+                                            "ld-",     "libstdc++", "libc++"};
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (strncmp(ptap_label_base_name(frame->module), libraries[i], strlen(libraries[i])) == 0)
+            return true;
+    return frame->kind == PTAP_PROFILE_FRAME_KERNEL;
+}
+
+/* All waits end in the same few functions, so a wait's caller is the one that asked for it. */
+static uint32_t caller_at(const struct stack *stack, size_t level)
+{
+    const bool is_wait = stack_frame(stack, level)->view.kind == PTAP_PROFILE_FRAME_BLOCKED ||
+                         stack_frame(stack, level)->view.kind == PTAP_PROFILE_FRAME_RUNNABLE;
+    for (size_t outer = level - 1; is_wait && outer > 0; outer--)
+        if (!only_passes_wait_on(&stack_frame(stack, outer)->view))
+            return stack->ids[outer];
+    return stack->ids[level - 1];
+}
+
 /* A stack counts for one caller of a spot: the one that its recursion, if any, was entered from. */
 static bool weigh_callers(struct spot_search *search, const struct stack *stack, uint32_t number)
 {
@@ -109,7 +131,8 @@ static bool weigh_callers(struct spot_search *search, const struct stack *stack,
     for (; level < stack->view.depth; level++) {
         const uint32_t spot = visit(search, stack->ids[level], number);
         if (spot != NO_ROW && level > 1 &&
-            !add_neighbour(search, CALLER, (struct neighbour){weight, spot, stack->ids[level - 1]}))
+            !add_neighbour(search, CALLER,
+                           (struct neighbour){weight, spot, caller_at(stack, level)}))
             return false;
     }
     return true;
