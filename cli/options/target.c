@@ -110,6 +110,8 @@ const struct option_row target_rows[] = {
      "All that runs on these CPUs, such as 0,2-5; with -p, -t, -P or -G, only their part of it"},
     {"cgroup", 'G', "CGROUP", parse_text, SETTING(cgroup),
      "All that runs in a cgroup, named as in /proc/PID/cgroup"},
+    {"own-cgroup", 0, NULL, parse_flag, SETTING(own_cgroup),
+     "Measure the COMMAND in a cgroup of its own, which samples brief threads fairly; takes root"},
     {NULL},
 };
 
@@ -127,6 +129,8 @@ void check_target(const struct target_settings *settings, bool has_command)
         die_usage("-p, -t, -P and -a or -G each name the target; keep one");
     if (settings->descendants && names_target(settings) && !settings->pids.count && !settings->name)
         die_usage("--descendants goes with -p, -P or a COMMAND");
+    if (settings->own_cgroup && (!has_command || names_target(settings) || settings->descendants))
+        die_usage("--own-cgroup goes with a COMMAND, and with no other target nor --descendants");
     if (settings->wait && !settings->name)
         die_usage("--wait needs the name of a process to wait for; add -P NAME");
     if (!has_command && !names_target(settings))

@@ -22,7 +22,7 @@ struct target_settings {
     struct event_choice events;
     struct number_list pids, tids, cpus;
     const char *name, *cgroup;
-    bool all_cpus, wait, descendants;
+    bool all_cpus, wait, descendants, own_cgroup;
 };
 
 /* Returns the list, which is empty at first without -e. */

@@ -96,7 +96,7 @@ static const char *flags_for(const struct ptap_error *note,
     case PTAP_REASON_CUT_STACKS:
         return !copies_stacks ? "--call-graph dwarf" : settings->stack_size ? "--stack-size" : NULL;
     case PTAP_REASON_BRIEF_THREADS:
-        return "-F and -G";
+        return "-F and --own-cgroup";
     case PTAP_REASON_UNDESCRIBED_CODE:
         return settings->runtimes ? NULL : "--runtimes, which does that for you";
     case PTAP_REASON_NO_UNWINDER:

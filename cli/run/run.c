@@ -2,6 +2,7 @@
 #include "print/message.h"
 #include "run/descendants.h"
 #include "run/family.h"
+#include "run/own_cgroup.h"
 #include "run/signals.h"
 
 #include <errno.h>
@@ -82,12 +83,12 @@ static void describe_target(struct target_run *run, const struct target_settings
         .pid_count = run->watched.count,
         .cpus = settings->cpus.items,
         .cpu_count = settings->cpus.count,
-        .cgroup = settings->cgroup,
+        .cgroup = run->own_cgroup ? run->own_cgroup : settings->cgroup,
         .flags = settings->descendants ? PTAP_TARGET_DESCENDANTS : 0,
-        .command = names_target(settings) ? NULL : run->command,
+        .command = names_target(settings) || run->own_cgroup ? NULL : run->command,
     };
     if (!target->command && target->pid_count == 0)
-        target->scope = settings->cgroup ? PTAP_SCOPE_CGROUP : PTAP_SCOPE_CPUS;
+        target->scope = target->cgroup ? PTAP_SCOPE_CGROUP : PTAP_SCOPE_CPUS;
 }
 
 int run_prepare(struct target_run *run, const struct target_settings *settings, char **command)
@@ -112,8 +113,11 @@ int run_prepare_with(struct target_run *run, const struct target_settings *setti
     if (command && ptap_command_open_with(&run->command, command, options, &error) < 0)
         return report_error(&error);
     set_descriptor_limit(true);
+    const int status = settings->own_cgroup
+                           ? make_own_cgroup(&run->own_cgroup, ptap_command_pid(run->command))
+                           : 0;
     describe_target(run, settings);
-    return 0;
+    return status;
 }
 
 int run_start(struct target_run *run)
@@ -245,6 +249,7 @@ int run_finish(struct target_run *run, int status)
     ptap_sampler_close(run->descendants);
     release_signals();
     ptap_command_close(run->command);
+    remove_own_cgroup(run->own_cgroup);
     free(run->watched.items);
     *run = (struct target_run){0};
     return status != 0 ? status : command_status;

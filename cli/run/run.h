@@ -19,6 +19,7 @@ struct target_run {
     struct ptap_command *command;     /* Or NULL. */
     struct number_list watched;       /* The processes or threads whose end ends the run. */
     struct ptap_sampler *descendants; /* Of a COMMAND that is measured, or NULL. */
+    char *own_cgroup;                 /* The folder that was made for the COMMAND, or NULL. */
     size_t first_alive;
     uint64_t next_check, interrupted_at; /* By now_ns(). */
     bool started;

@@ -13,11 +13,16 @@ static inline uint64_t nanoseconds_of(struct timespec time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
+static inline uint64_t clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return nanoseconds_of(now);
+}
+
 static inline uint64_t monotonic_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return nanoseconds_of(now);
+    return clock_ns(CLOCK_MONOTONIC);
 }
 
 #endif

@@ -41,6 +41,8 @@ check_waits() {
     near "$(seconds ';main;.*wait_for_lock;.*\[blocked: futex\]')" 0.5 15
     near "$(seconds ';main;.*many_short_sleeps;')" "$(own many_short_sleeps 2)" 40
     lacks out "[cut short]"
+    expect 0 "$perftap" report --thread-name "$1"
+    grep -A 1 -F '[blocked: futex]' out | grep -q -- '<- wait_for_lock' || fail "$(<out)"
     expect 0 "$perftap" export --thread-name "$1" --weight cpu
     near "$(seconds .)" "$(own '' 3)" 10
     lacks out "[blocked"
@@ -60,7 +62,7 @@ test_time_in_the_kernel_is_shown_to_a_user_who_may_not_sample_it() {
     mv out own
     contains err "was in the kernel"
     expect 0 "$perftap" export --weight cpu
-    near "$(seconds '^waits;\[not sampled: in the kernel\]')" "$(own work_in_kernel 3)" 50
+    near "$(seconds '^waits;\[not sampled: in the kernel\]')" "$(jq -n "$(own '' 3) - $(own compute 3)")" 35
     near "$(seconds .)" "$(own '' 3)" 10
     expect 0 "$perftap" report
     contains out "[not sampled: in the kernel]"
@@ -133,6 +135,7 @@ test_descendants_that_exist_are_told_of_or_taken() {
     expect 0 "$perftap" export
     contains out "keep_busy"
     expect 2 "$perftap" record -t "$parent" --descendants
+    expect 2 "$perftap" record -p "$parent" --own-cgroup
 }
 
 test_only_a_target_that_was_idle_is_called_so() {
@@ -177,6 +180,14 @@ test_every_format_has_the_same_time() {
     gzip -d <wall.pb.gz | protoc -I "$source_root/src/profile/formats" --decode ptap.pprof.Profile pprof.proto >out
     contains out 'string_table: "wall"'
     near "$(awk '$1 == "value:" && ++count % 4 == 0 { sum += $2 } END { print sum / 1e9 }' out)" "$all" 0.1
+}
+
+test_a_kernel_function_is_the_same_in_waits_and_in_samples() {
+    need_root
+    expect 0 "$perftap" record --wall -- "$workloads/waits"
+    expect 0 "$perftap" export
+    grep -q ';do_syscall_64;.*\[blocked' out || fail "no wait has the kernel's frames"
+    grep -v '\[blocked\|\[runnable' out | grep -q ';do_syscall_64;' || fail "no sample has them"
 }
 
 test_perf_reads_the_samples_as_ever() {

@@ -78,13 +78,6 @@ struct model {
     struct model_costs *costs;
 };
 
-static uint64_t cpu_time(clockid_t clock)
-{
-    struct timespec used;
-    clock_gettime(clock, &used);
-    return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
-}
-
 static void *room_in(struct backlog *backlog)
 {
     if (ptap_backlog_make_room(backlog) > 0 && !ptap_backlog_room(backlog))
@@ -97,7 +90,7 @@ static void *room_in(struct backlog *backlog)
 /* As the draining thread does: each ring in turn, and each sample decoded and encoded again. */
 static void drain(struct model *model)
 {
-    const uint64_t start = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t cpu = 0; cpu < MODEL_CPUS; cpu++) {
         const struct perf_event_header *bytes;
         const struct ptap_record *record;
@@ -110,19 +103,19 @@ static void drain(struct model *model)
         }
     }
     model->time += SAMPLES_A_ROUND;
-    model->costs->draining += cpu_time(CLOCK_THREAD_CPUTIME_ID) - start;
+    model->costs->draining += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
 static void store(struct model *model)
 {
-    const uint64_t all = cpu_time(CLOCK_PROCESS_CPUTIME_ID),
-                   own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t all = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+                   own = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     ptap_backlog_hand_over(&model->backlog, model->time);
     check(ptap_backlog_wait(&model->backlog));
     check(ptap_store_take_due(&model->store, &model->backlog, &failure));
-    const uint64_t storing = cpu_time(CLOCK_THREAD_CPUTIME_ID) - own;
+    const uint64_t storing = clock_ns(CLOCK_THREAD_CPUTIME_ID) - own;
     model->costs->storing += storing;
-    model->costs->unwinding += MAX(cpu_time(CLOCK_PROCESS_CPUTIME_ID) - all, storing) - storing;
+    model->costs->unwinding += MAX(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - all, storing) - storing;
 }
 
 static void play_pass(struct model *model, const struct buffer *records, bool has_side_band)

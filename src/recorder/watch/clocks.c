@@ -137,8 +137,7 @@ static bool read_process(struct watcher *watcher, struct watched_process *proces
 {
     struct timespec time;
     bool is_whole = process->clock && clock_gettime(process->clock, &time) == 0;
-    const uint64_t clock =
-        is_whole ? (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec : UINT64_MAX;
+    const uint64_t clock = is_whole ? nanoseconds_of(time) : UINT64_MAX;
     read_threads(watcher, process, clock);
     process->of_others = is_whole ? process->of_others : 0;
     struct watched_thread *thread;

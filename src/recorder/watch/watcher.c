@@ -170,13 +170,6 @@ void ptap_watcher_tell(struct watcher *watcher, const struct watched_thread *thr
         watcher->take(watcher->context, &entry, &watcher->failure);
 }
 
-static uint64_t own_cpu_time(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
-}
-
 /*
  * Rounds come as often as is of use while they are cheap, and less often as they grow dear. Without
  * switch records a thread's last moments are lost with it, so its clock is then read more often.
@@ -202,7 +195,7 @@ static bool is_due(uint64_t *next, uint64_t interval, uint64_t now)
 static void make_round(struct watcher *watcher, bool is_last)
 {
     enum { SMOOTHING = 8 };
-    const uint64_t now = watcher_now(watcher), used = own_cpu_time();
+    const uint64_t now = watcher_now(watcher), used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     const bool is_first = watcher->next_round == 0;
     if (watcher->cgroup >= 0 && is_due(&watcher->next_listing, LISTING_INTERVAL, now) &&
         ptap_roster_follow_cgroup(&watcher->roster, watcher->cgroup) < 0)
@@ -218,7 +211,8 @@ static void make_round(struct watcher *watcher, bool is_last)
     ptap_watcher_resume_switches(watcher);
 
     /* One dear round, such as the first, says little about the next. */
-    const uint64_t cost = MIN(own_cpu_time() - used, 4 * watcher->cost + NS_PER_MS / 4);
+    const uint64_t cost =
+        MIN(clock_ns(CLOCK_THREAD_CPUTIME_ID) - used, 4 * watcher->cost + NS_PER_MS / 4);
     watcher->cost = is_first ? 0 : (watcher->cost * (SMOOTHING - 1) + cost) / SMOOTHING;
     watcher->interval = choose_interval(watcher);
     /* Looks at even intervals could keep step with the target's own timers. */

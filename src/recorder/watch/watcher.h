@@ -97,10 +97,7 @@ static inline uint64_t watcher_horizon(const struct watcher *watcher)
 
 static inline uint64_t watcher_now(const struct watcher *watcher)
 {
-    struct timespec now;
-    clock_gettime(watcher->clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec -
-           (uint64_t)watcher->clock_offset;
+    return clock_ns(watcher->clock) - (uint64_t)watcher->clock_offset;
 }
 
 /* The rest is for the watcher's own files. */
