@@ -8,7 +8,7 @@ import { build, exported, folder, perftap, range, run } from "../tests/viewer/co
 const SAMPLES = 1e6;
 const THREADS = 16;
 const DEEPEST = 900;
-const RUNS = 5;
+const RUNS = +(process.env.RUNS ?? 5);
 
 const report = (what, figure) => console.log(`  ${what.padEnd(28)} ${figure}`);
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
@@ -58,31 +58,43 @@ function watchFrames() {
 
 async function timeActions(page, name) {
   const times = {};
-  const time = async (what, action) => {
-    await action;
-    (times[what] ??= []).push(await untilPainted(page));
+  const tools = await page.createCDPSession();
+  const cpuTime = async () => {
+    const { metrics } = await tools.send("Performance.getMetrics");
+    return 1000 * metrics.find((metric) => metric.name === "TaskDuration").value;
   };
+  const time = async (what, action) => {
+    const before = await cpuTime();
+    await action();
+    (times[what] ??= []).push([await untilPainted(page), (await cpuTime()) - before]);
+  };
+  await tools.send("Performance.enable", { timeDomain: "threadTicks" });
   const place = (selector, index = 0) =>
     page.$$eval(selector, (found, i) => found[i].getBoundingClientRect().toJSON(), index);
   for (const i of range(RUNS)) {
     await page.goto("about:blank");
-    await time("open", page.goto(pathToFileURL(join(folder, name))));
+    await time("open", () => page.goto(pathToFileURL(join(folder, name))));
     const box = await place("#boxes > g", 1);
-    await time("zoom", page.mouse.click(box.x + box.width / 2, box.y + box.height / 2));
-    await time("zoom out", page.keyboard.press("Escape"));
+    await time("zoom", () => page.mouse.click(box.x + box.width / 2, box.y + box.height / 2));
+    await time("zoom out", () => page.keyboard.press("Escape"));
     const axis = await place(".axis");
     await page.mouse.move(axis.x + axis.width * 0.02 * (i + 1), axis.y + 40);
     await page.mouse.down();
-    await time("range", page.mouse.move(axis.x + axis.width * 0.9, axis.y + 40));
+    await time("range", () => page.mouse.move(axis.x + axis.width * 0.9, axis.y + 40));
     await page.mouse.up();
     const thread = await place(".who", 2);
-    await time("choose a thread", page.mouse.click(thread.x + 30, thread.y + 8));
+    await time("choose a thread", () => page.mouse.click(thread.x + 30, thread.y + 8));
     await page.keyboard.press("Escape");
     await untilPainted(page);
-    await time("invert", page.keyboard.press("i"));
-    await time("table of functions", page.keyboard.press("3"));
+    await time("invert", () => page.keyboard.press("i"));
+    await time("table of functions", () => page.keyboard.press("3"));
   }
-  for (const what in times) report(what, `${median(times[what]).toFixed(0)} ms`);
+  for (const what in times) {
+    const [wall, cpu] = [0, 1].map((part) =>
+      median(times[what].map((pair) => pair[part])).toFixed(0),
+    );
+    report(what, `${wall} ms, with ${cpu} ms of CPU time in the page's thread`);
+  }
 }
 
 const source = fileURLToPath(new URL("workloads/templates.cpp", import.meta.url));

@@ -7,34 +7,46 @@ import { DROPPED } from "./stacks.js";
 /** @typedef {{weight: number, range: Range | null, threads: number[]}} Filter */
 
 /**
- * What each row weighs under a filter. A stretch of time that is longer than a sample counts for
- * its part within the range.
+ * Fills `weights` with what each row weighs under a filter. A stretch of time counts for its part
+ * within the range.
+ * @param {Float64Array} weights
  * @param {Profile} profile
  * @param {Filter} filter
  */
-export function filteredWeights(profile, { weight, range, threads }) {
+export function filterWeights(weights, profile, { weight, range, threads }) {
   const all = profile.rowWeights(weight);
-  if (!range && threads.length === 0) return all;
   const { rowTimes, rowDurations, rowThreads, rowStretches } = profile;
-  const weights = range ? new Float64Array(all.length) : all.slice();
-  if (range) {
-    const [start, end] = range;
-    for (let row = 0; row < rowTimes.length; row++) {
-      const time = rowTimes[row];
-      if (rowStretches[row]) {
-        const inside = Math.min(time + rowDurations[row], end) - Math.max(time, start);
-        if (inside > 0) weights[row] = Math.round((all[row] * inside) / rowDurations[row]);
-      } else if (time >= start && time < end) {
-        weights[row] = all[row];
-      }
+  const [start, end] = range ?? [0, profile.duration + 1];
+  const chosen = new Uint8Array(profile.threads.length).fill(threads.length > 0 ? 0 : 1);
+  for (const thread of threads) chosen[thread] = 1;
+  for (let row = 0; row < rowTimes.length; row++) {
+    const time = rowTimes[row];
+    const whole = all[row] * chosen[rowThreads[row]];
+    if (rowStretches[row] === 0) {
+      weights[row] = time >= start && time < end ? whole : 0;
+    } else {
+      const inside = Math.min(time + rowDurations[row], end) - Math.max(time, start);
+      weights[row] = inside > 0 ? Math.round((whole * inside) / rowDurations[row]) : 0;
     }
   }
-  if (threads.length > 0) {
-    const chosen = new Uint8Array(profile.threads.length);
-    for (const thread of threads) chosen[thread] = 1;
-    for (let row = 0; row < weights.length; row++) weights[row] *= chosen[rowThreads[row]];
-  }
   return weights;
+}
+
+/**
+ * @param {Float64Array} sums
+ * @param {Int32Array} rowStacks
+ * @param {Float64Array} rowWeights
+ */
+function addRows(sums, rowStacks, rowWeights) {
+  for (let row = 0; row < rowStacks.length; row++) {
+    const weight = rowWeights[row];
+    if (weight > 0 && rowStacks[row] !== DROPPED) sums[rowStacks[row] + 1] += weight;
+  }
+}
+
+/** @param {Float64Array} sums */
+function accumulate(sums) {
+  for (let i = 1; i < sums.length; i++) sums[i] += sums[i - 1];
 }
 
 /** Running sums over the stacks in preorder, so that any subtree's weight is one subtraction. */
@@ -42,16 +54,14 @@ export class Measure {
   /**
    * @param {Shape} shape
    * @param {Float64Array} rowWeights
+   * @param {Float64Array} sums Zeroes, one more than there are stacks.
    */
-  constructor({ stacks, rowStacks }, rowWeights) {
+  constructor({ stacks, rowStacks }, rowWeights, sums = new Float64Array(stacks.count + 1)) {
     /** @type {Stacks} */
     this.stacks = stacks;
-    const sums = (this.sums = new Float64Array(stacks.count + 1));
-    for (let row = 0; row < rowStacks.length; row++) {
-      const weight = rowWeights[row];
-      if (weight > 0 && rowStacks[row] !== DROPPED) sums[rowStacks[row] + 1] += weight;
-    }
-    for (let i = 1, sum = 0; i < sums.length; i++) sums[i] = sum += sums[i];
+    this.sums = sums;
+    addRows(sums, rowStacks, rowWeights);
+    accumulate(sums);
     this.whole = sums[stacks.count];
   }
 

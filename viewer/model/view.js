@@ -5,7 +5,7 @@
 /** @import { Call, Tree } from "./trees.js" */
 /** @import { State } from "./types.js" */
 import { changeOf } from "./change.js";
-import { Measure, filteredWeights } from "./measure.js";
+import { Measure, filterWeights } from "./measure.js";
 import { findMatches } from "./search.js";
 import { applyStep, foldRecursion } from "./stacks.js";
 import { markedWeight, totalsBy } from "./totals.js";
@@ -62,11 +62,38 @@ export class View {
     );
   }
 
+  /**
+   * Room for a result that replaces the last of its name. Fresh memory would take as long as the
+   * sums do. The array is a new one each time, so that a Memo sees the change.
+   * @param {string} name
+   * @param {number} length
+   */
+  #room(name, length) {
+    const kept = this.#memo.get(`room ${name}`, [length], () => new Float64Array(length));
+    return new Float64Array(kept.buffer);
+  }
+
   rowWeights(weight = this.state.weight) {
+    const { profile } = this;
     const { range, threads } = this.state;
-    return this.#memo.get(`rows ${weight}`, [`${range}`, `${threads}`], () =>
-      filteredWeights(this.profile, { weight, range, threads }),
+    if (!range && threads.length === 0) return profile.rowWeights(weight);
+    const name = `rows ${weight}`;
+    return this.#memo.get(name, [`${range}`, `${threads}`], () =>
+      filterWeights(this.#room(name, profile.rowStacks.length), profile, {
+        weight,
+        range,
+        threads,
+      }),
     );
+  }
+
+  /** Filters once for nothing, so that the first real filter finds its code and memory ready. */
+  warmUp() {
+    const { profile, state } = this;
+    if (state.range || state.threads.length > 0) return;
+    const name = `rows ${state.weight}`;
+    const room = this.#room(name, profile.rowStacks.length);
+    this.#memo.get(name, ["", ""], () => filterWeights(room, profile, state));
   }
 
   /** Folding changes only the trees, so that a function's figures stay true. */
@@ -74,10 +101,11 @@ export class View {
     const { shape } = this;
     const used = folded ? this.#memo.get("folded", [shape], () => foldRecursion(shape)) : shape;
     const rows = this.rowWeights(weight);
+    const name = `measure ${weight} ${folded}`;
     return this.#memo.get(
-      `measure ${weight} ${folded}`,
+      name,
       [used, rows],
-      () => new Measure(used, rows),
+      () => new Measure(used, rows, this.#room(name, used.stacks.count + 1).fill(0)),
     );
   }
 

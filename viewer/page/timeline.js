@@ -89,6 +89,7 @@ export class Timeline {
   #listen() {
     const { session, element } = this;
     const scroller = this.#scroller;
+    element.addEventListener("pointerenter", () => session.view.warmUp(), { once: true });
     listenForDrags(session, element, this.#axis);
     listenForRangeKeys(session, scroller);
     scroller.addEventListener("scroll", () => this.render());
