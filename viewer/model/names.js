@@ -51,7 +51,8 @@ export function fit(name, columns) {
   if (fits(name)) return name;
   if (columns < SHORTEST_CUT) return "";
   let rest = abridge(name);
-  for (let inner; !fits(rest) && (inner = OUTER_SCOPE.exec(rest)?.[1]);) {
+  if (fits(rest)) return rest;
+  for (let inner; (inner = OUTER_SCOPE.exec(rest)?.[1]);) {
     rest = inner;
     if (fits(CUT_MARK + rest)) return CUT_MARK + rest;
   }

@@ -3,18 +3,23 @@
 /** @import { Func } from "../model/types.js" */
 /** @import { View } from "../model/view.js" */
 /** @import { Column } from "./table.js" */
-import { abridge } from "../model/names.js";
+import { abridge, fit } from "../model/names.js";
 import { html, swatch } from "../parts/dom.js";
 import { formatGrowth, formatNumber, formatRatio, formatShare } from "../parts/figures.js";
 
 const LONGEST_WHOLE_NAME = 60;
 
 /**
- * A function's colour and name. A long name loses its template arguments, which its title keeps.
+ * A function's colour and name. A long name is shortened, and its title has all of it.
  * @param {Func} func
+ * @param {number} [columns] How many there is room for, if that is known.
  */
-export function functionLabel({ name, colour }) {
-  const shown = name.length > LONGEST_WHOLE_NAME ? abridge(name) : name;
+export function functionLabel({ name, colour }, columns) {
+  const shown = columns
+    ? fit(name, columns)
+    : name.length > LONGEST_WHOLE_NAME
+      ? abridge(name)
+      : name;
   return [swatch(colour), html("span", { class: "label", title: name }, shown)];
 }
 

@@ -12,6 +12,9 @@ import { counted, formatAmount, formatChange, formatShare } from "../parts/figur
 import { functionLabel, growthLabel, shareBar } from "./cells.js";
 
 const SHORT_LIST = 8;
+// In pixels: what a list's row takes besides the name, and a character of that.
+const LIST_FIGURES = 116;
+const LIST_CHARACTER = 7.3;
 
 /** @type {[verb: Step["verb"], label: string, help: string][]} */
 const STEP_BUTTONS = [
@@ -203,11 +206,12 @@ export class Details {
    */
   #list(functions, figure) {
     const element = html("div", { class: "list" });
+    const columns = Math.floor((this.element.offsetWidth - LIST_FIGURES) / LIST_CHARACTER);
     /** @param {number} count */
     const fill = (count) => {
       const rows = functions.slice(0, count).map((selected) => {
         const select = () => this.session.go({ selected, path: [] });
-        return button({}, select, figure(selected), ...functionLabel(selected));
+        return button({}, select, figure(selected), ...functionLabel(selected, columns));
       });
       const showMore = () => fill(count * SHORT_LIST)[count].focus();
       const rest = functions.length - count;

@@ -69,7 +69,12 @@ export class FunctionList {
     /** @type {Column<Func>[]} */
     const columns = [
       ...figureColumns(view, totals),
-      { name: "function", title: "Function", cell: functionLabel, key: ({ name }) => name },
+      {
+        name: "function",
+        title: "Function",
+        cell: (func) => functionLabel(func),
+        key: ({ name }) => name,
+      },
       {
         name: "module",
         title: "Module",

@@ -133,11 +133,12 @@ export class TrackPainter {
     const bins = this.#binsOf(base, track);
     const floors = new Float32Array(count);
     for (const layer of this.#layersOf(track)) {
-      context.globalAlpha = layer === this.blocked ? 0.45 : 1;
       const sums = bins.subarray(layer * count, (layer + 1) * count);
-      // A lone sample must show, but time that is spread thinly need not.
+      // What was sampled stands out, and even a lone sample shows.
       const { name, shades } = this.kinds[layer];
-      paintLayer(sums, floors, shades[0], SPREAD_KINDS.includes(name) ? 0 : 1);
+      const isSampled = !SPREAD_KINDS.includes(name);
+      context.globalAlpha = isSampled ? 1 : 0.5;
+      paintLayer(sums, floors, shades[0], isSampled ? 1 : 0);
     }
     context.globalAlpha = 0.85;
     if (marks && track.threads.length === 1) {
