@@ -31,8 +31,8 @@ static void run_unheard(struct counting *counting)
         counting->status = failure("cannot open /dev/null: %s", strerror(errno));
         return;
     }
-    const struct ptap_redirection redirections[] = {{nothing, STDIN_FILENO},
-                                                    {nothing, STDOUT_FILENO}};
+    const struct ptap_redirection redirections[] = {
+        {nothing, STDIN_FILENO}, {nothing, STDOUT_FILENO}, {nothing, STDERR_FILENO}};
     counting->command_options.redirections = redirections;
     counting->command_options.redirection_count = COUNT_OF(redirections);
     stat_run_trials(counting);
@@ -61,8 +61,9 @@ void stat_compare(struct counting *counting, char **texts)
     for (size_t i = 0; i < count; i++) {
         const struct trial *trial = &counting->trials[i];
         if (trial->failures > 0)
-            say("'%s' failed in %s of its runs, so it may not have done its work", trial->text,
-                GROUPED(trial->failures));
+            say("'%s' failed in %s of its runs, so it may not have done its work; run it by itself "
+                "to see why",
+                trial->text, GROUPED(trial->failures));
         sheet_close(&counting->trials[i].sheet);
         wordfree(&words[i]);
     }

@@ -201,11 +201,12 @@ int ptap_opener_leave_out(struct opener *opener, size_t index, const struct ptap
                           struct ptap_error *error)
 {
     const struct event_set_request *request = opener->request;
-    const bool is_side_band = request->side_band && index + 1 == ptap_events_count(request->events);
+    const bool is_ours = (request->side_band || request->has_yardstick) &&
+                         index + 1 == ptap_events_count(request->events);
     const bool concerns_event_alone = is_unsupported(refusal) ||
                                       refusal->reason == PTAP_REASON_KERNEL_ONLY ||
                                       refusal->reason == PTAP_REASON_NEEDS_CPUS;
-    if (!concerns_event_alone || is_side_band ||
+    if (!concerns_event_alone || is_ours ||
         (request->sampling && !(request->allow & PTAP_ALLOW_UNSUPPORTED))) {
         *error = *refusal;
         return as_failure(-refusal->code);
