@@ -1,4 +1,5 @@
-/* The time to read a counter and a group, beside a bare read() and libperf. */
+/* The time to read a counter and a group, beside a bare read() and libperf, and that of a region.
+ */
 #include <err.h>
 #include <perf/evlist.h>
 #include <perf/evsel.h>
@@ -13,6 +14,7 @@ enum { MOST_EVENTS = 4, READS = 100, ROUNDS = 4001 };
 
 struct subject {
     struct ptap_counters *counters;
+    struct ptap_regions *regions;
     size_t count;
     struct perf_evlist *list;
     struct perf_thread_map *threads;
@@ -33,6 +35,15 @@ static void read_perftap(struct subject *subject)
     struct ptap_error error;
     for (int i = 0; i < READS; i++)
         if (ptap_counters_read(subject->counters, counts, MOST_EVENTS, &error) < 0)
+            errx(EXIT_FAILURE, "%s", error.message);
+}
+
+static void enter_regions(struct subject *subject)
+{
+    struct ptap_error error;
+    for (int i = 0; i < READS; i++)
+        if (ptap_region_begin(subject->regions, "empty", &error) < 0 ||
+            ptap_region_end(subject->regions, 1, &error) < 0)
             errx(EXIT_FAILURE, "%s", error.message);
 }
 
@@ -84,11 +95,13 @@ static int compare_doubles(const void *left, const void *right)
 /* The readers take turns in short rounds, so that each one's median sees the same machine. */
 static void measure(const char *events)
 {
-    static void (*const readers[])(struct subject *) = {read_bare, read_perftap, read_libperf};
-    enum { BARE, PERFTAP, LIBPERF, READERS };
+    static void (*const readers[])(struct subject *) = {read_bare, read_perftap, read_libperf,
+                                                        enter_regions};
+    enum { BARE, PERFTAP, LIBPERF, REGION, READERS };
     struct subject subject;
     struct ptap_error error;
-    if (ptap_counters_open(&subject.counters, events, NULL, &error) < 0)
+    if (ptap_counters_open(&subject.counters, events, NULL, &error) < 0 ||
+        ptap_regions_open(&subject.regions, events, NULL, &error) < 0)
         errx(EXIT_FAILURE, "%s", error.message);
     subject.count = ptap_counters_count(subject.counters);
     open_libperf(&subject);
@@ -106,6 +119,9 @@ static void measure(const char *events)
            "(%.3fx)\n",
            events, medians[BARE], medians[PERFTAP], medians[PERFTAP] / medians[BARE],
            medians[LIBPERF], medians[LIBPERF] / medians[BARE]);
+    printf("  a region %.0f ns (%.3fx its two read() calls)\n", medians[REGION],
+           medians[REGION] / medians[BARE] / 2);
+    ptap_regions_close(subject.regions);
     perf_evlist__delete(subject.list);
     perf_thread_map__put(subject.threads);
     ptap_counters_close(subject.counters);

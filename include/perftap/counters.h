@@ -25,7 +25,8 @@ enum ptap_count_flag {
      * On the target's CPUs it ran throughout, so `value` is the exact count there.
      */
     PTAP_COUNT_OTHER_CPUS = 1 << 0,
-    /** It missed an unknown part, which `scaled` cannot make up for. The true count is higher. */
+    /** It may lack an unknown part, which `scaled` cannot make up for. The true count is no lower.
+     */
     PTAP_COUNT_INCOMPLETE = 1 << 1,
     /** A thread's share may have a part of what its descendants did. The true count is no higher.
      */

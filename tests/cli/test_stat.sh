@@ -258,7 +258,7 @@ test_a_program_that_detaches_the_events_is_named() {
 
 test_time_on_other_cpus_is_not_made_up_for_in_the_table() {
     need taskset
-    taskset -c 0,1 true 2>/dev/null && (($(nproc) > 1)) || skip "it takes two CPUs"
+    taskset -c 0 taskset -c 1 true 2>/dev/null || skip "it takes two CPUs"
     mkfifo go
     taskset -c 1 sh -c 'read -r _ <go; "$0" 20000; taskset -c 0 "$0" 5000' "$faults" &
     local target=$!

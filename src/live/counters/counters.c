@@ -150,7 +150,8 @@ static int set_up(struct ptap_counters *counters, const char *text,
         (result = name_counts(counters, error)) < 0 || (result = plan_reads(counters, error)) < 0 ||
         (result = follow_threads(counters, options.flags, error)) < 0)
         return result;
-    counters->is_checked = counters->follower || counters->yardsticks.list.count > 0;
+    counters->is_checked =
+        counters->follower || counters->yardsticks.list.count > 0 || counters->set.may_lack_threads;
     if (options.flags & PTAP_COUNTERS_DIRECT_READ &&
         (result = ptap_direct_open(counters, error)) < 0)
         return result;

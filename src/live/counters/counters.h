@@ -35,7 +35,7 @@ struct ptap_counters {
     bool was_direct;
     bool is_plain;   /* Each count is the piece of the same index, so there is nothing to sum. */
     bool is_single;  /* It is plain, with one count. */
-    bool is_checked; /* It has yardsticks or a follower, which have a say in each read. */
+    bool is_checked; /* More than the events themselves has a say in each read. */
     size_t count;
     struct piece *pieces; /* Those of the open events, and then any that are missing. */
     size_t piece_count;

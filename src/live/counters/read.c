@@ -1,6 +1,8 @@
 /* Reading counters. A reset only moves their zero, so it also forgets children that have exited. */
+#include "events/list.h"
 #include "live/counters/counters.h"
 #include "live/counters/hardware.h"
+#include "live/open/event.h"
 
 #include <unistd.h>
 
@@ -80,6 +82,17 @@ __attribute__((noinline)) static int read_groups(struct ptap_counters *counters,
     return is_finished ? (int)counters->count : sum_all(counters, counts, capacity);
 }
 
+static bool lacks_threads(const struct ptap_counters *counters, size_t index)
+{
+    const struct event_set *set = &counters->set;
+    const struct ptap_event_info *info = &set->events.items[index]->info;
+    const struct follower *follower = counters->follower;
+    if (set->may_lack_threads || (follower && follower->has_detached))
+        return true;
+    return follower && follower->has_seen_start && set->misses_heirs && !info->attr->inherit &&
+           !ptap_events_forbids_inherit(counters->events, info->index);
+}
+
 __attribute__((noinline)) static int read_checked(struct ptap_counters *counters,
                                                   struct ptap_count *counts, size_t capacity,
                                                   struct ptap_error *error)
@@ -94,13 +107,14 @@ __attribute__((noinline)) static int read_checked(struct ptap_counters *counters
         (result = read_groups(counters, counts, 0, error)) < 0)
         return result;
     ptap_yardsticks_apply(counters);
-    for (size_t i = 0; follower && follower->has_detached && i < counters->piece_count; i++)
-        counters->pieces[i].flags = PTAP_COUNT_INCOMPLETE;
+    for (size_t i = 0; i < counters->set.events.count; i++)
+        counters->pieces[i].flags = lacks_threads(counters, i) ? PTAP_COUNT_INCOMPLETE : 0;
     return sum_all(counters, counts, capacity);
 }
 
-static inline int read_by_calls(struct ptap_counters *counters, struct ptap_count *counts,
-                                size_t capacity, struct ptap_error *error)
+__attribute__((noinline)) static int read_by_calls(struct ptap_counters *counters,
+                                                   struct ptap_count *counts, size_t capacity,
+                                                   struct ptap_error *error)
 {
     return unlikely(counters->is_checked) ? read_checked(counters, counts, capacity, error)
                                           : read_groups(counters, counts, capacity, error);

@@ -186,6 +186,7 @@ static int attach_to_changing(struct attachment *attachment, struct ptap_error *
     if (result == 0 || (result = attach_listed(attachment, error)) < 0 ||
         (result = find_new_thread(attachment, error)) <= 0)
         return result;
+    attachment->opener->set->may_lack_threads = true;
     ptap_error_set(&note, EAGAIN, PTAP_REASON_ATTACH_RACE, 0,
                    "threads that started while attaching may be missed: %s", cause.message);
     return ptap_notes_add(&attachment->opener->set->notes, &note, error);

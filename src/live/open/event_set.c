@@ -13,6 +13,7 @@ enum { KNOWN_ALLOW = (PTAP_ALLOW_PER_THREAD << 1) - 1 };
 static int note_not_inherited(struct event_set *set, const char *name, struct ptap_error *error)
 {
     struct ptap_error note;
+    set->misses_heirs = true;
     ptap_error_set(&note, EOPNOTSUPP, PTAP_REASON_NOT_INHERITED, 0,
                    "%s does not follow new threads and processes, since inheriting a probe makes "
                    "the target's fork fail; to see them, measure CPUs or a cgroup",

@@ -58,8 +58,10 @@ struct event_set {
     ARRAY(struct ptap_event *) anchors;
     enum ptap_scope scope;
     bool is_of_command;
-    bool leaves_out_cpus; /* The target is of threads, and names CPUs. */
-    bool is_of_caller;    /* The target names no other process. */
+    bool leaves_out_cpus;  /* The target is of threads, and names CPUs. */
+    bool is_of_caller;     /* The target names no other process. */
+    bool misses_heirs;     /* A probe keeps some events from being inherited, and a note says so. */
+    bool may_lack_threads; /* Some may have slipped through the attach, and a note says so. */
     bool waits_for_exec;
     bool is_inherited; /* Any of its events. */
     uint64_t heirs;    /* Stands for the threads that had inherited events at the last switch. */

@@ -236,9 +236,11 @@ TEST(a_probe_is_not_inherited_so_that_the_target_can_fork)
     ptap_counters_start(counters);
     for (int i = 0; i < 100; i++)
         probed();
+    assert_int_equal(first_count(counters).state, PTAP_COUNT_EXACT);
     assert_in_child(exec_and_fork, NULL);
     assert_ok(ptap_counters_read(counters, counts, 2, &error));
     assert_int_equal(counts[1].value, 100);
+    assert_int_equal(counts[1].flags, PTAP_COUNT_INCOMPLETE);
     ptap_counters_close(counters);
 }
 

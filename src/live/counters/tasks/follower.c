@@ -10,13 +10,14 @@ bool ptap_follower_is_useful(const struct event_set *set)
 {
     if (set->threads.count == 0 || set->events.count == 0)
         return false;
-    return set->scope == PTAP_SCOPE_TREE || !set->is_of_caller;
+    return set->scope == PTAP_SCOPE_TREE || !set->is_of_caller || set->misses_heirs;
 }
 
 static int note_blindness(struct follower *follower, const char *cause, struct ptap_error *error)
 {
     struct thread_shares *shares = &follower->shares;
     shares->has_strays = shares->set && shares->set->is_inherited;
+    follower->has_seen_start = true;
     struct ptap_error note;
     ptap_error_set(&note, ENOBUFS, PTAP_REASON_UNWATCHED, 0,
                    "%sa setuid program would have gone uncounted without notice: %s",
@@ -68,7 +69,8 @@ int ptap_follower_open(struct follower **opened, struct event_set *set,
     struct follower *follower = *opened = calloc(1, sizeof *follower);
     if (!follower)
         return fail_memory(error);
-    *follower = (struct follower){.opener = getpid(), .epoll_fd = -1, .notes = &set->notes};
+    *follower =
+        (struct follower){.set = set, .opener = getpid(), .epoll_fd = -1, .notes = &set->notes};
     int result = by_thread ? ptap_shares_open(&follower->shares, set, events, error) : 0;
     if (result < 0 || set->threads.count == 0 || set->events.count == 0)
         return result;
@@ -130,6 +132,18 @@ static int look_for_detachment(struct follower *follower, const struct task_reco
     return 0;
 }
 
+/* The watch also tells of the children of a target that does not take them in. */
+static int see_record(struct follower *follower, const struct task_record *record,
+                      struct ptap_error *error)
+{
+    if (record->deed == DEED_START && record->pid == record->tid &&
+        follower->set->scope == PTAP_SCOPE_PROCESS)
+        return 0;
+    follower->has_seen_start |= record->deed == DEED_START;
+    const int result = ptap_shares_see(&follower->shares, record, error);
+    return result < 0 ? result : look_for_detachment(follower, record, error);
+}
+
 static int admit_overflow(struct follower *follower, struct ptap_error *error)
 {
     const struct task_watch *watch = &follower->watch;
@@ -154,12 +168,11 @@ int ptap_follower_drain(struct follower *follower, struct ptap_error *error)
     if (follower->epoll_fd < 0 || follower->opener != getpid())
         return 0;
     clear_wake_ups(follower);
-    int result = ptap_departures_collect(&follower->departures, follower->shares.set, error);
+    int result = ptap_departures_collect(&follower->departures, follower->set, error);
     if (result == 0)
         result = ptap_watch_collect(watch, error);
     for (size_t i = 0; result == 0 && i < watch->ready; i++)
-        if ((result = ptap_shares_see(&follower->shares, &watch->records.items[i], error)) == 0)
-            result = look_for_detachment(follower, &watch->records.items[i], error);
+        result = see_record(follower, &watch->records.items[i], error);
     if (result < 0)
         return result;
     ptap_shares_settle(&follower->shares, &follower->departures);

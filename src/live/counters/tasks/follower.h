@@ -11,6 +11,7 @@
 #include "live/counters/tasks/shares.h"
 
 struct follower {
+    const struct event_set *set;
     pid_t opener; /* A forked child lacks the rings. */
     int epoll_fd;
     struct task_watch watch;
@@ -18,7 +19,7 @@ struct follower {
     struct thread_shares shares;
     ARRAY(struct task_record) execs; /* Those that no mapping has followed yet. */
     uint64_t blind_until;            /* An exec before this may have lost its mappings. */
-    bool has_detached;
+    bool has_detached, has_seen_start;
     struct notes *notes;
 };
 
@@ -26,7 +27,7 @@ struct follower {
 bool ptap_follower_is_useful(const struct event_set *set);
 /* Stores a follower that must be closed whether or not this succeeds. It adds to the set's notes.
  */
-int ptap_follower_open(struct follower **follower, struct event_set *set,
+int ptap_follower_open(struct follower **opened, struct event_set *set,
                        const struct ptap_events *events, bool by_thread, struct ptap_error *error);
 void ptap_follower_close(struct follower *follower);
 

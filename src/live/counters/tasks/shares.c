@@ -71,8 +71,7 @@ static int see_start(struct thread_shares *shares, const struct task_record *rec
                      struct ptap_error *error)
 {
     const struct thread_share *creator = find_share(shares, record->creator);
-    const bool is_process = record->pid == record->tid;
-    if (!shares->set->is_inherited || (is_process && shares->set->scope == PTAP_SCOPE_PROCESS))
+    if (!shares->set->is_inherited)
         return 0;
     if (!creator || shares->threads.count - shares->set->threads.count == LIMIT_LATER_THREADS) {
         shares->has_strays = true;
