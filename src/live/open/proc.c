@@ -97,8 +97,8 @@ int ptap_proc_list_threads(pid_t pid, pid_array *threads, struct ptap_error *err
     return fail_errno(error, "cannot list the threads of process %d", (int)pid);
 }
 
-static int list_children(pid_t pid, pid_t tid, pid_array *processes, struct map *known,
-                         struct ptap_error *error)
+static int list_new_children(pid_t pid, pid_t tid, pid_array *processes, struct map *known,
+                             struct ptap_error *error)
 {
     FILE *file = ptap_sysfs_open_file("/proc/%d/task/%d/children", (int)pid, (int)tid);
     if (!file)
@@ -130,7 +130,8 @@ int ptap_proc_list_descendants(pid_array *processes, struct ptap_error *error)
         threads.count = 0;
         result = ptap_proc_list_threads(processes->items[i], &threads, error);
         for (size_t k = 0; result == 0 && k < threads.count; k++)
-            result = list_children(processes->items[i], threads.items[k], processes, &known, error);
+            result =
+                list_new_children(processes->items[i], threads.items[k], processes, &known, error);
     }
     free(threads.items);
     ptap_map_free(&known);

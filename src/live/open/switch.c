@@ -122,10 +122,9 @@ __attribute__((noinline)) static int start_with_heirs(struct event_set *set)
     return result < 0 ? result : repeat_switch(set, heirs, enable_leaders);
 }
 
-__attribute__((noinline)) static int stop_with_heirs(struct event_set *set)
+__attribute__((noinline)) static int stop_heirs(struct event_set *set)
 {
-    const int result = disable_leaders(set);
-    return result < 0 ? result : repeat_switch(set, survey_heirs(set), disable_leaders);
+    return repeat_switch(set, survey_heirs(set), disable_leaders);
 }
 
 int ptap_event_set_start(struct event_set *set)
@@ -135,5 +134,6 @@ int ptap_event_set_start(struct event_set *set)
 
 int ptap_event_set_stop(struct event_set *set)
 {
-    return unlikely(set->is_inherited) ? stop_with_heirs(set) : disable_leaders(set);
+    const int result = disable_leaders(set);
+    return unlikely(set->is_inherited) && result == 0 ? stop_heirs(set) : result;
 }
