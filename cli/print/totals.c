@@ -55,23 +55,30 @@ static void add_other(struct totals *totals, struct event_total *event,
     }
 }
 
+static void add_record(struct ptap_reader *reader, struct totals *totals,
+                       const struct ptap_record *record, struct event_total *of_no_event)
+{
+    if (record->event >= totals->event_count && record->event != PTAP_NO_EVENT)
+        follow_events(reader, totals);
+    struct event_total *event =
+        record->event < totals->event_count ? &totals->events[record->event] : of_no_event;
+    totals->records++;
+    if (record->type == PERF_RECORD_SAMPLE)
+        add_sample(totals, event, record);
+    else
+        add_other(totals, event, record);
+}
+
 int add_up(struct ptap_reader *reader, struct totals *totals, struct ptap_error *error)
 {
-    const struct ptap_record *record;
+    enum { BATCH_CAPACITY = 64 };
+    const struct ptap_record *records[BATCH_CAPACITY];
     struct event_total of_no_event = {0};
     int result;
     totals->first_time = PTAP_UNKNOWN;
-    while ((result = ptap_reader_next(reader, &record, error)) > 0) {
-        if (record->event >= totals->event_count && record->event != PTAP_NO_EVENT)
-            follow_events(reader, totals);
-        struct event_total *event =
-            record->event < totals->event_count ? &totals->events[record->event] : &of_no_event;
-        totals->records++;
-        if (record->type == PERF_RECORD_SAMPLE)
-            add_sample(totals, event, record);
-        else
-            add_other(totals, event, record);
-    }
+    while ((result = ptap_reader_next_batch(reader, records, BATCH_CAPACITY, error)) > 0)
+        for (int i = 0; i < result; i++)
+            add_record(reader, totals, records[i], &of_no_event);
     follow_events(reader, totals);
     if (totals->samples > 0)
         count_type(totals, PERF_RECORD_SAMPLE, totals->samples);

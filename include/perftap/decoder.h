@@ -53,6 +53,15 @@ int ptap_decoder_add_id(struct ptap_decoder *decoder, size_t event, uint64_t id,
 int ptap_decoder_decode(struct ptap_decoder *decoder, const void *bytes, size_t size,
                         const struct ptap_record **record, struct ptap_error *error);
 
+/**
+ * Decodes up to `capacity` samples that lie one after another from `bytes`, and returns how many.
+ * They point into `bytes`, and last until the decoder's next call. It may stop at any record, even
+ * the first, as it does at one that is no sample or is malformed, misaligned or swapped: give that
+ * one to ptap_decoder_decode().
+ */
+size_t ptap_decoder_decode_samples(struct ptap_decoder *decoder, const void *bytes, size_t size,
+                                   const struct ptap_record **records, size_t capacity);
+
 PTAP_END_DECLS
 
 #endif

@@ -51,6 +51,14 @@ int ptap_reader_next(struct ptap_reader *reader, const struct ptap_record **reco
                      struct ptap_error *error);
 
 /**
+ * As ptap_reader_next(), but stores up to `capacity` records in order, and returns how many. They
+ * all last until the next call for a record. It may give fewer than there are, and a record with a
+ * payload comes alone.
+ */
+int ptap_reader_next_batch(struct ptap_reader *reader, const struct ptap_record **records,
+                           size_t capacity, struct ptap_error *error);
+
+/**
  * Gives the next piece of the data that follows the last record, such as an AUXTRACE's trace.
  * Returns 1 for a piece, which lasts until the next piece or record, and 0 when there is no more.
  */

@@ -263,3 +263,20 @@ size_t ptap_batch_add_listed(struct ptap_decoder *decoder, struct batch *batch,
     fill_by_plan(decoder, batch, FROM_LIST, &(struct record_span){0}, list, count);
     return batch->count - before;
 }
+
+size_t ptap_decoder_decode_samples(struct ptap_decoder *decoder, const void *bytes, size_t size,
+                                   const struct ptap_record **records, size_t capacity)
+{
+    if (decoder->swapped || (uintptr_t)bytes % WORD != 0 || size < HEADER_SIZE ||
+        load_u32(bytes) != PERF_RECORD_SAMPLE)
+        return 0;
+    /* A batch that starts part full takes no more than the caller has room for. */
+    const size_t first = BATCH_SIZE - MIN(capacity, BATCH_SIZE);
+    struct batch batch;
+    batch.count = first;
+    ptap_batch_add_span(decoder, &batch,
+                        &(struct record_span){bytes, (const uint8_t *)bytes + size});
+    for (size_t i = first; i < batch.count; i++)
+        records[i - first] = batch.records[i];
+    return batch.count - first;
+}

@@ -1,12 +1,13 @@
 #include "file/read/input.h"
 #include "base/array.h"
 #include "base/error.h"
+#include "file/read/ahead.h"
 
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static struct input_block *block_take(struct block_pool *pool)
+struct input_block *ptap_block_take(struct block_pool *pool)
 {
     struct input_block *block = pool->spare;
     if (block)
@@ -34,16 +35,17 @@ int ptap_input_reserve(struct input *input, size_t size, struct ptap_error *erro
     if (left + input_room(input) >= size)
         return 0;
     struct input_block *old = input->block;
-    struct input_block *block = old && old->users == 1 ? old : block_take(input->pool);
+    struct input_block *block = old && old->users == 1 ? old : ptap_block_take(input->pool);
     if (!block)
         return fail_memory(error);
+    uint8_t *start = block->bytes + BLOCK_HEADROOM;
     if (left > 0)
-        memmove(block->bytes, input->at, left);
+        memmove(start, input->at, left);
     if (block != old)
         block_release(old);
     input->block = block;
-    input->at = block->bytes;
-    input->end = block->bytes + left;
+    input->at = start;
+    input->end = start + left;
     return 0;
 }
 
@@ -52,6 +54,8 @@ int ptap_input_need(struct input *input, size_t size, struct ptap_error *error)
     while (input_left(input) < size) {
         if (input->end_offset >= input->limit)
             return 0;
+        if (input->pool->ahead && ptap_ahead_take(input))
+            continue;
         const int result = ptap_input_reserve(input, size, error);
         if (result < 0)
             return result;

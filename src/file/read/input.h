@@ -11,17 +11,20 @@
 
 /* It holds three of the largest records, and a few fit in a core's own cache. */
 enum { BLOCK_SIZE = 256 << 10 };
+/* A block that was read ahead takes the first part of a record from the block before it. */
+enum { BLOCK_HEADROOM = (64 << 10) + sizeof(uint64_t) };
 
 struct block_pool {
     struct input_block *spare;
     size_t used;
+    struct ahead *ahead; /* NULL unless a thread reads ahead for one of its inputs. */
 };
 
 struct input_block {
     struct block_pool *pool;
     struct input_block *next_spare;
     size_t users;
-    alignas(uint64_t) uint8_t bytes[BLOCK_SIZE];
+    alignas(uint64_t) uint8_t bytes[BLOCK_HEADROOM + BLOCK_SIZE];
 };
 
 struct input {
@@ -37,6 +40,9 @@ struct input {
     bool waits; /* Even if the descriptor does not block. */
 };
 
+/* Returns NULL when out of memory. */
+struct input_block *ptap_block_take(struct block_pool *pool);
+
 static inline void block_release(struct input_block *block)
 {
     if (!block || --block->users > 0)
@@ -46,7 +52,7 @@ static inline void block_release(struct input_block *block)
     block->pool->used--;
 }
 
-/* Once every block has been released. */
+/* Frees the blocks that are not in use. */
 void ptap_block_pool_free(struct block_pool *pool);
 
 static inline size_t input_left(const struct input *input)
@@ -56,7 +62,8 @@ static inline size_t input_left(const struct input *input)
 
 static inline size_t input_room(const struct input *input)
 {
-    return input->block ? (size_t)(input->block->bytes + BLOCK_SIZE - input->end) : 0;
+    return input->block ? (size_t)(input->block->bytes + sizeof input->block->bytes - input->end)
+                        : 0;
 }
 
 static inline uint64_t input_offset(const struct input *input)

@@ -163,6 +163,7 @@ size_t ptap_reader_memory(const struct ptap_reader *reader)
 /* The notes that sum up, once the last record has been given. */
 static int conclude(struct ptap_reader *reader, struct ptap_error *error)
 {
+    ptap_block_pool_free(&reader->pool); /* What the caller does next may need the memory. */
     if (reader->order.late_count > 0) {
         struct ptap_error note;
         ptap_error_set(&note, ERANGE, PTAP_REASON_OUT_OF_ORDER, reader->order.late_offset,
@@ -291,6 +292,33 @@ int ptap_reader_next(struct ptap_reader *reader, const struct ptap_record **reco
     if (unlikely(ptap_decoder_decode(reader->decoder, raw.bytes, raw.size, record, NULL) < 0))
         return next_slowly(reader, raw.bytes, raw.size, record, error);
     return 1;
+}
+
+/* Decodes the samples that start at `*at`, and moves past them. */
+static int take_samples(struct ptap_reader *reader, const uint8_t **at, const uint8_t *end,
+                        const struct ptap_record **records, size_t capacity)
+{
+    const size_t count =
+        ptap_decoder_decode_samples(reader->decoder, *at, (size_t)(end - *at), records, capacity);
+    if (count > 0)
+        *at = (const uint8_t *)records[count - 1]->bytes + records[count - 1]->size;
+    return (int)count;
+}
+
+int ptap_reader_next_batch(struct ptap_reader *reader, const struct ptap_record **records,
+                           size_t capacity, struct ptap_error *error)
+{
+    if (capacity == 0)
+        return fail_invalid(error, "a batch needs room for at least one record");
+    struct order_run *ready = &reader->order.ready;
+    struct input *input = reader->stream.current;
+    int count = 0;
+    if (reader->path == STREAM_PATH)
+        count = take_samples(reader, &input->at, input->end, records, capacity);
+    else if (reader->path == ORDER_PATH &&
+             (ready->at != ready->end || ptap_order_make_ready(&reader->order)))
+        count = take_samples(reader, &ready->at, ready->end, records, capacity);
+    return count > 0 ? count : ptap_reader_next(reader, records, error);
 }
 
 int ptap_reader_payload(struct ptap_reader *reader, const void **bytes, size_t *size,

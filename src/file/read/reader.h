@@ -67,6 +67,9 @@ int ptap_source_open(struct ptap_reader *reader, const char *path, int fd,
 int ptap_source_store(struct ptap_reader *reader, struct ptap_error *error);
 /* Turns the stream to a directory's next file. Returns 0 if there is none. */
 int ptap_source_next_part(struct ptap_reader *reader, struct ptap_error *error);
+/* Starts or ends a thread that reads the file ahead, where that pays. End it before returning to
+ * the host. */
+void ptap_reader_read_ahead(struct ptap_reader *reader, bool is_wanted);
 void ptap_source_close(struct recording_files *source);
 
 /* header.c: up to the first record, in either mode. */

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "file/descriptor.h"
+#include "file/read/ahead.h"
 #include "file/read/reader.h"
 
 #include <dirent.h>
@@ -137,6 +138,7 @@ int ptap_source_next_part(struct ptap_reader *reader, struct ptap_error *error)
     const int fd = open_member(path, error);
     if (fd < 0)
         return fd;
+    ptap_ahead_cancel(&reader->pool);
     if (source->parts_started++ > 0)
         close(source->part_fd);
     source->part_fd = fd;
@@ -145,6 +147,16 @@ int ptap_source_next_part(struct ptap_reader *reader, struct ptap_error *error)
     reader->findings.name = path;
     ptap_file_stream_start(&reader->stream, fd, 0, 0);
     return 1;
+}
+
+void ptap_reader_read_ahead(struct ptap_reader *reader, bool is_wanted)
+{
+    enum { WORTH_A_THREAD = 16 << 20 };
+    const bool is_compressed = reader->metadata.flags & PTAP_RECORDING_COMPRESSED;
+    if (!is_wanted)
+        ptap_ahead_stop(&reader->pool);
+    else if (reader->source.total_size >= WORTH_A_THREAD && !is_compressed)
+        ptap_ahead_start(&reader->stream.file);
 }
 
 void ptap_source_close(struct recording_files *source)

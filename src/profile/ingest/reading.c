@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-enum { RECORDS_PER_PROGRESS = 4096 };
+enum { RECORDS_PER_PROGRESS = 4096, BATCH_CAPACITY = 64 };
 
 static inline int read_record(struct reading *reading, const struct ptap_record **record,
                               struct ptap_error *error)
@@ -221,20 +221,58 @@ static int follow_own(struct reading *reading, struct ingest *ingest,
     return follow_header(reading, ingest, error);
 }
 
-static int read_recording(struct reading *reading, struct ingest *ingest, struct ptap_error *error)
+/* A copied stack is in no cache, and unwinding it would wait for one line after another. */
+static inline void prefetch_stack(const struct ptap_record *record)
+{
+    enum { CACHE_LINE = 64, USUAL_PART = 1536 };
+    const struct ptap_sample *sample = record->as.sample;
+    if (likely(!(record->fields & PERF_SAMPLE_STACK_USER)))
+        return;
+    for (size_t at = 0; at < MIN(sample->stack_size, USUAL_PART); at += CACHE_LINE)
+        __builtin_prefetch((const char *)sample->stack + at);
+}
+
+static int take_batch(struct reading *reading, struct ingest *ingest,
+                      const struct ptap_record *const *records, size_t count,
+                      struct ptap_error *error)
 {
     struct sink *sink = &ingest->sink;
-    const struct ptap_record *record = reading->pending;
-    int result = record ? 1 : read_record(reading, &record, error);
-    for (size_t count = 1; result > 0; result = read_record(reading, &record, error), count++) {
-        if ((unlikely(record->type >= PTAP_RECORD_USER_TYPE_START) &&
-             (result = follow_own(reading, ingest, record, error)) < 0) ||
-            (result = sink->take(sink, record, error)) < 0 ||
-            (unlikely(count % RECORDS_PER_PROGRESS == 0) &&
-             (result = tell_progress(reading, ingest, error)) < 0))
-            return result;
+    int result = 0;
+    for (size_t i = 0; result >= 0 && i < count; i++) {
+        if (i + 1 < count && records[i + 1]->type == PERF_RECORD_SAMPLE)
+            prefetch_stack(records[i + 1]);
+        if (likely(records[i]->type < PTAP_RECORD_USER_TYPE_START) ||
+            (result = follow_own(reading, ingest, records[i], error)) >= 0)
+            result = sink->take(sink, records[i], error);
     }
-    return result < 0 ? result : sink->finish(sink, error);
+    return result;
+}
+
+static int take_records(struct reading *reading, struct ingest *ingest, struct ptap_error *error)
+{
+    const struct ptap_record *records[BATCH_CAPACITY];
+    int result = reading->pending ? take_batch(reading, ingest, &reading->pending, 1, error) : 0;
+    for (size_t untold = 0; result >= 0;) {
+        const int count = ptap_reader_next_batch(reading->reader, records, BATCH_CAPACITY, error);
+        if (count == -EINTR)
+            continue;
+        if (count <= 0)
+            return count;
+        result = take_batch(reading, ingest, records, (size_t)count, error);
+        if (result >= 0 && (untold += (size_t)count) >= RECORDS_PER_PROGRESS) {
+            untold = 0;
+            result = tell_progress(reading, ingest, error);
+        }
+    }
+    return result;
+}
+
+static int read_recording(struct reading *reading, struct ingest *ingest, struct ptap_error *error)
+{
+    ptap_reader_read_ahead(reading->reader, true);
+    const int result = take_records(reading, ingest, error);
+    ptap_reader_read_ahead(reading->reader, false);
+    return result < 0 ? result : ingest->sink.finish(&ingest->sink, error);
 }
 
 int ptap_reading_run(struct reading *reading, struct ingest *ingest, struct ptap_error *error)

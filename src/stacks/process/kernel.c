@@ -1,9 +1,9 @@
 #include "base/sysfs.h"
+#include "base/thread.h"
 #include "stacks/files.h"
 #include "stacks/stacks.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #define OWN_KALLSYMS "/proc/kallsyms"
@@ -113,13 +113,7 @@ int ptap_kernel_prepare(struct ptap_stacks *stacks)
     const int result = open_kallsyms(stacks);
     if (result < 0 || !kernel->file)
         return result;
-    /* The host's signals must not land on this thread. */
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    const int code = pthread_create(&kernel->reader, NULL, read_kallsyms, kernel);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (code == 0)
+    if (start_thread(&kernel->reader, NULL, read_kallsyms, kernel) == 0)
         kernel->reader_process = getpid();
     else
         read_kallsyms(kernel);
