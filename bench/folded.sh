@@ -19,6 +19,10 @@ compare() {
     "$build/perftap" export -o stacks 2>/dev/null
     echo "$title: $(awk '{ n += $NF } END { print n }' stacks) samples, $(($(stat -c %s perf.data) / 1000000)) MB"
     measure "perftap export" "$build/perftap" export --format folded
+    if [[ $1 == script ]]; then
+        measure "perftap, as script" "$build/perftap" export --format script
+        measure "perftap, as trace-events" "$build/perftap" export --format trace-events
+    fi
     measure "perf $1" perf "$@"
     if command -v samply >/dev/null; then
         measure "samply import --save-only" samply import --save-only -o profile.json perf.data

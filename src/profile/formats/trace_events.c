@@ -6,9 +6,7 @@
 #include "base/clock.h"
 #include "profile/formats/format.h"
 #include "profile/formats/json.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
+#include "profile/formats/text.h"
 
 /* A gap of more than so many intervals means that the thread did not run. */
 enum { LONGEST_GAP = 2 };
@@ -29,6 +27,10 @@ struct slot {
 
 struct trace_writer {
     yajl_gen json;
+    /* Slices' edges are too many for a generator. They follow an event that `json` has written. */
+    struct buffer edges, head;
+    struct snippets tails; /* By frame. */
+    yajl_gen quoter;       /* It writes to `edges`. */
     struct output *output;
     const struct frames *frames;
     ARRAY(struct lane) lanes;
@@ -46,17 +48,12 @@ static const char *const categories[] = {
     [PTAP_PROFILE_FRAME_DATA] = "data",
 };
 
-static void open_event(struct trace_writer *trace, const struct lane *lane, const char *phase)
-{
-    yajl_gen_map_open(trace->json);
-    json_text_member(trace->json, "ph", phase);
-    json_integer_member(trace->json, "pid", (int32_t)lane->pid);
-    json_integer_member(trace->json, "tid", (int32_t)lane->tid);
-}
-
 static void put_name(struct trace_writer *trace, const struct lane *lane, const char *what)
 {
-    open_event(trace, lane, "M");
+    yajl_gen_map_open(trace->json);
+    json_text_member(trace->json, "ph", "M");
+    json_integer_member(trace->json, "pid", (int32_t)lane->pid);
+    json_integer_member(trace->json, "tid", (int32_t)lane->tid);
     json_text_member(trace->json, "name", what);
     json_text(trace->json, "args");
     yajl_gen_map_open(trace->json);
@@ -85,29 +82,56 @@ static void put_label(struct trace_writer *trace, const char *label)
     for (size_t i = 0; i < COUNT_OF(renamed); i++)
         if (strlen(renamed[i]) == length + strlen("()") && memcmp(renamed[i], label, length) == 0)
             label = renamed[i];
-    json_text_member(trace->json, "name", label);
+    yajl_gen_reset(trace->quoter, NULL);
+    json_text(trace->quoter, label);
 }
 
-/* The phase B begins a slice, and E ends the innermost. Some readers need the name in both. */
-static void put_edge(struct trace_writer *trace, const struct lane *lane, const char *phase,
-                     uint64_t time, uint32_t id)
+static void put_in_buffer(void *buffer, const char *text, size_t size)
 {
+    put_bytes(buffer, text, size);
+}
+
+/* The phase B begins a slice, and E ends the innermost. */
+static void make_head(struct buffer *head, const struct lane *lane, const char *phase,
+                      uint64_t time)
+{
+    head->count = 0;
+    put_text(head, ",{\"ph\":\"");
+    put_text(head, phase);
+    put_text(head, "\",\"pid\":");
+    put_signed(head, (int32_t)lane->pid, 0, ' ');
+    put_text(head, ",\"tid\":");
+    put_signed(head, (int32_t)lane->tid, 0, ' ');
+    put_text(head, ",\"ts\":");
+    put_digits(head, time / 1000, 10, 0, ' ');
+    put_text(head, ".");
+    put_digits(head, time % 1000, 10, 3, '0');
+    put_text(head, ",\"name\":");
+}
+
+/* Some readers need the name at both edges. */
+static void put_edge(struct trace_writer *trace, uint32_t id)
+{
+    struct buffer *edges = &trace->edges;
+    put_bytes(edges, trace->head.items, trace->head.count);
+    edges->failed |= trace->head.failed;
+    if (put_snippet(edges, &trace->tails, id))
+        return;
     const struct frame *frame = frame_at(trace->frames, id);
-    char microseconds[sizeof "18446744073709551.615"];
-    const int length = snprintf(microseconds, sizeof microseconds, "%" PRIu64 ".%03" PRIu64,
-                                time / 1000, time % 1000);
-    open_event(trace, lane, phase);
-    json_text(trace->json, "ts");
-    yajl_gen_number(trace->json, microseconds, (size_t)length);
+    const size_t start = edges->count;
     put_label(trace, frame->view.label);
-    json_text_member(trace->json, "cat", categories[frame->view.kind]);
-    yajl_gen_map_close(trace->json);
+    put_text(edges, ",\"cat\":\"");
+    put_text(edges, categories[frame->view.kind]);
+    put_text(edges, "\"}");
+    ptap_snippet_keep(&trace->tails, id, edges, start);
 }
 
 static void end_slices(struct trace_writer *trace, struct lane *lane, size_t kept, uint64_t time)
 {
+    if (lane->open.count > kept)
+        make_head(&trace->head, lane, "E", time);
     for (; lane->open.count > kept; lane->open.count--)
-        put_edge(trace, lane, "E", time, lane->open.items[lane->open.count - 1]);
+        put_edge(trace, lane->open.items[lane->open.count - 1]);
 }
 
 static void pause_lane(struct trace_writer *trace, struct lane *lane)
@@ -187,41 +211,54 @@ static int put_sample(const struct located_sample *located, const struct stack *
     if (pauses_before(lane, time))
         pause_lane(trace, lane);
     end_slices(trace, lane, shared_depth(lane->open.items, lane->open.count, ids, depth), time);
+    if (lane->open.count < depth)
+        make_head(&trace->head, lane, "B", time);
     for (size_t level = lane->open.count; level < depth; level++) {
         lane->open.items[lane->open.count++] = ids[level];
-        put_edge(trace, lane, "B", time, ids[level]);
+        put_edge(trace, ids[level]);
     }
     lane->time = time;
     lane->interval = slot.length;
     lane->is_in_span = !sample->record;
     lane->is_blocked = stack_frame(stack, depth)->view.kind == PTAP_PROFILE_FRAME_BLOCKED;
-    return 0;
+    return write_text_out(&trace->edges, trace->output->file) ? 0 : fail_memory(error);
+}
+
+static int put_trace(struct trace_writer *trace, struct ptap_error *error)
+{
+    struct output *output = trace->output;
+    yajl_gen_map_open(trace->json);
+    json_open_array(trace->json, "traceEvents");
+    int result = output->each_sample(output, put_sample, trace, error);
+    for (size_t i = 0; i < trace->lanes.count; i++) {
+        pause_lane(trace, &trace->lanes.items[i]);
+        free(trace->lanes.items[i].open.items);
+        if (!write_text_out(&trace->edges, output->file) && result >= 0)
+            result = fail_memory(error);
+    }
+    yajl_gen_array_close(trace->json);
+    json_open_object(trace->json, "otherData");
+    json_text_member(
+        trace->json, "event",
+        output->view.event != NO_ROW ? output->model->events.items[output->view.event].name : "");
+    yajl_gen_map_close(trace->json);
+    yajl_gen_map_close(trace->json);
+    putc_unlocked('\n', output->file);
+    return result;
 }
 
 int ptap_write_trace_events(struct output *output, struct ptap_error *error)
 {
-    struct trace_writer trace = {json_open(json_to_file, output->file), output};
-    if (!trace.json)
-        return fail_memory(error);
-    yajl_gen_map_open(trace.json);
-    json_text(trace.json, "traceEvents");
-    yajl_gen_array_open(trace.json);
-    const int result = output->each_sample(output, put_sample, &trace, error);
-    for (size_t i = 0; i < trace.lanes.count; i++) {
-        pause_lane(&trace, &trace.lanes.items[i]);
-        free(trace.lanes.items[i].open.items);
-    }
-    yajl_gen_array_close(trace.json);
-    json_text(trace.json, "otherData");
-    yajl_gen_map_open(trace.json);
-    json_text_member(
-        trace.json, "event",
-        output->view.event != NO_ROW ? output->model->events.items[output->view.event].name : "");
-    yajl_gen_map_close(trace.json);
-    yajl_gen_map_close(trace.json);
-    putc_unlocked('\n', output->file);
-
-    yajl_gen_free(trace.json);
+    struct trace_writer trace = {json_open(json_to_file, output->file), .output = output};
+    trace.quoter = json_open(put_in_buffer, &trace.edges);
+    const int result = trace.json && trace.quoter ? put_trace(&trace, error) : fail_memory(error);
+    if (trace.json)
+        yajl_gen_free(trace.json);
+    if (trace.quoter)
+        yajl_gen_free(trace.quoter);
+    free(trace.edges.items);
+    free(trace.head.items);
+    ptap_snippets_free(&trace.tails);
     free(trace.lanes.items);
     ptap_map_free(&trace.lane_of_thread);
     return result;
