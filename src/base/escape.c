@@ -39,8 +39,12 @@ static bool is_safe(uint32_t character, uint32_t flags)
 size_t ptap_text_escape(char *buffer, size_t capacity, const char *text, size_t size,
                         uint32_t flags)
 {
-    size_t needed = 0, written = 0;
-    for (size_t at = 0; at < size;) {
+    /* Most text is printable ASCII throughout. */
+    size_t at = 0;
+    for (; at < size && at + 1 < capacity && text[at] >= ' ' && text[at] <= '~'; at++)
+        buffer[at] = text[at];
+    size_t needed = at, written = at;
+    while (at < size) {
         char escape[sizeof "\\xff"];
         uint32_t character;
         const char *piece = text + at;

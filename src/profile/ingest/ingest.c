@@ -205,8 +205,7 @@ int ptap_ingest_add_time(struct ingest *ingest, struct time_span *span, struct p
 
 int ptap_ingest_settle(struct ingest *ingest, struct ptap_error *error)
 {
-    ptap_namer_postpone_kernel(&ingest->namer);
-    int result = 0;
+    int result = ptap_namer_postpone_kernel(&ingest->namer) ? 0 : fail_memory(error);
     while (result >= 0 && ingest->namer.unnamed.count > 0)
         if ((result = ptap_namer_name_next(&ingest->namer, error)) >= 0)
             result = ptap_ingest_check_memory(ingest, 0, error);

@@ -55,6 +55,19 @@ static uint32_t kernel_function_row(struct model *model, struct model_function f
                : model_add_function(model, function);
 }
 
+/* A function without a name has many locations, and formatting its name for each would be slow. */
+static const char *name_by_place(struct namer *namer, uint32_t module, uint64_t start)
+{
+    struct made_name *made = &namer->made_names[hash_mix(start) % COUNT_OF(namer->made_names)];
+    if (!made->name || made->module != module || made->start != start) {
+        const char *path = namer->model->modules.items[module].path;
+        *made = (struct made_name){ptap_keep_format(&namer->model->strings, "%s+%#" PRIx64,
+                                                    ptap_label_base_name(path), start),
+                                   start, module};
+    }
+    return made->name;
+}
+
 static uint32_t function_row(struct namer *namer, const struct ptap_frame *frame)
 {
     const uint32_t module_kind = frame->module->kind;
@@ -77,10 +90,7 @@ static uint32_t function_row(struct namer *namer, const struct ptap_frame *frame
     if (is_named || module_kind == PTAP_MODULE_UNKNOWN)
         function.name = keep(namer, is_named ? frame->function : "[unknown]");
     else
-        function.name = ptap_keep_format(
-            &namer->model->strings, "%s+%#" PRIx64,
-            ptap_label_base_name(namer->model->modules.items[function.module].path),
-            function.start);
+        function.name = name_by_place(namer, function.module, function.start);
     if (!function.name)
         return NO_ROW;
     return is_named && function.kind == PTAP_PROFILE_FRAME_KERNEL &&
@@ -125,19 +135,23 @@ int ptap_namer_name_next(struct namer *namer, struct ptap_error *error)
     return 0;
 }
 
-static int compare_urgency(const void *left_item, const void *right_item)
+/* They are named from the end of the list: each kind in the order in which it was met. */
+bool ptap_namer_postpone_kernel(struct namer *namer)
 {
-    const struct unnamed_location *left = left_item, *right = right_item;
-    if (left->is_in_kernel != right->is_in_kernel)
-        return left->is_in_kernel ? -1 : 1;
-    return left->location > right->location ? -1 : 1;
-}
-
-void ptap_namer_postpone_kernel(struct namer *namer)
-{
-    if (namer->unnamed.count > 1)
-        qsort(namer->unnamed.items, namer->unnamed.count, sizeof *namer->unnamed.items,
-              compare_urgency);
+    const size_t count = namer->unnamed.count;
+    if (count < 2)
+        return true;
+    struct unnamed_location *ordered = reallocarray(NULL, count, sizeof *ordered);
+    if (!ordered)
+        return false;
+    size_t left = count;
+    for (int in_kernel = 0; in_kernel <= 1; in_kernel++)
+        for (size_t i = 0; i < count; i++)
+            if (namer->unnamed.items[i].is_in_kernel == in_kernel)
+                ordered[--left] = namer->unnamed.items[i];
+    memcpy(namer->unnamed.items, ordered, count * sizeof *ordered);
+    free(ordered);
+    return true;
 }
 
 /* Gives up the location that was just added and named, if an earlier recording has its twin. */

@@ -23,6 +23,11 @@ struct namer {
     struct map markers; /* From a synthetic frame's kept name to its location + 1. */
     struct map texts;   /* From a name that lasts as long as `stacks` to its kept copy. */
     struct map modules; /* From a `struct ptap_module` to its row + 1. */
+    struct made_name {
+        const char *name;
+        uint64_t start;
+        uint32_t module;
+    } made_names[256];               /* The latest that were made up from a place. */
     struct model_thread last_thread; /* With the names that `stacks` gave, */
     uint32_t last_thread_row;        /* and its row + 1. */
 };
@@ -58,8 +63,8 @@ static inline __attribute__((always_inline)) uint32_t namer_thread(struct namer 
 
 /* Names the last of the locations that have no names yet. There must be one. */
 int ptap_namer_name_next(struct namer *namer, struct ptap_error *error);
-/* Makes the kernel's locations the last to be named. */
-void ptap_namer_postpone_kernel(struct namer *namer);
+/* Makes the kernel's locations the last to be named. False when out of memory. */
+bool ptap_namer_postpone_kernel(struct namer *namer);
 
 size_t ptap_namer_memory(const struct namer *namer);
 /* Leaves it empty, for a model that starts afresh. */

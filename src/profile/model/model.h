@@ -202,7 +202,7 @@ static inline uint32_t model_add_function(struct model *model, struct model_func
 
 static inline uint32_t model_add_node(struct model *model, struct model_node node)
 {
-    return table_add(&model->nodes, &node, sizeof node);
+    return tree_add(&model->nodes, node.parent, node.location);
 }
 
 static inline uint32_t model_add_thread(struct model *model, struct model_thread thread)

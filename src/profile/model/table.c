@@ -2,8 +2,7 @@
 
 enum { FEWEST_SLOTS = 64 };
 
-bool ptap_table_grow(struct table_index *index, const void *rows, size_t count, size_t row_size,
-                     size_t key_size)
+static bool make_room(struct table_index *index, size_t count)
 {
     struct table_index grown = {.capacity = FEWEST_SLOTS};
     while (grown.capacity <= 2 * count)
@@ -11,12 +10,38 @@ bool ptap_table_grow(struct table_index *index, const void *rows, size_t count, 
     if (!(grown.slots = calloc(grown.capacity, sizeof *grown.slots)))
         return false;
     free(index->slots);
-    for (size_t row = 0; row < count; row++) {
-        size_t at = table_home(&grown, (const char *)rows + row * row_size, key_size);
-        while (grown.slots[at] != 0)
-            at = (at + 1) & (grown.capacity - 1);
-        grown.slots[at] = (uint32_t)row + 1;
-    }
     *index = grown;
+    return true;
+}
+
+static inline void put_row(struct table_index *index, size_t row, const void *key, size_t key_size)
+{
+    size_t at = table_home(index, key, key_size);
+    while (index->slots[at] != 0)
+        at = (at + 1) & (index->capacity - 1);
+    index->slots[at] = (uint32_t)row + 1;
+}
+
+bool ptap_table_grow(struct table_index *index, const void *rows, size_t count, size_t row_size,
+                     size_t key_size)
+{
+    if (!make_room(index, count))
+        return false;
+    for (size_t row = 0; row < count; row++)
+        put_row(index, row, (const char *)rows + row * row_size, key_size);
+    return true;
+}
+
+bool ptap_tree_grow(struct table_index *index, const struct tree_row *rows, size_t count)
+{
+    size_t branches = 0;
+    for (size_t row = 0; row < count; row++)
+        branches += rows[row].parent + 1 != row;
+    if (!make_room(index, branches))
+        return false;
+    index->branches = branches;
+    for (size_t row = 0; row < count; row++)
+        if (rows[row].parent + 1 != row)
+            put_row(index, row, &rows[row], sizeof *rows);
     return true;
 }

@@ -17,6 +17,7 @@
 struct table_index {
     uint32_t *slots; /* A row's number + 1, or 0. At most half are used. */
     size_t capacity;
+    size_t branches; /* In a tree, the rows that it has. */
 };
 
 #define TABLE(type) \
@@ -70,6 +71,43 @@ table_add_row(struct table_index *index, void *rows, size_t *count, size_t row_s
     (array_reserve(table, (table)->count + 1) \
          ? table_add_row(&(table)->index, (table)->items, &(table)->count, sizeof *(table)->items, \
                          true ? (row) : (table)->items, key_size) \
+         : NO_ROW)
+
+/*
+ * A tree is a table whose rows are a parent's number, or NO_ROW, and one more number. A stack's new
+ * nodes come one after another, so most lie just behind their parent, and the index is spared them.
+ */
+struct __attribute__((may_alias)) tree_row {
+    uint32_t parent, key;
+};
+
+bool ptap_tree_grow(struct table_index *index, const struct tree_row *rows, size_t count);
+
+static inline uint32_t tree_add_row(struct table_index *index, struct tree_row *rows, size_t *count,
+                                    struct tree_row row)
+{
+    const uint32_t behind = row.parent + 1;
+    if (behind == *count)
+        rows[(*count)++] = row;
+    if (memcmp(&rows[behind], &row, sizeof row) == 0)
+        return behind;
+    if (unlikely(2 * index->branches >= index->capacity) && !ptap_tree_grow(index, rows, *count))
+        return NO_ROW;
+    size_t at = table_home(index, &row, sizeof row);
+    for (uint32_t slot; (slot = index->slots[at]) != 0; at = (at + 1) & (index->capacity - 1))
+        if (memcmp(&rows[slot - 1], &row, sizeof row) == 0)
+            return slot - 1;
+    rows[*count] = row;
+    index->branches++;
+    index->slots[at] = (uint32_t)++ * count;
+    return index->slots[at] - 1;
+}
+
+/* As table_add(), for a table that nothing else adds to. */
+#define tree_add(table, parent, key) \
+    (array_reserve(table, (table)->count + 1) \
+         ? tree_add_row(&(table)->index, (struct tree_row *)(table)->items, &(table)->count, \
+                        (struct tree_row){parent, key}) \
          : NO_ROW)
 
 /* Frees the index of a table that is complete. The next table_add() would build it again. */

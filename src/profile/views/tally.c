@@ -92,10 +92,9 @@ static int build_tree(struct tally *tally, struct ptap_error *error)
         const uint32_t *ids = frames_of_location(&tally->frames, location);
         uint32_t at = node->parent == NO_ROW ? NO_ROW : tally->node_of[node->parent];
         for (uint32_t i = 0; i < location->line_count; i++) {
-            const struct frame_node child = {at, ids[i]};
             if (at != NO_ROW && frame_repeats(&tally->frames, tally->tree.items[at].frame, ids[i]))
                 continue;
-            if ((at = table_add(&tally->tree, &child, sizeof child)) == NO_ROW)
+            if ((at = tree_add(&tally->tree, at, ids[i])) == NO_ROW)
                 return fail_memory(error);
             if (at % NODES_PER_CHECK == 0 && result >= 0)
                 result = check_memory(tally, 0, error);

@@ -70,17 +70,6 @@ int ptap_symbol_at(struct ptap_stacks *stacks, struct binary *binary, uint64_t a
     return 0;
 }
 
-/* The unwind tables have the starts of functions, so one ends where the start changes. */
-static uint64_t size_by_tables(const struct binary *binary, uint64_t start, uint64_t address)
-{
-    enum { LARGEST_FUNCTION = 1 << 24 };
-    uint64_t last = address;
-    for (uint64_t step = LARGEST_FUNCTION; step > 0; step /= 2)
-        if (ptap_function_start(binary, last + step) == start)
-            last += step;
-    return last + 1 - start;
-}
-
 static int find_in_binary(struct ptap_stacks *stacks, struct site *site, struct binary *binary,
                           uint64_t address, struct function_place *found)
 {
@@ -98,10 +87,11 @@ static int find_in_binary(struct ptap_stacks *stacks, struct site *site, struct 
     if (site->rule.kind == RULE_UNKNOWN &&
         (result = ptap_rule_find(stacks, binary, site->offset, &site->rule)) < 0)
         return result;
-    const uint64_t start = site->rule.kind < RULE_NONE ? ptap_function_start(binary, address) : 0;
+    uint64_t end;
+    const uint64_t start =
+        site->rule.kind < RULE_NONE ? ptap_function_start(binary, address, &end) : 0;
     if (start && address - start <= site->offset)
-        *found = (struct function_place){site->offset - (address - start),
-                                         size_by_tables(binary, start, address)};
+        *found = (struct function_place){site->offset - (address - start), end - start};
     return 0;
 }
 

@@ -32,16 +32,17 @@ static void read_tables(struct binary *binary)
 }
 
 /* libdw gives the bounds of a row but not of its function, which only this index has ready. */
-uint64_t ptap_function_start(const struct binary *binary, uint64_t address)
+uint64_t ptap_function_start(const struct binary *binary, uint64_t address, uint64_t *end)
 {
     static const uint8_t usual_form[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                                          DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    enum { HEADER_SIZE = 12, ENTRY_SIZE = 8 };
+    enum { HEADER_SIZE = 12, ENTRY_SIZE = 8, LARGEST_FUNCTION = 1 << 24 };
     const struct raw_section *index = &binary->eh_frame_index;
     if (!binary->arch || index->size < HEADER_SIZE ||
         memcmp(index->bytes, usual_form, sizeof usual_form) != 0)
         return 0;
     uint64_t best = 0;
+    *end = address + LARGEST_FUNCTION;
     for (size_t low = 0, high = (index->size - HEADER_SIZE) / ENTRY_SIZE; low < high;) {
         const size_t middle = low + (high - low) / 2;
         struct cursor entry =
@@ -51,6 +52,7 @@ uint64_t ptap_function_start(const struct binary *binary, uint64_t address)
             best = start;
             low = middle + 1;
         } else {
+            *end = MIN(*end, start);
             high = middle;
         }
     }

@@ -16,7 +16,8 @@ static uint64_t function_start(struct ptap_stacks *stacks, struct binary *binary
                                const struct rule *rule)
 {
     const struct symbol *function;
-    const uint64_t start = rule->kind < RULE_NONE ? ptap_function_start(binary, address) : 0;
+    uint64_t end;
+    const uint64_t start = rule->kind < RULE_NONE ? ptap_function_start(binary, address, &end) : 0;
     if (start || ptap_symbol_at(stacks, binary, address, &function) < 0)
         return start;
     return function ? function->start : 0;

@@ -84,8 +84,9 @@ bool ptap_rule_keeps_frame_pointer(const struct arch *arch, const struct rule *r
 int ptap_row_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t address,
                   Dwarf_Frame **row);
 enum rule_kind ptap_row_boil_down(Dwarf_Frame *row, const struct arch *arch, struct rule *rule);
-/* Returns the start of the last function in .eh_frame_hdr at or before an address, or else 0. */
-uint64_t ptap_function_start(const struct binary *binary, uint64_t address);
+/* Returns the start of the last function in .eh_frame_hdr at or before an address, or else 0. `end`
+ * is where the next starts. */
+uint64_t ptap_function_start(const struct binary *binary, uint64_t address, uint64_t *end);
 
 /* go_rules.c: gives RULE_UNKNOWN for code that is not Go's. */
 enum rule_kind ptap_go_rule(struct binary *binary, uint64_t address, struct rule *rule);
