@@ -1,8 +1,8 @@
 #include "base/stack_room.h"
 #include "base/error.h"
+#include "base/thread.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 /* libdw alone takes 150 KiB to read a line table. */
@@ -10,18 +10,8 @@ enum { STACK_NEEDED = 256 << 10, STACK_GIVEN = 1 << 20 };
 
 bool ptap_run_on_stack(size_t size, void *(*work)(void *context), void *context)
 {
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0)
-        return false;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    const bool has_started = pthread_attr_setstacksize(&attributes, size) == 0 &&
-                             pthread_create(&thread, &attributes, work, context) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return has_started && pthread_join(thread, NULL) == 0;
+    return start_quiet_thread(&thread, size, work, context) == 0 && pthread_join(thread, NULL) == 0;
 }
 
 /* The main thread's stack grows as it is needed. A coroutine's lies outside its thread's. */

@@ -72,14 +72,10 @@ void ptap_ahead_start(struct input *input)
         return;
     *ahead = (struct ahead){input, .lock = PTHREAD_MUTEX_INITIALIZER,
                             .changed = PTHREAD_COND_INITIALIZER};
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    if (start_thread(&ahead->thread, &attributes, run, ahead) == 0)
+    if (start_quiet_thread(&ahead->thread, STACK_SIZE, run, ahead) == 0)
         input->pool->ahead = ahead;
     else
         free(ahead);
-    pthread_attr_destroy(&attributes);
 }
 
 /* Returns the oldest request once it is done. The lock is held. */

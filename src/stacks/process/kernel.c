@@ -113,7 +113,7 @@ int ptap_kernel_prepare(struct ptap_stacks *stacks)
     const int result = open_kallsyms(stacks);
     if (result < 0 || !kernel->file)
         return result;
-    if (start_thread(&kernel->reader, NULL, read_kallsyms, kernel) == 0)
+    if (start_quiet_thread(&kernel->reader, 0, read_kallsyms, kernel) == 0)
         kernel->reader_process = getpid();
     else
         read_kallsyms(kernel);
