@@ -25,6 +25,8 @@ static const struct command {
     {"export", "Convert a recording for other tools", export_command},
     {"dump", "Print every record of a recording", dump_command},
     {"info", "Show a recording's metadata and totals", info_command},
+    {"agent", "Profile without end: keep a history, serve it or push it", NULL,
+     "libcurl and libmicrohttpd"},
 #endif
     {"list", "List the events that exist here", list_command},
     {"doctor", "Show what this machine allows, and why not the rest", doctor_command},

@@ -68,6 +68,15 @@ if(PERFTAP_CLI)
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endif()
 
+# A unit must name its program by an absolute path, so it is made once the prefix is known.
+if(TARGET perftap_agent)
+  install(CODE "
+    cmake_path(APPEND CMAKE_INSTALL_PREFIX [[${CMAKE_INSTALL_BINDIR}]] perftap OUTPUT_VARIABLE command_path)
+    configure_file([[${PROJECT_SOURCE_DIR}/agent/perftap-agent.service.in]]
+                   [[${PROJECT_BINARY_DIR}/perftap-agent.service]] @ONLY)")
+  install(FILES ${PROJECT_BINARY_DIR}/perftap-agent.service DESTINATION lib/systemd/system)
+endif()
+
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY examples TYPE DOC FILES_MATCHING PATTERN *.[ch])

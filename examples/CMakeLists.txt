@@ -1,6 +1,7 @@
 perftap_example(profile_self PROFILE)
 perftap_example(profile_waits PROFILE)
 perftap_example(profile_sampler PROFILE)
+perftap_example(keep_history PROFILE)
 perftap_example(sample_self)
 perftap_example(follow_process ARGUMENTS sh -c "ls /; ls /")
 perftap_example(hold_records)

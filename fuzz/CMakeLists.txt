@@ -13,3 +13,8 @@ perftap_fuzzer(reader PROFILE SOURCES ../tests/file/made.c LIBRARIES zstd)
 perftap_fuzzer(tracing_data PROFILE SOURCES ../tests/file/made.c LIBRARIES zstd)
 perftap_fuzzer(kept_names PROFILE)
 perftap_fuzzer(time_entries PROFILE)
+if(TARGET perftap_agent)
+  perftap_fuzzer(agent_text PROFILE SOURCES ../agent/secret.c ../agent/pull/address.c
+                 LIBRARIES perftap_cli_parts)
+  target_include_directories(fuzz_agent_text PRIVATE ../agent)
+endif()

@@ -58,7 +58,7 @@ static const char *parse_weight(const char *text, void *value)
                                                             : "samples, period, cpu, wait or wall";
 }
 
-static const char *parse_folder(const char *text, void *value)
+const char *append_text(const char *text, void *value)
 {
     struct text_list *list = value;
     list->items = allocated(reallocarray(list->items, list->count + 2, sizeof *list->items));
@@ -88,6 +88,8 @@ const char *parse_small_number(const char *text, void *value)
 const struct option_row recording_file_rows[] = {
     {"input", 'i', "FILE", parse_text, SETTING(input),
      "The recording, a folder of them, or - for standard input (default: perf.data)"},
+    {"label", 0, "KEY=VALUE", append_text, SETTING(labels),
+     "Only samples with this label, such as 'container=3f2a*'; may be repeated"},
     {"time", 0, "START,END", parse_time_range, SETTING(time),
      "Only samples between these times: seconds from the start (+1.5,+3), percent (10%,50%), times "
      "of day (03:00,04:00, or just 03:12), or seconds as the recording has them"},
@@ -125,7 +127,7 @@ const struct option_row stack_rows[] = {
     {"periods", 0, NULL, parse_flag, SETTING(periods), "The same as --weight period"},
     {"sysroot", 0, "FOLDER", parse_text, SETTING(sysroot),
      "A copy of the files of the machine that was recorded"},
-    {"debug-dir", 0, "FOLDER", parse_folder, SETTING(debug_dirs),
+    {"debug-dir", 0, "FOLDER", append_text, SETTING(debug_dirs),
      "Also look for binaries, debug files and source here; may be repeated"},
     {"fetch-limit", 0, "SECONDS", parse_seconds, SETTING(fetch_limit),
      "How long to spend fetching debug files from DEBUGINFOD_URLS (default 60)"},
@@ -202,6 +204,7 @@ void describe_profile(struct profile_request *request, const struct analysis *an
         .stacks = &request->stacks,
         .thread_names = analysis->thread_names,
         .focus = analysis->focus,
+        .labels = analysis->labels.items,
         .weight = analysis->periods ? PTAP_WEIGHT_PERIOD : analysis->weight,
     };
 }
@@ -211,4 +214,5 @@ void free_analysis(struct analysis *analysis)
     free(analysis->pids.items);
     free(analysis->tids.items);
     free(analysis->debug_dirs.items);
+    free(analysis->labels.items);
 }

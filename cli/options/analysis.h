@@ -22,8 +22,8 @@ struct analysis {
     uint32_t detail, threads, weight;
     bool inlines, no_kernel, hide_idle, periods, verbose;
     const char *sysroot, *kallsyms;
-    struct text_list debug_dirs;
     uint64_t fetch_limit;
+    struct text_list debug_dirs, labels;
 
     /* The command sets these, or has rows for them. */
     enum ptap_profile_format format;
@@ -39,6 +39,7 @@ extern const struct option_row sample_rows[];         /* -e, -p and -t, which a 
 extern const struct option_row recording_file_rows[]; /* -i and --time. */
 extern const struct option_row stack_rows[];          /* --by, --threads, --sysroot and the rest. */
 
+option_parser append_text;        /* struct text_list */
 option_parser parse_small_number; /* uint32_t */
 option_parser parse_sort;         /* self or total, to a style's flags. */
 

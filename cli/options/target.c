@@ -68,7 +68,7 @@ void die_of_event_text(const struct ptap_error *error)
     exit(report_error(error));
 }
 
-static const char *parse_events(const char *text, void *value)
+const char *parse_events(const char *text, void *value)
 {
     struct event_choice *choice = value;
     struct ptap_error error;

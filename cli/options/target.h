@@ -23,6 +23,7 @@ struct target_settings {
     struct number_list pids, tids, cpus;
     const char *name, *cgroup;
     bool all_cpus, wait, descendants, own_cgroup;
+    bool is_sought_later; /* No row sets this: the command looks for the processes of -P itself. */
 };
 
 /* Returns the list, which is empty at first without -e. */
@@ -30,7 +31,8 @@ struct ptap_events *chosen_events(struct event_choice *choice);
 /* Exits for wrong usage if the text was at fault, and otherwise for a failure. */
 _Noreturn void die_of_event_text(const struct ptap_error *error);
 
-option_parser parse_ids; /* struct number_list */
+option_parser parse_ids;    /* struct number_list */
+option_parser parse_events; /* struct event_choice */
 
 /* -e, --filter, -p, -t, -P, --wait, -a, -C and -G. */
 extern const struct option_row target_rows[];

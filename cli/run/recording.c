@@ -61,7 +61,7 @@ const struct option_row recording_rows[] = {
     {NULL},
 };
 
-static void check_settings(const struct recording_settings *settings)
+void check_recording(const struct recording_settings *settings)
 {
     check_sampling(&settings->rate);
     if ((settings->offline || settings->stack_size) &&
@@ -75,8 +75,8 @@ static struct ptap_sampler_options choose_sampling(const struct recording_settin
 {
     struct ptap_sampler_options sampler = settings->rate;
     sampler.size = sizeof sampler;
-    sampler.allow = PTAP_ALLOW_USER_ONLY | PTAP_ALLOW_CPU_CLOCK | PTAP_ALLOW_LOWER_RATE |
-                    PTAP_ALLOW_UNSUPPORTED;
+    sampler.allow |= PTAP_ALLOW_USER_ONLY | PTAP_ALLOW_CPU_CLOCK | PTAP_ALLOW_LOWER_RATE |
+                     PTAP_ALLOW_UNSUPPORTED;
     sampler.side_band = (settings->switches ? PTAP_SIDE_BAND_SWITCH : 0U) |
                         (settings->addresses ? PTAP_SIDE_BAND_MMAP_DATA : 0U);
     sampler.sample_type = settings->addresses ? PERF_SAMPLE_ADDR : 0;
@@ -115,8 +115,8 @@ static void say_note(const struct ptap_error *note, const struct recording_setti
         say_target_note(note);
 }
 
-static int open_recorder(struct ptap_recorder **recorder, const struct recording_settings *settings,
-                         const struct ptap_events *events, const struct ptap_target *target)
+int open_recorder(struct ptap_recorder **recorder, const struct recording_settings *settings,
+                  const struct ptap_events *events, const struct ptap_target *target)
 {
     struct ptap_sampler_options sampler = choose_sampling(settings);
     sampler.target = target;
@@ -140,7 +140,7 @@ static int open_recorder(struct ptap_recorder **recorder, const struct recording
         .duration = settings->duration,
         .sample_limit = settings->sample_limit,
         .sampler = &sampler,
-        .writer = &writer,
+        .writer = settings->windows ? NULL : &writer,
         .command_line = settings->command_line,
     };
     struct ptap_error error;
@@ -148,7 +148,9 @@ static int open_recorder(struct ptap_recorder **recorder, const struct recording
     struct live_profile *live = settings->live;
     const int result =
         live ? ptap_profile_open_recorder(&live->profile, recorder, &options, live->options, &error)
-             : ptap_recorder_open(recorder, path, &options, &error);
+        : settings->windows ? ptap_recorder_open_windows(recorder, settings->path, &options,
+                                                         settings->windows, &error)
+                            : ptap_recorder_open(recorder, path, &options, &error);
     if (live)
         live->recorder = *recorder;
     if (result >= 0)
@@ -171,9 +173,8 @@ static void catch_pause_signals(void)
     sigaction(SIGUSR2, &action, NULL);
 }
 
-/* Says the notes from `first` on, and returns where they end. */
-static size_t say_notes(const struct ptap_recorder *recorder, size_t first,
-                        const struct recording_settings *settings)
+size_t say_notes(const struct ptap_recorder *recorder, size_t first,
+                 const struct recording_settings *settings)
 {
     for (const struct ptap_error *note; (note = ptap_recorder_note(recorder, first)); first++)
         say_note(note, settings);
@@ -275,7 +276,7 @@ int run_recording(const struct recording_settings *settings, const struct target
                   char **command, bool *is_written)
 {
     *is_written = false;
-    check_settings(settings);
+    check_recording(settings);
     struct target_run run;
     struct ptap_recorder *recorder = NULL;
     int status = prepare_recorded_run(&run, settings, target, command);

@@ -36,8 +36,9 @@ struct recording_settings {
     int fd;           /* Beside another path, 0 or where that is open already. */
     const struct ptap_redirection *redirections; /* For the COMMAND. */
     size_t redirection_count;
-    const char *const *command_line; /* To store in the recording, or NULL. */
-    struct live_profile *live;       /* In place of a path. */
+    const char *const *command_line;           /* To store in the recording, or NULL. */
+    struct live_profile *live;                 /* In place of a path. */
+    const struct ptap_window_options *windows; /* With these, the path is a folder's. */
 };
 
 /* --call-graph, --duration and the rest, but neither -o nor -z. They go with rate_rows. */
@@ -54,5 +55,16 @@ int prepare_recorded_run(struct target_run *run, const struct recording_settings
  */
 int run_recording(const struct recording_settings *settings, const struct target_settings *target,
                   char **command, bool *is_written);
+
+/* The steps of that, for a command that follows its target in a way of its own. */
+
+/* Exits for wrong usage. */
+void check_recording(const struct recording_settings *settings);
+/* Returns 0, or says why not and returns the status. */
+int open_recorder(struct ptap_recorder **recorder, const struct recording_settings *settings,
+                  const struct ptap_events *events, const struct ptap_target *target);
+/* Says the recorder's notes from `first` on, and returns where they end. */
+size_t say_notes(const struct ptap_recorder *recorder, size_t first,
+                 const struct recording_settings *settings);
 
 #endif

@@ -42,27 +42,31 @@ static void set_descriptor_limit(bool raised)
               &(struct rlimit){raised ? given.rlim_max : given.rlim_cur, given.rlim_max});
 }
 
-static int find_processes(struct number_list *found, const char *name, bool wait)
+int list_processes(struct number_list *found, const char *name)
 {
-    struct ptap_error error;
-    for (bool has_told = false;;) {
+    for (struct ptap_error error;;) {
         const int count = ptap_processes_find(name, found->items, found->count, &error);
         if (count < 0)
             return report_error(&error);
         const bool all_stored = (size_t)count <= found->count;
         found->count = (size_t)count;
-        if (!all_stored) {
-            found->items = allocated(reallocarray(found->items, found->count, sizeof(int)));
-            continue;
-        }
-        if (count > 0)
+        if (all_stored)
             return 0;
+        found->items = allocated(reallocarray(found->items, found->count, sizeof(int)));
+    }
+}
+
+static int find_processes(struct number_list *found, const char *name, bool wait)
+{
+    for (bool has_told = false;; has_told = true) {
+        const int status = list_processes(found, name);
+        if (status != 0 || found->count > 0)
+            return status;
         if (!wait || interruption())
             return failure("no process is called '%s'%s", name,
                            wait ? "" : "; add --wait to wait for one");
         if (!has_told)
             say("waiting for a process called '%s'", name);
-        has_told = true;
         doze(-1, CHECK_MS);
     }
 }
@@ -104,7 +108,7 @@ int run_prepare_with(struct target_run *run, const struct target_settings *setti
     set_descriptor_limit(false);
     if (catch_signals() < 0)
         return failure("cannot watch for signals: %s", strerror(errno));
-    if (settings->name) {
+    if (settings->name && !settings->is_sought_later) {
         const int status = find_processes(&run->watched, settings->name, settings->wait);
         if (status != 0)
             return status;

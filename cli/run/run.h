@@ -40,6 +40,9 @@ int run_prepare(struct target_run *run, const struct target_settings *settings, 
 int run_prepare_with(struct target_run *run, const struct target_settings *settings, char **command,
                      const struct ptap_command_options *options);
 
+/* Gets the processes called `name`. Returns 0, or says why not and returns the status. */
+int list_processes(struct number_list *found, const char *name);
+
 /* Lets the COMMAND exec. Returns 0, or says why not and returns the status, such as 127. */
 int run_start(struct target_run *run);
 

@@ -14,6 +14,7 @@
 #include <perftap/reader.h>
 #include <perftap/recorder.h>
 #include <perftap/series.h>
+#include <perftap/window.h>
 #include <stdio.h>
 
 PTAP_BEGIN_DECLS
@@ -111,6 +112,11 @@ struct ptap_profile_options {
     uint32_t
         weight; /**< An `enum ptap_profile_weight`. One that the recording lacks is `-ENODATA`. */
     uint32_t reserved_word;
+    /**
+     * Only the samples with all these labels, each as "KEY=VALUE", up to a NULL. `*` and `?` are
+     * wildcards in a value. See ptap_recorder_label().
+     */
+    const char *const *labels;
 };
 
 /**
@@ -259,6 +265,9 @@ struct ptap_profiled_totals {
     const char *event; /**< The name of their event, or "" if the recording has none. */
     /** Nanoseconds, as PTAP_WEIGHT_CPU and PTAP_WEIGHT_WAIT count them, or PTAP_UNKNOWN. */
     uint64_t cpu_time, wait_time;
+    /** Nanoseconds since 1970: of the windows, or else of the first and last sample. 0 if unknown.
+     */
+    uint64_t start_date, end_date;
 };
 
 /** Gives the totals. */

@@ -91,6 +91,20 @@ int ptap_recorder_start(struct ptap_recorder *recorder, struct ptap_error *error
 int ptap_recorder_pause(struct ptap_recorder *recorder, int paused, struct ptap_error *error);
 
 /**
+ * Gives each sample from now on the label `key`, or takes it away if `value` is NULL or "". pprof
+ * shows labels, and a profile can be kept to them.
+ *
+ * A key is letters, digits and `_`, and starts with neither a digit nor "__". "thread", "process",
+ * "pid" and "tid" are the samples' own. A value is any text of up to 1,024 bytes. If
+ * `recorder` is NULL, the two are only checked.
+ */
+int ptap_recorder_label(struct ptap_recorder *recorder, const char *key, const char *value,
+                        struct ptap_error *error);
+
+/** Takes on one more process, as ptap_sampler_add_process() does. `-ESRCH` once it has ended. */
+int ptap_recorder_add_process(struct ptap_recorder *recorder, pid_t pid, struct ptap_error *error);
+
+/**
  * Returns a descriptor, which stays the recorder's. It becomes readable when the recording ends by
  * itself: the target is gone, a limit is reached, or something has failed.
  */

@@ -84,6 +84,13 @@ enum {
     LIMIT_SCOPE_DEPTH = 256, /* Nested scopes in debug information. Deeper ones are left out. */
 };
 
+/* Labels */
+enum {
+    LIMIT_LABEL_KEY = 128,
+    LIMIT_LABEL_VALUE = 1024,
+    LIMIT_LABELS_SIZE = 8192, /* Bytes for all of one process's. */
+};
+
 /* Profiles */
 enum {
     LIMIT_LABEL = 8192, /* Bytes of a name in a profile, with its NUL. The rest is left out. */

@@ -61,12 +61,15 @@ static inline bool own_record_body(const void *bytes, uint32_t type, size_t size
 /* A window's start and end on the records' clock. It starts with one whose end is 0. */
 #define OWN_KIND_WINDOW "window"
 #define OWN_KIND_TIME "time"
+#define OWN_KIND_LABELS "labels"
 
 /*
- * The same for a record of a thread's time, whose body starts with when it was. A reader gives
- * these in time order among the kernel's records, and so may not have turned their `id`.
+ * The same for a record of a thread's time or of labels, whose body starts with when it was. A
+ * reader gives these in time order among the kernel's records, and so may not have turned their
+ * `id`.
  */
-static inline bool own_time_body(const void *bytes, uint32_t type, size_t size, struct cursor *body)
+static inline bool own_timed_body(const void *bytes, uint32_t type, size_t size, const char *kind,
+                                  struct cursor *body)
 {
     const size_t head_size = sizeof(struct own_record_head);
     if (type != OWN_RECORD_TYPE || size < head_size + sizeof(uint64_t))
@@ -74,8 +77,18 @@ static inline bool own_time_body(const void *bytes, uint32_t type, size_t size, 
     const uint64_t id = load_u64((const char *)bytes + offsetof(struct own_record_head, id));
     *body = cursor_over((const char *)bytes + head_size, size - head_size, HOST_IS_BIG_ENDIAN);
     return (id == OWN_RECORD_ID || id == __builtin_bswap64(OWN_RECORD_ID)) &&
-           memcmp((const char *)bytes + offsetof(struct own_record_head, kind), OWN_KIND_TIME,
-                  sizeof OWN_KIND_TIME) == 0;
+           strncmp((const char *)bytes + offsetof(struct own_record_head, kind), kind,
+                   OWN_KIND_SIZE) == 0;
+}
+
+/* Gets the time of any such record. */
+static inline bool own_record_time(const void *bytes, uint32_t type, size_t size, uint64_t *time)
+{
+    struct cursor body;
+    const bool is_timed = own_timed_body(bytes, type, size, OWN_KIND_TIME, &body) ||
+                          own_timed_body(bytes, type, size, OWN_KIND_LABELS, &body);
+    *time = is_timed ? cursor_u64(&body) : 0;
+    return is_timed;
 }
 
 #endif

@@ -177,6 +177,17 @@ static uint32_t choose_event(const struct ptap_profile *profile)
     return row != NO_ROW ? row : ptap_model_first_event(model);
 }
 
+static void find_dates(const struct model *model, struct ptap_profiled_totals *totals)
+{
+    const struct model_facts *facts = &model->facts;
+    const uint64_t start = facts->windows_end ? facts->windows_start : totals->first_time;
+    const uint64_t end = facts->windows_end ? facts->windows_end : totals->last_time;
+    if (model->traits.time_to_1970 && start) {
+        totals->start_date = start + model->traits.time_to_1970;
+        totals->end_date = end + model->traits.time_to_1970;
+    }
+}
+
 /*
  * Sets the totals and notes of a profile whose model was filled by `source`, which is the profile
  * itself but for a snapshot. `shown` is the one event in the output, or NO_ROW if it has all.
@@ -209,6 +220,7 @@ static int conclude(struct ptap_profile *profile, const struct ptap_profile *sou
                         : PTAP_UNKNOWN,
         .wait_time = model->traits.has_waits ? model->facts.unsampled.wait : PTAP_UNKNOWN,
     };
+    find_dates(model, &profile->totals);
     return result < 0 || profile->totals.event ? result : fail_memory(error);
 }
 

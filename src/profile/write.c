@@ -178,6 +178,7 @@ static int write_stacks(struct ptap_profile *profile, const struct profile_forma
             0)
         return result;
     output->view.has_every_node = format->has_every_node;
+    output->view.splits_by_labels = format == &formats[PTAP_PROFILE_PPROF];
     struct tally tally;
     if ((result = ptap_profile_show(profile, output, &tally, error)) >= 0)
         result = write_and_flush(format, output, error);

@@ -3,6 +3,7 @@
 #include "recorder/recorder.h"
 
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -134,6 +135,57 @@ static int keep_entry(void *context, const struct time_entry *entry, struct ptap
     return MIN(outcome, 0);
 }
 
+/* Adds a record of the recorder's own making. */
+static int keep_mark(struct drain *drain, const void *record, uint64_t time,
+                     struct ptap_error *error)
+{
+    struct backlog *backlog = &drain->recorder->backlog;
+    const int result = make_room(drain, error);
+    if (result <= 0)
+        return result;
+    memcpy(ptap_backlog_room(backlog), record, record_header(record, false).size);
+    ptap_backlog_add(backlog, time);
+    drain->latest_time = MAX(drain->latest_time, time);
+    return 0;
+}
+
+/* Frees `labels`. */
+static int keep_labels(struct drain *drain, struct buffer labels, struct ptap_error *error)
+{
+    int result = 0;
+    for (size_t at = 0, size; result >= 0 && at < labels.count; at += size) {
+        uint64_t time;
+        size = record_header(labels.items + at, false).size;
+        own_record_time(labels.items + at, OWN_RECORD_TYPE, size, &time);
+        result = keep_mark(drain, labels.items + at, time, error);
+    }
+    free(labels.items);
+    return result;
+}
+
+/* After a long stop, each window that has gone by gets its cut. */
+static int cut_window(struct drain *drain, struct ptap_error *error)
+{
+    struct marks *marks = &drain->recorder->marks;
+    int result;
+    do {
+        uint64_t
+            record[(sizeof(struct own_record_head) + sizeof(struct window_cut)) / sizeof(uint64_t)];
+        const uint64_t time = ptap_marks_cut(marks, record);
+        result = keep_mark(drain, record, time, error);
+    } while (result >= 0 && marks->is_behind);
+    return result;
+}
+
+static bool is_cut_due(struct ptap_recorder *recorder)
+{
+    struct marks *marks = &recorder->marks;
+    const bool was_asked = marks->wants_cut;
+    marks->wants_cut = false;
+    return recorder->windows && (atomic_exchange(&recorder->windows->is_too_big, false) ||
+                                 was_asked || ptap_marks_window_is_over(marks));
+}
+
 static int sleep_until(struct ptap_recorder *recorder, uint64_t time, struct ptap_error *error)
 {
     const struct ptap_sampler *switches = recorder->watcher.switches.sampler;
@@ -170,9 +222,14 @@ static int step(struct drain *drain, struct ptap_error *error)
     const bool is_sampling = schedule->is_sampling || (drain->starts_at_exec && !schedule->begin);
     const int outcome = result < 0 ? result : pass_over_rings(drain, error);
     const uint64_t next_change = schedule->is_over ? 0 : ptap_schedule_next_change(schedule);
+    const struct buffer labels = recorder->marks.waiting;
+    recorder->marks.waiting = (struct buffer){0};
+    const bool cuts = is_cut_due(recorder);
     pthread_mutex_unlock(&recorder->lock);
-    if (outcome < 0)
-        return outcome;
+    if ((result = keep_labels(drain, labels, outcome < 0 ? NULL : error)) < 0 || outcome < 0)
+        return outcome < 0 ? outcome : result;
+    if (cuts)
+        ptap_watcher_hasten(watcher);
 
     if (outcome != BLOCK_FULL) {
         drain->seen = outcome == TARGET_GONE ? watcher_now(watcher) : seen;
@@ -180,7 +237,7 @@ static int step(struct drain *drain, struct ptap_error *error)
     }
     const bool is_last = outcome == TARGET_GONE || (outcome == RINGS_EMPTY && was_stopped);
     if ((result = ptap_watcher_step(watcher, drain->seen, is_sampling && !is_last, error)) < 0 ||
-        is_last)
+        is_last || (cuts && (result = cut_window(drain, error)) < 0))
         return result;
     /* A stack's outer frames may have to be read from its process, which soon moves on. */
     const bool is_awaited = began + TICK >= drain->next_hand_over + SETTLING_TIME &&
@@ -191,7 +248,10 @@ static int step(struct drain *drain, struct ptap_error *error)
         drain->next_hand_over = began + TICK;
     }
     if (outcome == RINGS_EMPTY)
-        result = sleep_until(recorder, MIN(next_change, drain->next_hand_over), error);
+        result = sleep_until(
+            recorder,
+            MIN(MIN(next_change, drain->next_hand_over), ptap_marks_deadline(&recorder->marks)),
+            error);
     return result < 0 ? result : 1;
 }
 
@@ -213,6 +273,7 @@ void *ptap_recorder_drain(void *context)
     pthread_mutex_unlock(&recorder->lock);
     if (result < 0)
         recorder->drainer.failure = error;
+    recorder->marks.last_time = marks_now(&recorder->marks);
     ptap_backlog_close(&recorder->backlog);
     eventfd_write(recorder->ended_fd, 1);
     return NULL;

@@ -105,6 +105,20 @@ static size_t count_unwinders(const struct store *store)
                : 0;
 }
 
+static int start_marks(struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    struct marks *marks = &recorder->marks;
+    struct windows *windows = recorder->windows;
+    marks->clock = header_event(&recorder->store.header, 0)->attr->clockid;
+    marks->clock_offset = ptap_clock_offset(marks->clock);
+    if (!windows)
+        return 0;
+    marks->length = windows->options.length;
+    windows->clock_offset = marks->clock_offset;
+    return ptap_windows_start(windows, &recorder->store,
+                              ptap_marks_begin_window(marks, marks_now(marks)), error);
+}
+
 /* The threads run from here on, so that a command's first samples do not wait for the caller. */
 static int assemble(struct ptap_recorder *recorder, const char *path, struct sink *sink,
                     const struct ptap_recorder_options *options, struct ptap_error *error)
@@ -125,39 +139,68 @@ static int assemble(struct ptap_recorder *recorder, const char *path, struct sin
     for (size_t i = 0; (note = ptap_sampler_note(recorder->sampler, i)); i++)
         if ((result = ptap_notes_add(&recorder->notes, note, error)) < 0)
             return result;
+    /* An unwinder keeps all the files that it meets, which a recording without end cannot afford.
+     */
     if ((result = ptap_store_add_unwinders(store, recorder->sampler, options,
-                                           count_unwinders(store), error)) < 0 ||
+                                           recorder->windows ? 0 : count_unwinders(store), error)) <
+            0 ||
         (result = ptap_watcher_open(&recorder->watcher, recorder->sampler, options,
-                                    &recorder->notes, error)) < 0)
+                                    &recorder->notes, error)) < 0 ||
+        (result = start_marks(recorder, error)) < 0)
         return result;
     result = launch(recorder, &recorder->drainer, "perftap-drain", ptap_recorder_drain, error);
     return result < 0 ? result
                       : launch(recorder, &recorder->storer, "perftap-store", run_storer, error);
 }
 
-int ptap_recorder_open_to(struct ptap_recorder **recorder, const char *path, struct sink *sink,
-                          const struct ptap_recorder_options *options, struct ptap_error *error)
+/* The first half of each way to open. It leaves the checked options in `own`. */
+static int begin_open(struct ptap_recorder **recorder, struct ptap_recorder_options *own,
+                      const struct ptap_recorder_options *options, struct ptap_error *error)
 {
     *recorder = NULL;
-    struct ptap_recorder_options own;
-    int result = take_options(&own, options, error);
+    const int result = take_options(own, options, error);
     if (result < 0)
         return result;
-    struct ptap_recorder *made = calloc(1, sizeof *made);
+    struct ptap_recorder *made = *recorder = calloc(1, sizeof *made);
     if (!made)
         return fail_memory(error);
     made->owner = getpid();
     made->wake_fd = made->ended_fd = -1;
-    made->schedule = (struct schedule){.delay = own.delay,
-                                       .duration = own.duration,
-                                       .is_paused = own.flags & PTAP_RECORDER_PAUSED};
+    made->schedule = (struct schedule){.delay = own->delay,
+                                       .duration = own->duration,
+                                       .is_paused = own->flags & PTAP_RECORDER_PAUSED};
     pthread_mutex_init(&made->lock, NULL);
     ptap_backlog_init(&made->backlog);
-    if ((result = assemble(made, path, sink, &own, error)) < 0)
-        ptap_recorder_close(made);
-    else
-        *recorder = made;
+    return 0;
+}
+
+static int end_open(struct ptap_recorder **recorder, int result)
+{
+    if (result < 0) {
+        ptap_recorder_close(*recorder);
+        *recorder = NULL;
+    }
     return result;
+}
+
+int ptap_recorder_open_to(struct ptap_recorder **recorder, const char *path, struct sink *sink,
+                          const struct ptap_recorder_options *options, struct ptap_error *error)
+{
+    struct ptap_recorder_options own;
+    const int result = begin_open(recorder, &own, options, error);
+    return end_open(recorder, result < 0 ? result : assemble(*recorder, path, sink, &own, error));
+}
+
+int ptap_recorder_open_windows(struct ptap_recorder **recorder, const char *folder,
+                               const struct ptap_recorder_options *recording,
+                               const struct ptap_window_options *options, struct ptap_error *error)
+{
+    struct ptap_recorder_options own;
+    int result;
+    if ((result = begin_open(recorder, &own, recording, error)) >= 0 &&
+        (result = ptap_windows_open(&(*recorder)->windows, folder, &own, options, error)) >= 0)
+        result = assemble(*recorder, NULL, &(*recorder)->windows->sink, &own, error);
+    return end_open(recorder, result);
 }
 
 int ptap_recorder_open(struct ptap_recorder **recorder, const char *path,
@@ -189,11 +232,14 @@ void ptap_recorder_close(struct ptap_recorder *recorder)
         return;
     if (is_inherited(recorder)) {
         ptap_file_sink_disown(&recorder->file);
+        ptap_windows_disown(recorder->windows);
         close_descriptors(recorder);
         return;
     }
     end_threads(recorder);
     ptap_file_sink_close(&recorder->file);
+    ptap_windows_close(recorder->windows);
+    free(recorder->marks.waiting.items);
     ptap_store_close(&recorder->store);
     ptap_watcher_free(&recorder->watcher);
     close_descriptors(recorder);
@@ -242,6 +288,51 @@ int ptap_recorder_pause(struct ptap_recorder *recorder, int paused, struct ptap_
     pthread_mutex_lock(&recorder->lock);
     ptap_schedule_pause(&recorder->schedule, paused);
     return apply_schedule(recorder, error);
+}
+
+int ptap_recorder_label(struct ptap_recorder *recorder, const char *key, const char *value,
+                        struct ptap_error *error)
+{
+    if (!recorder)
+        return ptap_marks_check_label(key, value, error);
+    int result = check_usable(recorder, error);
+    if (result < 0)
+        return result;
+    pthread_mutex_lock(&recorder->lock);
+    const size_t before = recorder->marks.waiting.count;
+    result = ptap_marks_label(&recorder->marks, key, value, error);
+    if (recorder->schedule.is_over) /* No sample is left to get them. */
+        recorder->marks.waiting.count = before;
+    pthread_mutex_unlock(&recorder->lock);
+    return result;
+}
+
+int ptap_recorder_cut(struct ptap_recorder *recorder, struct ptap_error *error)
+{
+    const int result = check_usable(recorder, error);
+    if (result < 0)
+        return result;
+    if (!recorder->windows)
+        return fail_invalid(error, "only a recorder from ptap_recorder_open_windows() can be cut");
+    pthread_mutex_lock(&recorder->lock);
+    recorder->marks.wants_cut = true;
+    pthread_mutex_unlock(&recorder->lock);
+    eventfd_write(recorder->wake_fd, 1);
+    return 0;
+}
+
+int ptap_recorder_add_process(struct ptap_recorder *recorder, pid_t pid, struct ptap_error *error)
+{
+    int result = check_usable(recorder, error);
+    if (result < 0)
+        return result;
+    pthread_mutex_lock(&recorder->lock);
+    result = recorder->schedule.is_over
+                 ? fail(error, ESRCH, PTAP_REASON_INVALID_ARGUMENT, "the recording has ended")
+                 : ptap_sampler_add_process(recorder->sampler, pid, error);
+    pthread_mutex_unlock(&recorder->lock);
+    eventfd_write(recorder->wake_fd, 1);
+    return result;
 }
 
 int ptap_recorder_fd(const struct ptap_recorder *recorder)
@@ -295,6 +386,21 @@ static int store_loss(struct ptap_recorder *recorder, size_t event, struct ptap_
     return ptap_store_synthesize(&recorder->store, event, record, error);
 }
 
+/* Earlier windows have the loss that the rings reported, so the last only gets the rest. */
+static int store_last_loss(struct ptap_recorder *recorder, const struct ptap_sampling_totals *exact,
+                           struct ptap_error *error)
+{
+    struct store *store = &recorder->store;
+    const uint64_t all = exact->lost + exact->lost_side_band;
+    if (exact->lost == PTAP_UNKNOWN || exact->lost_side_band == PTAP_UNKNOWN ||
+        all <= store->lost_in_rings)
+        return 0;
+    const struct ptap_lost lost = {.lost = all - store->lost_in_rings};
+    store->lost_in_rings = all;
+    return ptap_store_synthesize(
+        store, 0, (struct ptap_record){.type = PERF_RECORD_LOST, .as.lost = &lost}, error);
+}
+
 /* Puts the kernel's exact figures in place of what the rings reported. */
 static int settle_loss(struct ptap_recorder *recorder, struct ptap_error *error)
 {
@@ -313,6 +419,8 @@ static int settle_loss(struct ptap_recorder *recorder, struct ptap_error *error)
     }
     totals->lost += exact->lost_samples;
     totals->throttled_time = exact->throttled_time;
+    if (recorder->windows)
+        return store_last_loss(recorder, exact, error);
     for (size_t i = 0; result >= 0 && ptap_recorder_event(recorder, i); i++)
         result = store_loss(recorder, i, error);
     return result;
@@ -332,7 +440,11 @@ int ptap_recorder_finish(struct ptap_recorder *recorder, struct ptap_error *erro
     if (failure->code == 0)
         failure = &recorder->drainer.failure;
     settle_loss(recorder, failure->code ? NULL : failure);
-    ptap_store_finish(&recorder->store, failure->code ? NULL : failure);
+    if (recorder->windows)
+        ptap_windows_end(recorder->windows, recorder->marks.last_time,
+                         failure->code ? NULL : failure);
+    else
+        ptap_store_finish(&recorder->store, failure->code ? NULL : failure);
     recorder->totals.size = recorder->store.sink->size;
     if (recorder->watcher.is_open) {
         recorder->totals.cpu_time = recorder->store.time.cpu;

@@ -6,6 +6,7 @@
 #include "base/notes.h"
 #include "recorder/backlog.h"
 #include "recorder/file_sink.h"
+#include "recorder/marks.h"
 #include "recorder/schedule.h"
 #include "recorder/store.h"
 #include "recorder/watch/watcher.h"
@@ -29,14 +30,16 @@ struct ptap_recorder {
     int wake_fd;  /* Tells the draining thread that the schedule has changed. */
     int ended_fd; /* Tells the caller that the draining thread has ended. */
 
-    pthread_mutex_t lock; /* For the next two, while the threads run. */
+    pthread_mutex_t lock; /* For the next three, while the threads run. */
     struct ptap_sampler *sampler;
     struct schedule schedule;
+    struct marks marks;
 
     struct watcher watcher; /* The draining thread's, while it runs. */
     struct backlog backlog;
-    struct store store;    /* The storing thread's, while it runs. */
-    struct file_sink file; /* The store's sink, unless the caller brought another. */
+    struct store store;      /* The storing thread's, while it runs. */
+    struct file_sink file;   /* The store's sink, unless the caller brought another. */
+    struct windows *windows; /* Or these are, if not NULL. */
     struct worker drainer, storer;
     atomic_bool is_started;
 

@@ -2,6 +2,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/options.h"
+#include "recorder/windows/windows.h"
 #include "stacks/stacks.h"
 
 #include <stdlib.h>
@@ -175,6 +176,8 @@ static int store_sample(struct store *store, const struct ptap_record *record,
     const size_t event = record->event == PTAP_NO_EVENT ? 0 : record->event;
     result = ptap_record_encode(&stored, header_event(&store->header, event)->attr, store->buffer,
                                 sizeof store->buffer, error);
+    if (result >= 0 && store->windows)
+        result = ptap_windows_introduce(store->windows, record->pid, record->tid, true, error);
     if (result < 0 || (result = ptap_store_pass_on(store, store->buffer, error)) < 0)
         return result;
     store->samples++;
@@ -185,6 +188,34 @@ static int store_sample(struct store *store, const struct ptap_record *record,
     return 0;
 }
 
+static int store_own(struct store *store, const void *bytes, struct ptap_error *error)
+{
+    const struct perf_event_header *header = bytes;
+    struct windows *windows = store->windows;
+    struct cursor body;
+    if (own_record_body(bytes, header->type, header->size, OWN_KIND_CUT, &body)) {
+        struct window_cut cut;
+        return ptap_windows_cut(windows, *(struct window_cut *)memcpy(&cut, body.at, sizeof cut),
+                                error);
+    }
+    uint64_t time;
+    own_record_time(bytes, header->type, header->size, &time);
+    store->last_time = MAX(store->last_time, time);
+    if (own_timed_body(bytes, header->type, header->size, OWN_KIND_LABELS, &body)) {
+        uint32_t pid;
+        if (windows)
+            ptap_labels_decode(bytes, header->type, header->size, &pid, windows->labels);
+        return ptap_store_pass_on(store, bytes, error);
+    }
+    struct time_entry entry;
+    int result = ptap_timekeeper_take_entry(&store->time, bytes, store->buffer, &entry, error);
+    if (result <= 0 || (windows && entry.kind != TIME_BEGIN &&
+                        (result = ptap_windows_introduce(windows, entry.pid, entry.tid,
+                                                         entry.word_count > 0, error)) < 0))
+        return result;
+    return ptap_store_pass_on(store, store->buffer, error);
+}
+
 static int store_record(struct store *store, const void *bytes, struct ptap_error *error)
 {
     if (store->samples == store->sample_limit)
@@ -192,10 +223,8 @@ static int store_record(struct store *store, const void *bytes, struct ptap_erro
     const struct perf_event_header *header = bytes;
     const struct ptap_record *record;
     int result;
-    if (header->type == OWN_RECORD_TYPE) {
-        result = ptap_timekeeper_take_entry(&store->time, bytes, store->buffer, error);
-        return result <= 0 ? result : ptap_store_pass_on(store, store->buffer, error);
-    }
+    if (header->type == OWN_RECORD_TYPE)
+        return store_own(store, bytes, error);
     if ((result = ptap_decoder_decode(store->decoder, bytes, header->size, &record, error)) < 0)
         return result;
     store->last_time = MAX(store->last_time, record->time);
@@ -208,6 +237,7 @@ static int store_record(struct store *store, const void *bytes, struct ptap_erro
     ptap_detachments_feed(&store->detachments, record);
     if ((result = ptap_timekeeper_follow(&store->time, record, error)) < 0 ||
         (result = ptap_stacks_feed(store->stacks, record, error)) < 0 ||
+        (store->windows && !ptap_windows_follow(store->windows, record)) ||
         (result = ptap_store_pass_on(store, bytes, error)) < 0)
         return result;
     return ptap_store_copied_text(store, record, error);
@@ -242,6 +272,10 @@ static int add_build_id(struct store *store, const struct ptap_module *module,
 {
     /* perf would look for the vDSO in its cache of binaries. Without an id it takes its own. */
     if (module->build_id_size == 0 || strcmp(module->path, "[vdso]") == 0)
+        return 0;
+    /* A window leaves out the binaries that only earlier ones have met. */
+    if (store->windows && module->kind != PTAP_MODULE_KERNEL && store->stacks->keeper.is_on &&
+        !map_get(&store->stacks->keeper.modules, (uintptr_t)module))
         return 0;
     const struct ptap_recorded_build_id id = {
         .filename = module->path,

@@ -14,13 +14,16 @@
 
 enum { CUT_CAUSE_COUNT = 16 };
 
+struct windows;
+
 struct store {
     struct ptap_decoder *decoder; /* Of the sampler's records, since the sampler's is not ours. */
     struct ptap_stacks *stacks;
     struct header header;                /* The events, with their attrs as they are stored, */
     struct ptap_decoder *stored_decoder; /* and a decoder of the records in that form. */
     struct sink *sink;
-    struct buffer held; /* Records that wait for the names that go before them. */
+    struct windows *windows; /* If the sink is theirs, or else NULL. */
+    struct buffer held;      /* Records that wait for the names that go before them. */
     struct detachments detachments;
     struct timekeeper time;
     struct unwinders unwinders;

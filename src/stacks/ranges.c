@@ -133,6 +133,17 @@ const struct range *ptap_ranges_search(const struct ranges *ranges, uint64_t fir
     return node ? &node->range : NULL;
 }
 
+const struct range *ptap_ranges_from(const struct ranges *ranges, uint64_t address)
+{
+    const struct range *found = NULL;
+    for (const struct range_node *node = ranges->root; node;) {
+        const bool is_below = node->range.end <= address;
+        found = is_below ? found : &node->range;
+        node = node->children[is_below];
+    }
+    return found;
+}
+
 void ptap_ranges_free(struct ranges *ranges)
 {
     release(ranges, ranges->root);

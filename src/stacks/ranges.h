@@ -27,6 +27,8 @@ bool ptap_ranges_put(struct ranges *ranges, struct range range);
 struct ranges ptap_ranges_copy(const struct ranges *ranges);
 /* Returns one of the ranges that have an address from `first` to `last`, or NULL. */
 const struct range *ptap_ranges_search(const struct ranges *ranges, uint64_t first, uint64_t last);
+/* Returns the lowest range that ends above `address`, or NULL. */
+const struct range *ptap_ranges_from(const struct ranges *ranges, uint64_t address);
 /* Leaves it empty. */
 void ptap_ranges_free(struct ranges *ranges);
 

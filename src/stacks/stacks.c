@@ -101,6 +101,31 @@ int ptap_stacks_open(struct ptap_stacks **stacks, const struct ptap_stacks_optio
     return 0;
 }
 
+int ptap_stacks_open_like(struct ptap_stacks **stacks, const struct ptap_stacks *other,
+                          struct ptap_error *error)
+{
+    *stacks = NULL;
+    const char **folders = calloc(other->debug_dirs.count + 1, sizeof *folders);
+    if (!folders)
+        return fail_memory(error);
+    for (size_t i = 0; i < other->debug_dirs.count; i++)
+        folders[i] = other->debug_dirs.items[i];
+    const struct ptap_stacks_options options = {.size = sizeof options,
+                                                .flags = PTAP_STACKS_LIVE,
+                                                .sysroot = other->sysroot,
+                                                .debug_dirs = folders,
+                                                .kallsyms = other->kallsyms,
+                                                .uid = other->uid};
+    const int result = ptap_stacks_open(stacks, &options, error);
+    free(folders);
+    if (result >= 0) {
+        ptap_cache_share(&(*stacks)->binaries, &other->binaries);
+        (*stacks)->keeper.is_on = other->keeper.is_on;
+        (*stacks)->joins.is_on = other->joins.is_on;
+    }
+    return result;
+}
+
 void ptap_stacks_close(struct ptap_stacks *stacks)
 {
     if (!stacks)

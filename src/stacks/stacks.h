@@ -66,6 +66,9 @@ struct ptap_stacks {
     (ptap_error_set(&(stacks)->note, code, reason, 0, __VA_ARGS__), \
      ptap_notes_add(&(stacks)->notes, &(stacks)->note, NULL))
 
+/* Opens a handle with the places and the binaries of a recorder's, which knows no process yet. */
+int ptap_stacks_open_like(struct ptap_stacks **stacks, const struct ptap_stacks *other,
+                          struct ptap_error *error);
 /* About how many bytes it holds, but for the cache of binaries and the tables of JIT files. */
 size_t ptap_stacks_memory(const struct ptap_stacks *stacks);
 /* Gets the thread of a sample. */

@@ -1,4 +1,4 @@
-foreach(name backlog recorder)
+foreach(name backlog recorder windows)
   perftap_profile_test(${name})
   perftap_test_uses_threads(${name})
 endforeach()

@@ -9,9 +9,9 @@
 static uint64_t decode_time(struct order *order, const struct raw_record *raw, uint64_t previous)
 {
     const struct ptap_record *record;
-    struct cursor body;
-    if (own_time_body(raw->bytes, raw->type, raw->size, &body))
-        return cursor_u64(&body);
+    uint64_t time;
+    if (own_record_time(raw->bytes, raw->type, raw->size, &time))
+        return time;
     if (ptap_decoder_decode(order->decoder, raw->bytes, raw->size, &record, NULL) < 0 ||
         !(record->fields & PERF_SAMPLE_TIME))
         return previous;
@@ -142,9 +142,9 @@ int ptap_order_fill(struct order *order, struct file_stream *stream, struct raw_
         if (unlikely(!stream_take(stream, raw))) {
             if ((result = ptap_file_stream_next(stream, raw, error)) <= 0)
                 return result;
-            struct cursor body;
+            uint64_t own_time;
             if ((raw->type == 0 || raw->type >= PTAP_RECORD_USER_TYPE_START) &&
-                !own_time_body(raw->bytes, raw->type, raw->size, &body))
+                !own_record_time(raw->bytes, raw->type, raw->size, &own_time))
                 return 1;
         }
         const uint64_t time = time_of(order, raw, order->last_time);

@@ -23,6 +23,11 @@ struct pprof {
     struct map mappings; /* From a module and its build id to an id. */
     struct map located;  /* The frames that have been written. */
     ARRAY(uint64_t) location_ids;
+    /* The labels of the thread that was written last. */
+    const struct frame *labelled;
+    ARRAY(Ptap__Pprof__Label) labels;
+    ARRAY(Ptap__Pprof__Label *) label_items;
+    struct arena label_texts;
     bool out_of_memory;
 };
 
@@ -147,14 +152,41 @@ static const uint32_t *sample_types(const struct output *output)
     return types[output->view.weight];
 }
 
-static Ptap__Pprof__Label label(struct pprof *pprof, const char *key, const char *text,
-                                uint32_t number)
+static void add_label(struct pprof *pprof, const char *key, const char *text, uint32_t number)
 {
     Ptap__Pprof__Label made = PTAP__PPROF__LABEL__INIT;
-    made.key = string_index(pprof, key);
-    made.str = string_index(pprof, text);
+    made.key = key && text ? string_index(pprof, key) : 0;
+    made.str = key && text ? string_index(pprof, text) : 0;
     made.num = (int32_t)number;
-    return made;
+    pprof->out_of_memory |= !key || !text || !array_push(&pprof->labels, made);
+}
+
+static void add_process_labels(struct pprof *pprof, const struct model_thread *thread)
+{
+    if (*thread->process_name)
+        add_label(pprof, "process", thread->process_name, 0);
+    for (const char *line = thread->labels; *line; line = strchr(line, '\n') + 1) {
+        const char *value = strchr(line, '=') + 1;
+        add_label(pprof, ptap_arena_name(&pprof->label_texts, line, strcspn(line, "=")),
+                  ptap_arena_name(&pprof->label_texts, value, strcspn(value, "\n")), 0);
+    }
+}
+
+static void find_labels(struct pprof *pprof, const struct frame *thread)
+{
+    if (thread == pprof->labelled)
+        return;
+    pprof->labelled = thread;
+    pprof->labels.count = pprof->label_items.count = 0;
+    add_label(pprof, "thread", thread->view.name, 0);
+    if (thread->view.tid != 0) {
+        add_label(pprof, "pid", "", thread->view.pid);
+        add_label(pprof, "tid", "", thread->view.tid);
+    }
+    if (thread->thread)
+        add_process_labels(pprof, thread->thread);
+    for (size_t i = 0; i < pprof->labels.count; i++)
+        pprof->out_of_memory |= !array_push(&pprof->label_items, &pprof->labels.items[i]);
 }
 
 /* The thread is a label, as pprof's viewers expect, and the frames go innermost first. */
@@ -164,24 +196,20 @@ static void put_sample(struct pprof *pprof, const struct stack *stack)
     for (size_t level = stack->view.depth; level-- > 1;)
         if (!array_push(&pprof->location_ids, location_id(pprof, stack_frame(stack, level))))
             pprof->out_of_memory = true;
-    const struct ptap_profiled_frame *thread = &stack_frame(stack, 0)->view;
-    Ptap__Pprof__Label labels[] = {label(pprof, "thread", thread->name, 0),
-                                   label(pprof, "pid", "", thread->pid),
-                                   label(pprof, "tid", "", thread->tid)};
-    Ptap__Pprof__Label *label_items[] = {&labels[0], &labels[1], &labels[2]};
     const struct weights weights = stack_weights(stack);
     int64_t values[MOST_SAMPLE_TYPES];
     size_t value_count = 0;
     for (const uint32_t *type = sample_types(pprof->output); *type; type++)
         values[value_count++] = (int64_t)weights_get(&weights, *type);
+    find_labels(pprof, stack_frame(stack, 0));
 
     Ptap__Pprof__Sample sample = PTAP__PPROF__SAMPLE__INIT, *item = &sample;
     sample.n_location_id = pprof->location_ids.count;
     sample.location_id = pprof->location_ids.items;
     sample.n_value = value_count;
     sample.value = values;
-    sample.n_label = thread->tid != 0 ? COUNT_OF(labels) : 1;
-    sample.label = label_items;
+    sample.n_label = pprof->label_items.count;
+    sample.label = pprof->label_items.items;
     put_one(pprof, sample, item);
 }
 
@@ -198,13 +226,6 @@ static void put_main_mapping(struct pprof *pprof)
         if (!strstr(stack_frame(heaviest, level)->view.module, ".so") &&
             mapping_id(pprof, stack_frame(heaviest, level)) != 0)
             return;
-}
-
-static int64_t start_since_1970(const struct output *output)
-{
-    const uint64_t offset = output->model->traits.time_to_1970;
-    return offset && output->totals->first_time ? (int64_t)(output->totals->first_time + offset)
-                                                : 0;
 }
 
 static Ptap__Pprof__ValueType value_type(struct pprof *pprof, uint32_t weight)
@@ -243,8 +264,9 @@ static void put_header(struct pprof *pprof, const char *summary)
         shows_periods ? periods.type : value_type(pprof, output->view.weight).type;
     profile.period_type = &periods;
     profile.period = (int64_t)(totals->period / MAX(totals->samples, 1));
-    profile.time_nanos = start_since_1970(output);
-    profile.duration_nanos = (int64_t)(totals->last_time - totals->first_time);
+    profile.time_nanos = (int64_t)totals->start_date;
+    profile.duration_nanos = (int64_t)(totals->end_date ? totals->end_date - totals->start_date
+                                                        : totals->last_time - totals->first_time);
     profile.n_comment = 1;
     profile.comment = &comment;
     ptap__pprof__profile__pack_to_buffer(&profile, &pprof->sink);
@@ -270,5 +292,8 @@ int ptap_write_pprof(struct output *output, struct ptap_error *error)
     ptap_map_free(&pprof.mappings);
     ptap_map_free(&pprof.located);
     free(pprof.location_ids.items);
+    free(pprof.labels.items);
+    free(pprof.label_items.items);
+    ptap_arena_free(&pprof.label_texts);
     return pprof.out_of_memory ? fail_memory(error) : 0;
 }

@@ -11,7 +11,8 @@ int ptap_ingest_check_memory(const struct ingest *ingest, size_t more, struct pt
     return ptap_check_profile_memory(
         more + ingest->source_memory + ptap_stacks_memory(ingest->stacks) +
             ptap_model_memory(ingest->model) + ptap_namer_memory(&ingest->namer) +
-            group_values_memory(&ingest->group_values) + times_memory(&ingest->times),
+            group_values_memory(&ingest->group_values) + times_memory(&ingest->times) +
+            ptap_thread_labels_memory(&ingest->labels),
         error);
 }
 
@@ -19,6 +20,17 @@ static void note_skipped(struct model_facts *facts, uint64_t time)
 {
     facts->first_skipped = facts->last_skipped == 0 ? time : MIN(facts->first_skipped, time);
     facts->last_skipped = MAX(facts->last_skipped, time);
+}
+
+/* Gets a process's labels, and returns whether they pass the filter, or fails. */
+static inline int find_labels(struct ingest *ingest, uint32_t pid, const char **labels,
+                              struct ptap_error *error)
+{
+    *labels = NULL;
+    if (unlikely(ingest->labels.common) && !(*labels = ptap_thread_labels_of(&ingest->labels, pid)))
+        return fail_memory(error);
+    return likely(!ingest->selection.labels) ||
+           ptap_selection_match_labels(&ingest->selection, *labels);
 }
 
 static inline __attribute__((always_inline)) int take_sample(struct ingest *ingest,
@@ -45,7 +57,10 @@ static inline __attribute__((always_inline)) int take_sample(struct ingest *inge
                selection_has_ids(selection, record->pid, record->tid)) &&
         (result = ptap_stacks_thread(ingest->stacks, record, &names, error)) < 0)
         return result;
-    if (unlikely(!names || !selection_has_thread(selection, names->name))) {
+    const char *labels;
+    if (unlikely((result = find_labels(ingest, record->pid, &labels, error)) < 0))
+        return result;
+    if (unlikely(!names || !result || !selection_has_thread(selection, names->name))) {
         note_skipped(&ingest->model->facts, record->time);
         return 0;
     }
@@ -58,6 +73,7 @@ static inline __attribute__((always_inline)) int take_sample(struct ingest *inge
         .pid = record->pid,
         .tid = record->tid,
         .names = *names,
+        .labels = labels,
         .event_index = event_index,
         .event = row,
     };
@@ -138,6 +154,8 @@ static int follow(struct ingest *ingest, const struct ptap_record *record, struc
         add_capped(&facts->lost_samples, record->as.lost->lost);
     facts->throttles += record->type == PERF_RECORD_THROTTLE;
     ptap_detachments_feed(&ingest->detachments, record);
+    if (record->type == OWN_RECORD_TYPE && !ptap_thread_labels_follow(&ingest->labels, record))
+        return fail_memory(error);
     measure_event_names(ingest);
     ptap_times_follow_events(ingest);
     int result = ptap_times_follow(ingest, record, error);
@@ -182,9 +200,12 @@ int ptap_ingest_add_time(struct ingest *ingest, struct time_span *span, struct p
 {
     const uint64_t start = MAX(span->start, ingest->selection.start_time);
     const uint64_t end = MIN(span->end, ingest->selection.end_time);
-    const uint64_t amount = span->amount = selected_amount(&ingest->selection, span, start, end);
+    const char *labels;
+    const int passes = find_labels(ingest, span->pid, &labels, error);
+    const uint64_t amount = span->amount =
+        passes > 0 ? selected_amount(&ingest->selection, span, start, end) : 0;
     if (amount == 0)
-        return 0;
+        return MIN(passes, 0);
 
     const bool is_cpu = span->kind == PTAP_PROFILE_FRAME_NOT_SAMPLED;
     struct sample sample = {
@@ -194,6 +215,7 @@ int ptap_ingest_add_time(struct ingest *ingest, struct time_span *span, struct p
         .pid = span->pid,
         .tid = span->tid,
         .names = span->names,
+        .labels = labels,
         .event_index = PTAP_NO_EVENT,
         .event = NO_ROW,
         .stack = span->stack,
@@ -302,6 +324,7 @@ void ptap_ingest_close(struct ingest *ingest)
     free(ingest->last_path.items);
     ptap_deferred_free(&ingest->deferred);
     ptap_times_free(&ingest->times);
+    ptap_thread_labels_free(&ingest->labels);
     ptap_group_values_free(&ingest->group_values);
     ptap_namer_clear(&ingest->namer);
     ptap_selection_close(&ingest->selection);

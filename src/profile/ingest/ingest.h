@@ -7,6 +7,7 @@
 #include "profile/ingest/group_values.h"
 #include "profile/ingest/namer.h"
 #include "profile/ingest/selection.h"
+#include "profile/ingest/thread_labels.h"
 #include "profile/ingest/times.h"
 #include "stacks/process/detachments.h"
 
@@ -36,6 +37,7 @@ struct ingest {
     struct deferred deferred;
     struct namer namer;
     struct detachments detachments;
+    struct thread_labels labels;
     struct times times;
     size_t events_measured;
 

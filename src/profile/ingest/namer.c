@@ -16,6 +16,17 @@ static const char *keep(struct namer *namer, const char *text)
     return kept && ptap_map_put(&namer->texts, (uintptr_t)text, (uintptr_t)kept) ? kept : NULL;
 }
 
+/* They are printable already, but for the ends of their lines. */
+static const char *keep_labels(struct namer *namer, const char *labels)
+{
+    const char *kept =
+        labels ? map_get_pointer(&namer->texts, (uintptr_t)labels) : keep(namer, NULL);
+    if (kept || !labels)
+        return kept;
+    kept = ptap_arena_string(&namer->model->strings, labels);
+    return kept && ptap_map_put(&namer->texts, (uintptr_t)labels, (uintptr_t)kept) ? kept : NULL;
+}
+
 static uint32_t module_row(struct namer *namer, const struct ptap_module *module)
 {
     const uint64_t known = map_get(&namer->modules, (uintptr_t)module);
@@ -243,8 +254,10 @@ uint32_t ptap_namer_add_thread(struct namer *namer, struct model_thread thread)
     namer->last_thread = thread;
     thread.name = keep(namer, thread.name);
     thread.process_name = keep(namer, thread.process_name);
-    const uint32_t row =
-        thread.name && thread.process_name ? model_add_thread(namer->model, thread) : NO_ROW;
+    thread.labels = keep_labels(namer, thread.labels);
+    const uint32_t row = thread.name && thread.process_name && thread.labels
+                             ? model_add_thread(namer->model, thread)
+                             : NO_ROW;
     namer->last_thread_row = row + 1;
     return row;
 }

@@ -53,10 +53,12 @@ static inline __attribute__((always_inline)) uint32_t namer_thread(struct namer 
 {
     const bool has_ids = namer->model->traits.has_thread_ids;
     const struct model_thread thread = {sample->names.name, sample->names.process_name,
-                                        has_ids ? sample->pid : 0, has_ids ? sample->tid : 0};
+                                        sample->labels, has_ids ? sample->pid : 0,
+                                        has_ids ? sample->tid : 0};
     const struct model_thread *last = &namer->last_thread;
     const bool is_same = thread.name == last->name && thread.process_name == last->process_name &&
-                         thread.pid == last->pid && thread.tid == last->tid;
+                         thread.labels == last->labels && thread.pid == last->pid &&
+                         thread.tid == last->tid;
     return likely(is_same && namer->last_thread_row) ? namer->last_thread_row - 1
                                                      : ptap_namer_add_thread(namer, thread);
 }

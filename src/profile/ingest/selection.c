@@ -1,11 +1,13 @@
 #include "profile/ingest/selection.h"
 #include "base/clock.h"
+#include "file/labels.h"
 #include "recorder/time/ledger.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 
 enum { NAME_ROOM = 256 };
+enum { LEFT_OUT = 1, TAKEN };
 
 enum match { MATCH_NONE, MATCH_STEM, MATCH_WHOLE };
 
@@ -101,6 +103,22 @@ static bool add_patterns(struct selection *selection, const char *list)
     return true;
 }
 
+static int add_labels(struct selection *selection, const char *const *labels,
+                      struct ptap_error *error)
+{
+    if (!labels || !labels[0])
+        return 0;
+    int result = (selection->labels = calloc(1, LIMIT_LABELS_SIZE)) ? 0 : fail_memory(error);
+    for (; result >= 0 && *labels; labels++) {
+        const char *sign = strchr(*labels, '=');
+        result = sign && sign[1]
+                     ? ptap_labels_set(selection->labels, *labels, (size_t)(sign - *labels),
+                                       sign + 1, strlen(sign + 1), error)
+                     : fail_invalid(error, "\"%.80s\" is no label; write KEY=VALUE", *labels);
+    }
+    return result;
+}
+
 int ptap_selection_open(struct selection *selection, struct model *model,
                         const struct ptap_profile_options *options, struct ptap_error *error)
 {
@@ -113,7 +131,7 @@ int ptap_selection_open(struct selection *selection, struct model *model,
         !add_ids(&selection->tids, options->tids, options->tid_count) ||
         !add_patterns(selection, options->thread_names))
         return fail_memory(error);
-    return 0;
+    return add_labels(selection, options->labels, error);
 }
 
 int ptap_selection_start(struct selection *selection, const struct header *header,
@@ -135,6 +153,7 @@ void ptap_selection_turn_over(struct selection *selection)
     selection->best_match = MATCH_NONE;
     selection->earlier_rows = selection->model->events.count;
     ptap_map_free(&selection->thread_verdicts);
+    ptap_map_free(&selection->label_verdicts);
 }
 
 void ptap_selection_close(struct selection *selection)
@@ -143,10 +162,12 @@ void ptap_selection_close(struct selection *selection)
         free(selection->thread_patterns.items[i]);
     free(selection->thread_patterns.items);
     free(selection->event_name);
+    free(selection->labels);
     free(selection->slots.items);
     ptap_map_free(&selection->pids);
     ptap_map_free(&selection->tids);
     ptap_map_free(&selection->thread_verdicts);
+    ptap_map_free(&selection->label_verdicts);
     ptap_map_free(&selection->row_of_name);
 }
 
@@ -154,7 +175,6 @@ void ptap_selection_close(struct selection *selection)
  */
 bool ptap_selection_match_thread(struct selection *selection, const char *name)
 {
-    enum { LEFT_OUT = 1, TAKEN };
     const uint64_t known = map_get(&selection->thread_verdicts, (uintptr_t)name);
     if (known || !name)
         return known == TAKEN;
@@ -164,6 +184,16 @@ bool ptap_selection_match_thread(struct selection *selection, const char *name)
         matches = strcasecmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
     }
     ptap_map_put(&selection->thread_verdicts, (uintptr_t)name, matches ? TAKEN : LEFT_OUT);
+    return matches;
+}
+
+bool ptap_selection_match_labels(struct selection *selection, const char *labels)
+{
+    const uint64_t known = map_get(&selection->label_verdicts, (uintptr_t)labels);
+    if (known || !labels)
+        return known == TAKEN;
+    const bool matches = ptap_labels_match(labels, selection->labels);
+    ptap_map_put(&selection->label_verdicts, (uintptr_t)labels, matches ? TAKEN : LEFT_OUT);
     return matches;
 }
 

@@ -19,6 +19,8 @@ struct selection {
     uint64_t start_time, end_time;
     struct map pids, tids;
     ARRAY(char *) thread_patterns;
+    char *labels;              /* A line "KEY=PATTERN" for each that a sample must have, or NULL. */
+    struct map label_verdicts; /* As for threads, from the pointer to a set of labels. */
     struct map thread_verdicts;     /* From a thread's name to 1 if it is left out, or else 2. */
     ARRAY(struct event_slot) slots; /* By event_slot(). */
     struct map row_of_name;
@@ -63,6 +65,8 @@ static inline bool selection_has_ids(const struct selection *selection, uint32_t
            (selection->tids.count == 0 || map_get(&selection->tids, tid));
 }
 
+/* `labels` may be NULL. */
+bool ptap_selection_match_labels(struct selection *selection, const char *labels);
 bool ptap_selection_match_thread(struct selection *selection, const char *name);
 
 /* `name` is from a `struct ptap_thread`. */

@@ -94,7 +94,8 @@ static bool own_all_text(struct model *model)
         kept = own(model, &model->lines.items[i].file);
     for (size_t i = 0; kept && i < model->threads.count; i++)
         kept = own(model, &model->threads.items[i].name) &&
-               own(model, &model->threads.items[i].process_name);
+               own(model, &model->threads.items[i].process_name) &&
+               own(model, &model->threads.items[i].labels);
     for (size_t i = 0; kept && i < model->events.count; i++)
         kept = own(model, &model->events.items[i].name);
     return kept;

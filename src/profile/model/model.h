@@ -61,6 +61,7 @@ struct model_node {
 /* A thread that changes its name gets another row. The ids are 0 unless `has_thread_ids`. */
 struct model_thread {
     const char *name, *process_name; /* "" if no record has named it. */
+    const char *labels;              /* Its process's, as a line "KEY=VALUE" for each, or "". */
     uint32_t pid, tid;
 };
 

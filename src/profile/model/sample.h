@@ -11,6 +11,7 @@ struct sample {
     struct weights weights;
     uint32_t pid, tid;
     struct ptap_thread names;       /* Of its thread at the time. */
+    const char *labels;             /* Likewise, as ptap_thread_labels_of() gives them, or NULL. */
     uint32_t event_index;           /* In the recording, or PTAP_NO_EVENT. */
     uint32_t event, thread;         /* Their rows in the model. */
     uint32_t data;                  /* The location for what it accessed, + 1; or 0. */

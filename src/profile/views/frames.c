@@ -83,6 +83,11 @@ static uint32_t thread_frame(struct frames *frames, const struct model_thread *t
     };
     frame.key.place = (uint64_t)frame.view.pid << 32 | frame.view.tid;
     frame.key.text = name;
+    if (frames->splits_by_labels && *thread->labels) {
+        frame.thread = thread;
+        frame.key.place ^=
+            hash_mix(hash_mix((uintptr_t)thread->labels) + (uintptr_t)thread->process_name);
+    }
     frame.key.function = NO_ROW;
     const char *label = frame.view.name;
     if (has_ids)

@@ -16,12 +16,14 @@ struct frame {
     struct ptap_profiled_frame view;
     const char *build_id; /* In hex, or "". */
     size_t label_size;
+    const struct model_thread *thread; /* With `splits_by_labels`, one that has labels, or NULL. */
 };
 
-/* It is empty if it is zeroed but for its first three members. */
+/* It is empty if it is zeroed but for its first four members. */
 struct frames {
     const struct model *model;
     uint32_t detail, threads; /* As in the options. */
+    bool splits_by_labels;
     TABLE(struct frame) frames;
     ARRAY(uint32_t) of_line, of_thread; /* The frame for each such row of the model. */
     struct arena strings;

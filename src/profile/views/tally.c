@@ -247,7 +247,8 @@ static int spell_out_stacks(struct tally *tally, struct ptap_error *error)
 int ptap_tally_make(struct tally *tally, const struct model *model, const struct view *view,
                     struct ptap_error *error)
 {
-    *tally = (struct tally){model, *view, .frames = {model, view->detail, view->threads}};
+    *tally = (struct tally){model, *view,
+                            .frames = {model, view->detail, view->threads, view->splits_by_labels}};
     int result;
     if ((result = ptap_frames_make(&tally->frames, error)) < 0 ||
         (result = build_tree(tally, error)) < 0 ||

@@ -10,6 +10,7 @@ struct view {
     uint32_t detail, threads; /* As in the options, */
     const char *focus;        /* as is this. */
     bool hides_idle;          /* The model has been rid of the threads that only wait. */
+    bool splits_by_labels;    /* Threads with different labels are never merged. */
     bool keeps_weightless;    /* Also has the stacks that have only other weights than `weight`. */
     bool has_every_node;      /* A tally's `tree` also has those of other events and weights. */
 };

@@ -7,7 +7,7 @@ struct stored_time_entry {
     uint64_t time, span, amount, in_kernel;
     uint32_t pid, tid;
     uint8_t kind, flags;
-    uint16_t word_count, names_size, reserved;
+    uint16_t word_count, names_size, cause;
 };
 
 _Static_assert(sizeof(struct stored_time_entry) + MOST_TIME_WORDS * sizeof(uint64_t) +
@@ -28,6 +28,7 @@ void ptap_time_entry_encode(const struct time_entry *entry, void *room)
         .flags = entry->flags,
         .word_count = htole16((uint16_t)entry->word_count),
         .names_size = htole16((uint16_t)entry->names_size),
+        .cause = htole16(entry->cause),
     };
     const struct own_record_head head = own_record_head(
         OWN_KIND_TIME, sizeof stored + entry->word_count * sizeof(uint64_t) + entry->names_size);
@@ -43,7 +44,7 @@ int ptap_time_entry_decode(const void *bytes, uint32_t type, size_t size, struct
                            uint64_t words[MOST_TIME_WORDS])
 {
     struct cursor body;
-    if (!own_time_body(bytes, type, size, &body))
+    if (!own_timed_body(bytes, type, size, OWN_KIND_TIME, &body))
         return 0;
     entry->time = cursor_u64(&body);
     entry->span = cursor_u64(&body);
@@ -55,7 +56,7 @@ int ptap_time_entry_decode(const void *bytes, uint32_t type, size_t size, struct
     entry->flags = cursor_u8(&body);
     entry->word_count = cursor_u16(&body);
     entry->names_size = cursor_u16(&body);
-    cursor_u16(&body);
+    entry->cause = cursor_u16(&body);
     if (entry->word_count > MOST_TIME_WORDS || entry->names_size > LARGEST_TIME_NAMES)
         return -EBADMSG;
     for (size_t i = 0; i < entry->word_count; i++)

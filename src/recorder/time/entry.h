@@ -16,6 +16,9 @@ enum time_kind {
     TIME_BLOCKED,
     TIME_RUNNABLE,
     TIME_UNCLAIMED, /* CPU time of a process or its children that no thread's entry has. */
+    /* In windows, in place of TIME_CPU and TIME_UNCLAIMED: what the recorder's ledger made of them.
+     */
+    TIME_UNSAMPLED,
     TIME_KIND_COUNT,
 };
 
@@ -24,6 +27,7 @@ enum time_flag {
     TIME_LAST = 1 << 1,       /* TIME_CPU: the thread has ended, and this completes its time. */
     TIME_UNREADABLE = 1 << 2, /* TIME_BLOCKED: the thread may not be read, so it has no stack. */
     TIME_UNSEEN = 1 << 3,     /* TIME_BLOCKED: waits that fell between the looks at the thread. */
+    TIME_SETTLED = 1 << 4,    /* TIME_CPU: it only tells what part is in the kernel. */
     /* These only pass from the draining thread to the storing thread. */
     TIME_RAW_STACK = 1 << 6, /* The words are the stack pointer, the pc and a copy of the stack. */
     TIME_SAME_WAIT = 1 << 7, /* It has the stack and names of the thread's latest wait. */
@@ -39,6 +43,7 @@ struct time_entry {
     uint64_t in_kernel; /* How much of TIME_CPU, where the samples cannot show it; or else 0. */
     uint32_t pid, tid;
     uint8_t kind, flags;
+    uint16_t cause;        /* TIME_UNSAMPLED: an `enum unsampled_cause`. */
     const uint64_t *words; /* A callchain of user code, as ptap_stacks_callchain() gives. */
     size_t word_count;
     /* The system call, which may be "", then the kernel's functions from the innermost on. */

@@ -63,6 +63,17 @@ void ptap_ledger_free(struct ledger *ledger)
     ptap_map_free(&ledger->surplus_of_name);
 }
 
+void ptap_ledger_change_stacks(struct ledger *ledger, struct ptap_stacks *stacks)
+{
+    ledger->stacks = stacks;
+    ptap_map_free(&ledger->surplus_of_name);
+    for (size_t i = 0; i < ledger->accounts.capacity; i++) {
+        struct thread_account *account = (void *)(uintptr_t)ledger->accounts.slots[i].value;
+        if (account)
+            account->owner.names = (struct ptap_thread){0};
+    }
+}
+
 size_t ptap_ledger_memory(const struct ledger *ledger)
 {
     return map_memory(&ledger->accounts) + map_memory(&ledger->surplus_of_name) +
@@ -193,6 +204,8 @@ static int enter_cpu(struct ledger *ledger, const struct time_entry *entry, uint
     ledger->cpu += amount;
     account->in_kernel += MIN(entry->in_kernel, amount);
     ledger->in_kernel += MIN(entry->in_kernel, amount);
+    if (entry->flags & TIME_SETTLED)
+        account->balance = 0;
     if (entry->flags & TIME_LAST)
         return close_account(ledger, account, error);
     const uint64_t held =
@@ -212,6 +225,16 @@ static int enter_unclaimed(struct ledger *ledger, const struct time_entry *entry
                                                : ledger->take(ledger->context, &shortfall, error);
 }
 
+static int enter_unsampled(struct ledger *ledger, const struct time_entry *entry,
+                           struct ptap_error *error)
+{
+    struct shortfall shortfall;
+    const int result = find_owner(ledger, entry, &shortfall, error);
+    shortfall.amount = entry->amount;
+    shortfall.cause = entry->cause < UNSAMPLED_CAUSE_COUNT ? entry->cause : UNSAMPLED_BETWEEN;
+    return result < 0 ? result : ledger->take(ledger->context, &shortfall, error);
+}
+
 /* In a stretch that was cut from a recording, the samples before the first entry speak alone. */
 int ptap_ledger_enter(struct ledger *ledger, const struct time_entry *entry,
                       struct ptap_error *error)
@@ -219,6 +242,8 @@ int ptap_ledger_enter(struct ledger *ledger, const struct time_entry *entry,
     if (!ledger->is_open)
         ledger->opened_at = entry->time;
     ledger->is_open = true;
+    if (entry->kind == TIME_UNSAMPLED)
+        return enter_unsampled(ledger, entry, error);
     uint64_t amount = entry->amount;
     if (entry->time - entry->span < ledger->opened_at)
         amount = entry->time > ledger->opened_at

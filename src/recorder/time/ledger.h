@@ -69,6 +69,8 @@ static inline bool ledger_takes(const struct ledger *ledger, const struct perf_e
 /* Offers it each event in turn. It takes the first that measures time. */
 void ptap_ledger_add_event(struct ledger *ledger, const struct perf_event_attr *attr);
 void ptap_ledger_free(struct ledger *ledger);
+/* Lets go of the names that the former handle gave. The ledger must be settled. */
+void ptap_ledger_change_stacks(struct ledger *ledger, struct ptap_stacks *stacks);
 size_t ptap_ledger_memory(const struct ledger *ledger);
 
 /* Takes a sample that it wants, and may lower the time that it stands for. */

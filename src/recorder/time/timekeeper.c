@@ -14,13 +14,12 @@ struct thread_places {
     uint64_t waited_at, sampled_at;
 };
 
-static int add_shortfall(void *context, const struct shortfall *shortfall,
-                         __attribute__((unused)) struct ptap_error *error)
+static int add_shortfall(void *context, const struct shortfall *shortfall, struct ptap_error *error)
 {
     struct timekeeper *keeper = context;
     keeper->totals.unsampled[shortfall->cause] += shortfall->amount;
     keeper->cpu += shortfall->amount;
-    return 0;
+    return keeper->store_shortfall ? keeper->store_shortfall(keeper->context, shortfall, error) : 0;
 }
 
 void ptap_timekeeper_start(struct timekeeper *keeper, struct ptap_stacks *stacks)
@@ -172,7 +171,7 @@ static int place_wait(struct timekeeper *keeper, struct time_entry *entry, struc
 }
 
 int ptap_timekeeper_take_entry(struct timekeeper *keeper, const void *bytes, void *room,
-                               struct ptap_error *error)
+                               struct time_entry *stored, struct ptap_error *error)
 {
     const struct perf_event_header *header = bytes;
     struct time_entry entry;
@@ -184,6 +183,13 @@ int ptap_timekeeper_take_entry(struct timekeeper *keeper, const void *bytes, voi
                                : ptap_ledger_enter(&keeper->ledger, &entry, error);
     if (result < 0 || (is_wait && entry.amount == 0))
         return MIN(result, 0);
+    if (keeper->store_shortfall && (entry.kind == TIME_CPU || entry.kind == TIME_UNCLAIMED)) {
+        /* A counter's samples weigh less for a thread that is much in the kernel. */
+        if (entry.kind != TIME_CPU || keeper->ledger.is_clock || keeper->ledger.period == 0)
+            return 0;
+        entry.flags |= TIME_SETTLED;
+    }
     ptap_time_entry_encode(&entry, room);
+    *stored = entry;
     return 1;
 }

@@ -14,7 +14,7 @@
 #define LISTING_INTERVAL NS_PER_SECOND
 
 /* The kernel stamps records by its own clock, from which that of a time namespace is set apart. */
-static int64_t find_clock_offset(clockid_t clock)
+int64_t ptap_clock_offset(clockid_t clock)
 {
     const char *name = clock == CLOCK_BOOTTIME                                    ? "boottime"
                        : clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW ? "monotonic"
@@ -116,7 +116,7 @@ int ptap_watcher_open(struct watcher *watcher, struct ptap_sampler *sampler,
         .copies_stacks = options->call_graph != PTAP_CALL_GRAPH_NONE,
         .cgroup = -1,
         .clock = attr->clockid,
-        .clock_offset = find_clock_offset(attr->clockid),
+        .clock_offset = ptap_clock_offset(attr->clockid),
     };
     ptap_roster_init(&watcher->roster);
     if (takes_waits && !(watcher->stack = malloc(MOST_TIME_WORDS * sizeof *watcher->stack)))
@@ -247,6 +247,12 @@ int ptap_watcher_step(struct watcher *watcher, uint64_t seen, bool counts, struc
     if (watcher->failure.code && error)
         *error = watcher->failure;
     return watcher->failure.code;
+}
+
+void ptap_watcher_hasten(struct watcher *watcher)
+{
+    watcher->next_round = MIN(watcher->next_round, 1);
+    watcher->next_cpu_telling = watcher->next_wait_telling = 0;
 }
 
 uint64_t ptap_watcher_patience(const struct watcher *watcher)

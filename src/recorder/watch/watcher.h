@@ -85,6 +85,12 @@ int ptap_watcher_notice(struct watcher *watcher, const struct ptap_record *recor
 int ptap_watcher_step(struct watcher *watcher, uint64_t seen, bool counts,
                       struct ptap_error *error);
 
+/* Has the next step tell of all the time so far. */
+void ptap_watcher_hasten(struct watcher *watcher);
+
+/* Returns how far a clock is ahead of the records that go by it. */
+int64_t ptap_clock_offset(clockid_t clock);
+
 /* Returns how long from now the next step is due. */
 uint64_t ptap_watcher_patience(const struct watcher *watcher);
 

@@ -168,26 +168,8 @@ bool ptap_copied_text_mapping(const struct ptap_stacks *stacks, const struct pta
                               struct ptap_mmap *mapping)
 {
     const struct range *copy = &stacks->processes.copied_text;
-    const struct module *module = copy->value;
-    if ((record->type != PERF_RECORD_MMAP2 && record->type != PERF_RECORD_MMAP) || !module)
+    if ((record->type != PERF_RECORD_MMAP2 && record->type != PERF_RECORD_MMAP) || !copy->value)
         return false;
-    const struct identity *identity = &module->identity;
-    *mapping = (struct ptap_mmap){.pid = record->as.mmap->pid,
-                                  .tid = record->as.mmap->tid,
-                                  .addr = copy->start,
-                                  .len = copy->end - copy->start,
-                                  .pgoff = copy->offset,
-                                  .filename = module->view.path,
-                                  .prot = PROT_READ | PROT_EXEC,
-                                  .flags = MAP_PRIVATE};
-    if (identity->inode) {
-        mapping->maj = major(identity->device);
-        mapping->min = minor(identity->device);
-        mapping->ino = identity->inode;
-        mapping->ino_generation = identity->inode_generation;
-    } else if (module->build_id.size > 0) {
-        mapping->build_id_size = (uint8_t)module->view.build_id_size;
-        mapping->build_id = module->build_id.bytes;
-    }
+    *mapping = ptap_mapping_of_range(copy, record->as.mmap->pid, record->as.mmap->tid);
     return true;
 }

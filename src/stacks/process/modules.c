@@ -1,6 +1,7 @@
 #include "stacks/stacks.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 enum { MOST_VERSIONS_AHEAD = 1024 };
@@ -130,6 +131,31 @@ struct module *ptap_module_of_mapping(struct ptap_stacks *stacks, const struct p
     }
     struct module *first = ptap_module_find(stacks, mmap->filename, identity, id);
     return first ? version_to_map(stacks, first, record) : NULL;
+}
+
+struct ptap_mmap ptap_mapping_of_range(const struct range *range, uint32_t pid, uint32_t tid)
+{
+    const struct module *module = range->value;
+    const struct identity *identity = &module->identity;
+    struct ptap_mmap mapping = {.pid = pid,
+                                .tid = tid,
+                                .addr = range->start,
+                                .len = range->end - range->start,
+                                .pgoff = range->offset,
+                                .filename = module->view.path,
+                                .prot = PROT_READ | PROT_EXEC,
+                                .flags = MAP_PRIVATE,
+                                .maj = major(identity->device),
+                                .min = minor(identity->device),
+                                .ino = identity->inode,
+                                .ino_generation = identity->inode_generation};
+    /* One that was only learned from the binary would make it another module to a reader. */
+    static const uint8_t no_id[sizeof identity->build_id];
+    if (memcmp(identity->build_id, no_id, sizeof no_id) != 0 && !identity->inode) {
+        mapping.build_id_size = (uint8_t)module->view.build_id_size;
+        mapping.build_id = module->build_id.bytes;
+    }
+    return mapping;
 }
 
 int ptap_stacks_add_build_id(struct ptap_stacks *stacks, const char *path, const uint8_t *build_id,

@@ -73,6 +73,9 @@ struct module *ptap_module_version(struct ptap_stacks *stacks, struct module *fi
                                    uint64_t since);
 struct module *ptap_module_of_jit(struct ptap_stacks *stacks, uint32_t pid);
 
+/* The reverse of the first: a mapping that gives the module which a range has. */
+struct ptap_mmap ptap_mapping_of_range(const struct range *range, uint32_t pid, uint32_t tid);
+
 void ptap_module_set_build_id(struct module *module, struct build_id id);
 void ptap_modules_free(struct ptap_stacks *stacks);
 
