@@ -1,6 +1,7 @@
 // Starts Chromium or Firefox, with nothing that would use the network.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -52,7 +53,8 @@ export async function startBrowser(name, { zoom = 1 } = {}) {
   });
   const stop = async () => {
     await browser.close();
-    rmSync(profile, { recursive: true, force: true, maxRetries: 5 });
+    // Its last processes may still be writing, and this form of rm() lists the folder again.
+    await rm(profile, { recursive: true, force: true, maxRetries: 10, retryDelay: 500 });
   };
   return { browser, stop };
 }

@@ -67,9 +67,9 @@ function pointerTests(visitor) {
     assert.equal(await visitor.page.$eval("#search", ({ value }) => value), LONG_NAME);
 
     await visitor.open("usual.svg", { width: 400, height: 420 });
-    await visitor.point("#boxes > g", "std");
+    await visitor.point("#boxes > g", "opera");
     assert.match(await visitor.text("#tooltip"), /the name goes on/);
-    await visitor.click("#boxes > g", "std");
+    await visitor.click("#boxes > g", "opera");
     assert.equal(await visitor.text("#selection .name"), LONG_NAME);
   });
 

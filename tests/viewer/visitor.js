@@ -18,7 +18,9 @@ class Visitor {
     this.page.setDefaultTimeout(120_000);
     this.page.on("pageerror", (error) => this.mishaps.push(error));
     this.page.on("request", (request) => {
-      if (!request.isNavigationRequest()) this.mishaps.push(request.url());
+      // Firefox's own start page may still be loading what it embeds.
+      const isEmbedded = request.url().startsWith("data:");
+      if (!request.isNavigationRequest() && !isEmbedded) this.mishaps.push(request.url());
     });
   }
 

@@ -65,7 +65,7 @@ static bool place_nodes(struct code_writer *writer, const uint32_t *listing_of)
 static bool find_places(struct code_writer *writer)
 {
     const struct model *model = writer->data->scene->output->model;
-    const struct code_site none = {NO_SITE, NO_ROW};
+    static const struct code_site none = {NO_SITE, NO_ROW};
     uint32_t *listing_of = calloc(model->functions.count + 1, sizeof *listing_of);
     writer->data->place_of = calloc(model->nodes.count + 1, sizeof(uint32_t));
     bool fits = listing_of && writer->data->place_of &&
