@@ -31,20 +31,20 @@ median() {
     sort -g | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'
 }
 
-# An ordinary user gets no stack for time in the kernel, so the whole thread's is set beside it.
+# An ordinary user gets no stack for time in the kernel, so all that has none is added to it.
 compare_waits() {
     record --wall -- "./$1" >own
     fold --thread-name "$1" >folded
     awk -v program="$1" 'NR == FNR { own[$1] = $2; names[++count] = $1; all += $2; next }
         { for (name in own) if (index($0, ";" name ";") || index($0, ";" name " ")) got[name] += $NF / 1e6 }
-        /not sampled: in the kernel/ { kernel += $NF / 1e6 }
+        /not sampled: in the kernel|^[^;]*;\[runnable\]/ { kernel += $NF / 1e6 }
         { total += $NF / 1e6 }
         function row(name, truth, found) {
             printf "  %-9s %-28s %7.3f s %7.3f s %+6.1f%%\n", program, name, truth, found, 100 * (found / truth - 1)
         }
         END {
             for (i = 1; i < count; i++) row(names[i], own[names[i]], got[names[i]])
-            row(names[count] " + unsampled", own[names[count]], got[names[count]] + kernel)
+            row(names[count] " + no stack", own[names[count]], got[names[count]] + kernel)
             row("all", all, total)
         }' own folded
 }
@@ -116,11 +116,12 @@ compare_postgresql() {
     bench=$!
     sleep 1.5
     pids=$(sql "select string_agg(pid::text, ',') from pg_stat_activity where application_name = 'pgbench'")
-    sql "do \$\$ declare locked int := 0; begin for i in 1..1000 loop
+    sql "do \$\$ declare locked int := 0; seen int := 0; until timestamptz := now() + '5 s'; begin
+        while clock_timestamp() < until loop
             perform pg_stat_clear_snapshot(), pg_sleep(0.002 + random() * 0.004);
-            locked := locked + (select count(*) from pg_stat_activity
-                                where application_name = 'pgbench' and wait_event_type = 'Lock');
-        end loop; raise notice '%', locked / 10.0 / $clients; end \$\$" 2>own &
+            select locked + count(*) filter (where wait_event_type = 'Lock'), seen + count(*)
+                into locked, seen from pg_stat_activity where application_name = 'pgbench';
+        end loop; raise notice '%', 100.0 * locked / seen; end \$\$" 2>own &
     own=$!
     record --wall -p "$server" --descendants --duration 5
     wait "$own" "$bench"

@@ -151,6 +151,10 @@ static int write_output(struct ptap_profile *profile, const struct analysis *ana
     /* close_output() tells of a failure to write, unless the reader has merely left. */
     const bool unwritten = ferror(file);
     const int status = close_output(file, analysis->output);
+    const bool wants_waits =
+        analysis->weight == PTAP_WEIGHT_WAIT || analysis->weight == PTAP_WEIGHT_WALL;
+    if (result < 0 && !unwritten && error.reason == PTAP_REASON_NO_WEIGHT && wants_waits)
+        return failure("%s; record with --wall", error.message);
     if (result < 0 && !unwritten)
         return report_error(&error);
     if (!unwritten)

@@ -258,10 +258,10 @@ int ptap_profile_write_buffer(struct ptap_profile *profile, enum ptap_profile_fo
 /** The samples that were taken. */
 struct ptap_profiled_totals {
     uint64_t samples;
-    uint64_t period; /**< The sum of their periods. */
-    uint64_t cut;    /**< Those whose stack was cut short. */
-    uint64_t lost;   /**< Records that the whole recording lost. */
-    uint64_t first_time, last_time;
+    uint64_t period;                /**< The sum of their periods. */
+    uint64_t cut;                   /**< Those whose stack was cut short. */
+    uint64_t lost;                  /**< Records that the whole recording lost. */
+    uint64_t first_time, last_time; /**< With a weight that has waits, they take those in too. */
     const char *event; /**< The name of their event, or "" if the recording has none. */
     /** Nanoseconds, as PTAP_WEIGHT_CPU and PTAP_WEIGHT_WAIT count them, or PTAP_UNKNOWN. */
     uint64_t cpu_time, wait_time;

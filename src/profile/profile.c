@@ -220,6 +220,11 @@ static int conclude(struct ptap_profile *profile, const struct ptap_profile *sou
                         : PTAP_UNKNOWN,
         .wait_time = model->traits.has_waits ? model->facts.unsampled.wait : PTAP_UNKNOWN,
     };
+    if (weighs_waits(model, profile->view.weight) && model->facts.last_wait > 0) {
+        profile->totals.first_time =
+            MIN(event.total.samples > 0 ? event.first_time : UINT64_MAX, model->facts.first_wait);
+        profile->totals.last_time = MAX(event.last_time, model->facts.last_wait);
+    }
     find_dates(model, &profile->totals);
     return result < 0 || profile->totals.event ? result : fail_memory(error);
 }

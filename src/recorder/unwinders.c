@@ -25,7 +25,7 @@ struct unwinder {
 size_t ptap_unwinders_needed(size_t rings)
 {
     enum { RINGS_EACH = 16 };
-    return rings < 2 * RINGS_EACH ? 0 : MIN(rings / RINGS_EACH, MOST_UNWINDERS);
+    return rings / RINGS_EACH < 2 ? 0 : MIN(rings / RINGS_EACH, MOST_UNWINDERS);
 }
 
 static bool track_sites(struct unwinder *unwinder)

@@ -70,7 +70,7 @@ test_time_in_the_kernel_is_shown_to_a_user_who_may_not_sample_it() {
     expect 0 "$perftap" export
     lacks out "[not sampled"
     expect 1 "$perftap" export --weight wall --format csv
-    contains err "does not tell how long its threads waited"
+    contains err "does not tell how long its threads waited; record with --wall"
 }
 
 test_threads_briefer_than_a_period_have_their_time_under_their_name() {
@@ -167,6 +167,8 @@ test_every_format_has_the_same_time() {
     local all asleep
     all=$(seconds .)
     asleep=$(seconds 'blocked: clock_nanosleep')
+    expect 0 "$perftap" report
+    grep -Eq 'over (0\.[3-9]|[1-9])' out || fail "the summary's time leaves out the sleep: $(<out)"
     expect 0 "$perftap" export --format csv
     equal "$(head -1 out | rev | cut -d , -f 1 | rev)" microseconds
     near "$(awk -F , '{ sum += $NF } END { print sum / 1e6 }' out)" "$all" 0.1

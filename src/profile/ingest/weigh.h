@@ -41,6 +41,11 @@ add_to_totals(struct model *model, const struct sample *sample, uint32_t end)
             event->cut++;
             model->facts.cut_causes[(end - PTAP_STACK_CUT) % CUT_CAUSES]++;
         }
+    } else if (weights.wait > 0) {
+        struct model_facts *facts = &model->facts;
+        facts->first_wait =
+            facts->last_wait == 0 ? sample->time : MIN(facts->first_wait, sample->time);
+        facts->last_wait = MAX(facts->last_wait, sample->time + sample->duration);
     }
     weights_add(total, &weights);
     return weights;

@@ -111,6 +111,7 @@ struct model_facts {
     uint64_t windows_start, windows_end;  /* The time that windows cover of the range, or 0. */
     struct weights unsampled;             /* The sum of the entries that have no event. */
     struct time_totals time;              /* The same by cause. Its `sampled` is not kept. */
+    uint64_t first_wait, last_wait;       /* Where the waits start and end, or 0. */
     uint64_t stackless_switches; /* Nanoseconds blocked after a switch that has no sample. */
     uint64_t endless_waits, damaged_times; /* How many of each are left out. */
 };

@@ -33,11 +33,13 @@ static struct thread_time *time_of(struct census *census, const struct model *mo
                                    const struct model_entry *entry)
 {
     const uint32_t tid = model->threads.items[entry->thread].tid;
-    if (!map_get(&census->place_of_tid, tid) &&
-        !(array_push(&census->times, (struct thread_time){0}) &&
-          ptap_map_put(&census->place_of_tid, tid, census->times.count)))
-        return NULL;
-    return &census->times.items[map_get(&census->place_of_tid, tid) - 1];
+    const size_t place = (size_t)map_get(&census->place_of_tid, tid);
+    if (place > 0 && place <= census->times.count)
+        return &census->times.items[place - 1];
+    return array_push(&census->times, (struct thread_time){0}) &&
+                   ptap_map_put(&census->place_of_tid, tid, census->times.count)
+               ? &census->times.items[census->times.count - 1]
+               : NULL;
 }
 
 static bool take_census(struct census *census, const struct model *model)

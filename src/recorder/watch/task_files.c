@@ -14,6 +14,7 @@ static int read_file(struct task_files *files, enum task_file file, char *text, 
 {
     static const char *const names[TASK_FILE_COUNT] = {"schedstat", "syscall", "stack", "wchan",
                                                        "stat"};
+    text[0] = '\0';
     int fd = files->fds[file] - 1;
     if (fd < 0) {
         char path[sizeof "/proc/4294967295/task/4294967295/schedstat"];

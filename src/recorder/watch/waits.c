@@ -141,7 +141,7 @@ static void account(struct watched_thread *thread)
 
 void ptap_watcher_look(struct watcher *watcher, struct watched_thread *thread)
 {
-    enum { ATTEMPTS = 4, CATCHING_UP = 4, INTERVALS_HELD = 8 };
+    enum { ATTEMPTS = 4, INTERVALS_HELD = 8 };
     struct untold_waits *waits = &thread->waits;
     if (waits->is_in_wait && memcmp(&thread->reading, &thread->last, sizeof thread->last) == 0) {
         waits->of_wait += thread->read_at - thread->looked_at;
@@ -153,15 +153,21 @@ void ptap_watcher_look(struct watcher *watcher, struct watched_thread *thread)
     for (int attempt = 0; sighting == SEEN_CHANGING && attempt < ATTEMPTS; attempt++)
         sighting = try_look(watcher, thread, &entry, names);
     account(thread);
-    tell_wait(watcher, thread, thread->looked_at);
-
-    /* A wait that is seen stands for the time since the look before, and some of any backlog. */
+    /*
+     * A wait that is seen stands for the time since the look before. What earlier looks have missed
+     * lies between it and the wait that was seen last, so the two share that.
+     */
     const int64_t interval = (int64_t)(thread->read_at - thread->looked_at);
-    if ((waits->is_in_wait = sighting == SEEN_BLOCKED)) {
-        const int64_t share =
-            MIN(waits->unplaced, interval + (waits->unplaced - interval) / CATCHING_UP);
+    waits->is_in_wait = sighting == SEEN_BLOCKED;
+    if (waits->is_in_wait && waits->has_had_wait && waits->unplaced > interval) {
+        const int64_t half = (waits->unplaced - interval) / 2;
+        waits->of_wait += (uint64_t)half;
+        waits->unplaced -= half;
+    }
+    tell_wait(watcher, thread, thread->looked_at);
+    if (waits->is_in_wait) {
         entry.time = thread->read_at;
-        entry.span = entry.amount = MIN((uint64_t)MAX(share, 0), entry.time);
+        entry.span = entry.amount = MIN((uint64_t)MAX(waits->unplaced, 0), entry.time);
         waits->unplaced -= (int64_t)entry.amount;
         waits->has_had_wait = true;
         watcher->latest_wait = watcher->round_at;
