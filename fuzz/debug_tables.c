@@ -44,7 +44,7 @@ static void erase_dropped_code(struct cursor bytes, uint8_t word_size)
     struct image image = {0};
     struct image_span *spans = image.whole.spans;
     spans[DEBUG_LINE].size = spans[DEBUG_FRAME].size = size;
-    Elf *view;
+    Elf *view = NULL;
     check(
         ptap_image_allocate(&image, (struct image_kind){EM_X86_64, word_size, bytes.swapped}, 1) &&
         ptap_image_open_elf(&image, &image.whole, &view) == 0);

@@ -8,7 +8,14 @@
 
 #if PERFTAP_PROFILE
 #include <perftap/stacks.h>
-#define FUNCTION_FINDER ptap_function_offset
+
+/* Taking the library's own function's address would load it for every command. */
+static int find_function(const char *path, const char *function, uint64_t *offset,
+                         struct ptap_error *error)
+{
+    return ptap_function_offset(path, function, offset, error);
+}
+#define FUNCTION_FINDER find_function
 #else
 #define FUNCTION_FINDER NULL
 #endif

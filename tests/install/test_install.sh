@@ -14,7 +14,13 @@ libraries=${PKG_CONFIG_PATH%/*}
 echo "the command loads the installed libraries, by their sonames"
 ldd "$prefix/bin/perftap" >loaded
 grep -q "libperftap.so.1 => $prefix/" loaded
-grep -q "libperftap-profile.so.1 => $prefix/" loaded
+LD_DEBUG=libs "$prefix/bin/perftap" record -e page-faults:u -o perf.data -- true 2>loaded
+grep -q "calling init: $prefix/.*libperftap-profile.so.1" loaded
+
+echo "counting loads nothing that only profiles need"
+LD_DEBUG=libs "$prefix/bin/perftap" stat -e page-faults:u -- true 2>loaded
+grep -q "calling init: $prefix/.*libperftap.so.1" loaded
+[[ $(grep -c 'libperftap-profile\|libdw' loaded) == 0 ]]
 [[ $("$prefix/bin/perftap" --version) == *"$(pkg-config --modversion perftap)"* ]]
 quietly "$prefix/bin/perftap" record -e page-faults:u -c 1 --call-graph none -o perf.data -- true
 samples=$("$prefix/bin/perftap" dump --json perf.data | grep -c '"type":"SAMPLE"')

@@ -48,6 +48,15 @@ static inline struct cursor cursor_from(struct cursor whole, uint64_t offset)
     return whole;
 }
 
+/* Steps over `count` items, and returns a cursor over them alone. */
+static inline struct cursor cursor_take(struct cursor *whole, uint64_t count, size_t item_size)
+{
+    struct cursor part = *whole;
+    cursor_array(whole, count, item_size);
+    part.end = whole->failed ? part.at : whole->at;
+    return part;
+}
+
 /* An unsigned LEB128 number, which Go calls a varint. Bits past the 64th are dropped. */
 static inline uint64_t cursor_varint(struct cursor *cursor)
 {

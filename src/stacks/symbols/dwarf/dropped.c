@@ -27,8 +27,7 @@ static bool next_program(struct cursor *section, struct line_program *program)
     const size_t offset_size = size == DWARF3_LENGTH_64_BIT ? 8 : 4;
     if (offset_size == 8)
         size = cursor_u64(section);
-    const void *bytes = cursor_bytes(section, size);
-    struct cursor header = cursor_over(bytes, bytes ? (size_t)size : 0, section->swapped);
+    struct cursor header = cursor_take(section, size, 1);
     const uint16_t version = cursor_u16(&header);
     cursor_bytes(&header, version >= 5 ? 2 : 0); /* The sizes of an address and a segment. */
     const uint64_t header_size = cursor_unsigned(&header, offset_size);
@@ -46,9 +45,7 @@ static uint8_t next_instruction(struct line_program *program, struct cursor *ope
     struct cursor *opcodes = &program->opcodes;
     const uint8_t opcode = cursor_u8(opcodes);
     if (opcode == 0) {
-        const uint64_t size = cursor_varint(opcodes);
-        const void *bytes = cursor_bytes(opcodes, size);
-        *operand = cursor_over(bytes, bytes ? (size_t)size : 0, opcodes->swapped);
+        *operand = cursor_take(opcodes, cursor_varint(opcodes), 1);
         return cursor_u8(operand);
     }
     if (opcode == DW_LNS_fixed_advance_pc)

@@ -3,12 +3,6 @@
 
 enum { GNU_VERSION = 2, STANDARD_VERSION = 5 };
 
-static struct cursor take(struct cursor *bytes, uint64_t count, size_t item_size)
-{
-    const void *items = cursor_array(bytes, count, item_size);
-    return cursor_over(items, items ? (size_t)count * item_size : 0, bytes->swapped);
-}
-
 bool ptap_package_index_open(struct package_index *index, struct cursor bytes)
 {
     struct cursor start = bytes;
@@ -18,11 +12,11 @@ bool ptap_package_index_open(struct package_index *index, struct cursor bytes)
     index->unit_count = cursor_u32(&bytes);
     index->slot_count = cursor_u32(&bytes);
     const uint64_t cells = (uint64_t)index->unit_count * index->column_count;
-    index->ids = take(&bytes, index->slot_count, sizeof(uint64_t));
-    index->rows = take(&bytes, index->slot_count, sizeof(uint32_t));
-    index->columns = take(&bytes, index->column_count, sizeof(uint32_t));
-    index->offsets = take(&bytes, cells, sizeof(uint32_t));
-    index->sizes = take(&bytes, cells, sizeof(uint32_t));
+    index->ids = cursor_take(&bytes, index->slot_count, sizeof(uint64_t));
+    index->rows = cursor_take(&bytes, index->slot_count, sizeof(uint32_t));
+    index->columns = cursor_take(&bytes, index->column_count, sizeof(uint32_t));
+    index->offsets = cursor_take(&bytes, cells, sizeof(uint32_t));
+    index->sizes = cursor_take(&bytes, cells, sizeof(uint32_t));
     return !bytes.failed && (is_gnu || index->is_standard) && cells > 0;
 }
 
