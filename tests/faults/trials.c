@@ -7,8 +7,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { TRIAL_SECONDS = 60, NO_SECCOMP = 77, MOST_COMPLAINTS = 20 };
@@ -84,6 +86,9 @@ static _Noreturn void run_trial(scenario *work)
         _exit(NO_SECCOMP);
     const size_t descriptors = count_open_descriptors(), mappings = count_file_mappings();
 
+    /* The C library keeps what it reads of the time zone. */
+    setenv("TZ", "UTC0", 1);
+    tzset();
     allocations_watch();
     working = true;
     const int result = trial->result = work(&trial->error);
