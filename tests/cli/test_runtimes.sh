@@ -172,6 +172,7 @@ test_a_running_jvm_is_asked_for_its_names_and_prints_nothing() {
     expect 0 "$perftap" flamegraph --runtimes --max-samples 100 -p "$pid" -o graph.svg
     rm "/tmp/perf-$pid.map"
     contains graph.svg App.leaf
+    lacks err describe
     equal "$(<jvm.out)" ''
     [[ ! -e /tmp/.attach_pid$pid ]] || fail "the request was left behind"
 }

@@ -21,9 +21,17 @@ void ptap_runtime_count_stack(struct ptap_stacks *stacks)
     }
 }
 
+/* Names that came after the last sample are in the module alone. */
+static bool is_described(const struct process *process)
+{
+    const struct jit *jit = process->jit;
+    return process->kept_code.root ||
+           (jit && (jit->log.loads.count > 0 || (jit->module && jit->module->kept.named.root)));
+}
+
 static void add_process(struct runtime_tally *tally, const struct process *process)
 {
-    if (!process->kept_code.root && !(process->jit && process->jit->log.loads.count > 0))
+    if (!is_described(process))
         tally->undescribed[process->runtime.kind] += process->runtime.stacks;
 }
 
