@@ -1,6 +1,7 @@
 """Counting events, and working out metrics from the counts."""
 
 import functools
+import select
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ from ._native import (
     text_of,
     warn,
 )
-from .target import AnyTarget, Measurement, target_options
+from .target import AnyTarget, Command, Measurement, target_options
 
 _STATES = members("ptap_count_state", "PTAP_COUNT_")
 _FLAGS = members("ptap_count_flag", "PTAP_COUNT_")
@@ -225,6 +226,22 @@ class Counters(Measurement):
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
+
+    def __repr__(self) -> str:
+        return f"<Counters of {', '.join(self.names)}>"
+
+    def _wait_for(self, command: Command) -> None:
+        """The counters watch what the command runs, and would overflow if that is very much."""
+        waiter = select.poll()
+        with self._handle as counters:
+            fd = core.ptap_counters_fd(counters)
+        if fd >= 0 and command.returncode is None:
+            waiter.register(fd, select.POLLIN)
+            waiter.register(command, select.POLLIN)
+            while all(ready == fd for ready, _ in waiter.poll()):
+                with self._handle as counters:
+                    call(core.ptap_counters_drain, counters)
+        command.wait()
 
     def _read(self, function: Callable[..., int]) -> Counts:
         counts = ffi.new("struct ptap_count[]", len(self.names))

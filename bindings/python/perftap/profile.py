@@ -63,6 +63,7 @@ class ProfileOptions(TypedDict, total=False):
     threads: str  # "by_name", "merged", "apart" or "by_process".
     inlines: bool
     kernel: bool  # If false, a sample in the kernel counts for its user frames.
+    hide_idle: bool  # Leaves out the threads that only wait.
     timeline: bool  # If false, it saves 56 bytes a sample, and has no columns.
     pids: Iterable[int]
     tids: Iterable[int]
@@ -87,6 +88,7 @@ def _profile_options(given: ProfileOptions) -> Options:
         "ptap_profile_options",
         flags=core.PTAP_PROFILE_INLINES * given.get("inlines", False)
         | core.PTAP_PROFILE_NO_KERNEL * (not given.get("kernel", True))
+        | core.PTAP_PROFILE_NO_IDLE * given.get("hide_idle", False)
         | core.PTAP_PROFILE_TIMELINE * given.get("timeline", True),
         weight=member(given.get("weight"), "ptap_profile_weight", "PTAP_WEIGHT_", "weight"),
         detail=member(given.get("by"), "ptap_profile_detail", "PTAP_BY_", "kind of frame"),

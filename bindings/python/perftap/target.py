@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Protocol, Self, TypeAlias
 
 from ._native import Handle, Options, StrPath, Texts, c_text, call, core, ffi, id_array, members
 
@@ -22,6 +22,7 @@ class Target:
     pids: tuple[int, ...] = ()
     on_cpus: tuple[int, ...] = ()
     folder: StrPath | None = None
+    descendants: bool = False
 
     @classmethod
     def thread(cls, *tids: int, cpus: Iterable[int] = ()) -> Self:
@@ -34,9 +35,9 @@ class Target:
         return cls("process", pids, tuple(cpus))
 
     @classmethod
-    def tree(cls, *pids: int, cpus: Iterable[int] = ()) -> Self:
-        """The same, and every process that they start from now on."""
-        return cls("tree", pids, tuple(cpus))
+    def tree(cls, *pids: int, cpus: Iterable[int] = (), descendants: bool = False) -> Self:
+        """The same, and every process that they start. `descendants` adds those that exist."""
+        return cls("tree", pids, tuple(cpus), descendants=descendants)
 
     @classmethod
     def cpus(cls, *cpus: int) -> Self:
@@ -52,6 +53,7 @@ class Target:
         return Options(
             "ptap_target",
             scope=members("ptap_scope", "PTAP_SCOPE_")[self.scope],
+            flags=core.PTAP_TARGET_DESCENDANTS * self.descendants,
             cgroup=c_text(self.folder),
             **id_array("pid", self.pids),
             **id_array("cpu", self.on_cpus),
@@ -150,6 +152,8 @@ AnyTarget: TypeAlias = Target | Command | int | None
 def target_options(target: AnyTarget) -> Options | None:
     if isinstance(target, int):
         target = Target.process(target)
+    if not isinstance(target, Target | Command | None):
+        raise TypeError(f"a target is a process id, a Target or a Command, and not {target!r}")
     return None if target is None else target._options()
 
 
@@ -174,13 +178,16 @@ class Measurement:
         self._target.start()
         return True
 
+    def _wait_for(self, command: Command) -> None:
+        command.wait()
+
     def __enter__(self) -> Self:
         self.start()
         return self
 
-    def __exit__(self, raised: Any, *_: object) -> None:
+    def __exit__(self, raised: object, *_: object) -> None:
         try:
             if raised is None and isinstance(self._target, Command):
-                self._target.wait()
+                self._wait_for(self._target)
         finally:
             self.stop()

@@ -64,6 +64,13 @@ def test_a_command_is_started_and_waited_for():
     assert counters["page-faults"].value > 256
 
 
+def test_a_command_that_runs_many_programs_is_counted_exactly():
+    command = perftap.Command(["sh", "-c", "for i in $(seq 200); do /bin/true; done"])
+    with perftap.Counters("page-faults:u", target=command) as counters:
+        pass
+    assert (counters["page-faults"].state, counters.notes) == ("exact", [])
+
+
 def test_an_error_has_its_cause_and_place():
     with pytest.raises(perftap.Error, match="page-faults") as raised:
         perftap.Counters("task-clock,page-fautls")
@@ -73,6 +80,8 @@ def test_an_error_has_its_cause_and_place():
         perftap.Counters("page-faults:u")["cycles"]
     with pytest.raises(ValueError, match="user_only"):
         perftap.Counters("page-faults:u", allow="anything")
+    with pytest.raises(TypeError, match="process id"):
+        perftap.Counters("page-faults:u", target="12")
     with pytest.raises(ValueError, match="null byte"):
         perftap.Counters("page-faults:u\0,cycles")
 

@@ -36,6 +36,13 @@ def test_each_fault_is_a_sample_that_outlives_its_sampler():
     assert first.time is first.cpu is first.raw is None
 
 
+def test_registers_and_stacks_are_fields():
+    with perftap.Sampler("page-faults:u", period=1, regs_user=0b11, stack_size=64) as sampler:
+        cause_faults(1)
+    fields = sampler.read()[0].fields
+    assert (len(fields["regs_user"]["regs"]), len(fields["stack_user"])) == (2, 64)
+
+
 def test_leaving_a_loop_early_loses_no_record():
     with perftap.Sampler("page-faults:u", period=1) as sampler:
         cause_faults(300)
