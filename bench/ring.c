@@ -168,12 +168,14 @@ static double time_bare_walk(void)
     void *maps[MOST_RINGS] = {NULL};
     for (int i = 0; i < count; i++) {
         const struct perf_event_attr attr = make_attr(i / rings);
-        if (ptap_event_open(&events[i], &attr, 0, cpus[i % rings], NULL, 0, &error) < 0 ||
-            (i >= rings && ptap_event_set_output(events[i], events[i % rings], &error) < 0))
+        if (ptap_event_open(&events[i], &attr, 0, cpus[i % rings], NULL, 0, &error) < 0)
             errx(1, "%s", error.message);
-        if (i < rings)
-            maps[i] = map_ring(events[i]);
     }
+    for (int i = 0; i < rings; i++)
+        maps[i] = map_ring(events[i]);
+    for (int i = rings; i < count; i++)
+        if (ptap_event_set_output(events[i], events[i - rings], &error) < 0)
+            errx(1, "%s", error.message);
     double time = 0;
     /* The first time through brings in the ring's pages, here and for the other readers. */
     for (int pass = 0; pass < 2; pass++) {

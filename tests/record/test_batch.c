@@ -41,14 +41,14 @@ static void check_fields(uint64_t fields, size_t events)
     }
     uint64_t words[SAMPLES * MOST_WORDS], *end = words;
     for (size_t i = 0; i < SAMPLES; i++)
-        end = write_sample(end, fields, FIRST_ID + i % events);
+        end = write_sample(end, fields, FIRST_ID + MIN(i, events - 1));
     struct batch batch = {0};
     ptap_batch_add_span(decoder, &batch, &(struct record_span){(uint8_t *)words, (uint8_t *)end});
     assert_int_equal(batch.count, SAMPLES);
     for (size_t i = 0; i < SAMPLES; i++) {
         const struct ptap_record *got = batch.records[i], *wanted;
         assert_ok(ptap_decoder_decode(decoder, got->bytes, got->size, &wanted, &error));
-        assert_int_equal(got->event, i % events);
+        assert_int_equal(got->event, MIN(i, events - 1));
         assert_memory_equal(got, wanted, offsetof(struct ptap_record, as));
         assert_memory_equal(got->as.sample, wanted->as.sample, offsetof(struct ptap_sample, raw));
     }

@@ -4,7 +4,6 @@ import contextlib
 import html
 import itertools
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -170,7 +169,7 @@ class Profile(Measurement):
     """The profile of the recording at `path`, or of what runs during a `with` block.
 
     Without a path it takes the options of a Recorder too. A look at it during the block shows what
-    it has so far. In a notebook it draws itself as a flame graph.
+    it has so far. In a notebook it draws itself.
     """
 
     def __init__(self, path: StrPath | None = None, **options: Unpack[LiveOptions]) -> None:
@@ -238,16 +237,18 @@ class Profile(Measurement):
                 return notes_of(profiler().ptap_recorder_note, self._recorder) + notes
             return notes
 
-    def export(self, form: str, *, title: str | None = None, inverted: bool = False) -> bytes:
-        """Returns it as a "flamegraph", "report", "folded", "pprof" or another format."""
+    def export(
+        self, form: str, *, title: str | None = None, inverted: bool = False, source: bool = True
+    ) -> bytes:
+        """Returns it as a "flamegraph", "page", "report", "folded", "pprof" or another format."""
         number = choose(form, _formats(), "format")
-        flags = core.PTAP_STYLE_INVERTED * inverted
+        flags = core.PTAP_STYLE_INVERTED * inverted | core.PTAP_STYLE_NO_SOURCE * (not source)
         style = Options("ptap_profile_style", flags=flags, title=c_text(title))
-        source: contextlib.AbstractContextManager[CData] = self._look()
+        lender: contextlib.AbstractContextManager[CData] = self._look()
         if self._path and profiler().ptap_profile_format_traits(number) & core.PTAP_TRAIT_STREAMED:
             # A format of single samples uses up the profile that it is written from.
-            source = Handle(profiler(), "profile", c_text(self._path), self._options.pointer)
-        with source as profile, open(os.memfd_create("perftap-profile"), "rb") as file:
+            lender = Handle(profiler(), "profile", c_text(self._path), self._options.pointer)
+        with lender as profile, open(os.memfd_create("perftap-profile"), "rb") as file:
             call(profiler().ptap_profile_write_fd, profile, number, file.fileno(), style.pointer)
             file.seek(0)
             return file.read()
@@ -266,12 +267,9 @@ class Profile(Measurement):
         return self.export("report").decode()
 
     def _repr_html_(self) -> str:
-        """A frame keeps the graph's script and styles apart from the notebook's."""
-        svg = self.export("flamegraph").decode()
-        svg = svg[svg.index("<svg") :]
-        height = re.search(r'\sheight="(\d+)', svg)
-        page = html.escape(f'<!DOCTYPE html><body style="margin:0">{svg}')
-        size = f"width:100%;height:{int(height[1]) + 8 if height else 600}px;border:0"
+        """A frame keeps the page's script and styles apart from the notebook's."""
+        page = html.escape(self.export("page", source=False).decode())
+        size = "width:100%;height:720px;border:0"
         return f'<iframe sandbox="allow-scripts" style="{size}" srcdoc="{page}"></iframe>'
 
     def _repr_svg_(self) -> str:

@@ -80,7 +80,7 @@ def test_formats_come_in_any_order(recording, tmp_path):
     assert "<Faults & more>" in "".join(picture.itertext())
 
 
-def test_a_notebook_gets_the_flame_graph_in_one_frame(recording):
+def test_a_notebook_gets_the_page_in_one_frame(recording):
     tags = []
     parser = html.parser.HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
@@ -88,8 +88,8 @@ def test_a_notebook_gets_the_flame_graph_in_one_frame(recording):
     parser.feed(profile._repr_html_())
     [(tag, attributes)] = tags
     assert (tag, attributes["sandbox"]) == ("iframe", "allow-scripts")
-    svg = profile._repr_svg_()
-    assert attributes["srcdoc"].endswith(svg[svg.index("<svg") :])
+    assert attributes["srcdoc"] == profile.export("page", source=False).decode()
+    assert xml.etree.ElementTree.fromstring(profile._repr_svg_()).tag.endswith("svg")
 
 
 def test_wrong_options_are_named(recording):
