@@ -33,7 +33,7 @@ def declarations() -> str:
     text = re.sub(r"(?m)^(#|static const ).*", "", subprocess.check_output(command, text=True))
     # A nameless union only gives a member a second name, and libffi cannot pass one by value.
     text = re.sub(r"union \{([^}]*)\};", lambda union: usual_member(union[1]), text)
-    return "typedef int pid_t;" + text
+    return "typedef int pid_t; void free(void *);" + text
 
 
 def usual_member(members: str) -> str:

@@ -44,7 +44,8 @@ def recorder_options(given: RecordingOptions) -> Options:
     call_graphs = members("ptap_call_graph", "PTAP_CALL_GRAPH_")
     return Options(
         "ptap_recorder_options",
-        flags=core.PTAP_RECORDER_WALL if given.get("wall") else 0,
+        flags=core.PTAP_RECORDER_WALL * given.get("wall", False)
+        | core.PTAP_RECORDER_RUNTIMES * getattr(given.get("target"), "runtimes", False),
         call_graph=choose(given.get("call_graph", "dwarf"), call_graphs, "kind of call graph"),
         events=c_text(joined(given.get("events"))),
         sampler=Options(

@@ -5,9 +5,22 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
-from ._native import Handle, Options, StrPath, Texts, c_text, call, core, ffi, id_array, members
+from ._native import (
+    NULL,
+    Handle,
+    Options,
+    StrPath,
+    Texts,
+    c_text,
+    call,
+    core,
+    ffi,
+    id_array,
+    members,
+    profiler,
+)
 
 
 class _File(Protocol):
@@ -64,7 +77,7 @@ class Command:
     """A program that waits to be started, so that it is measured from its exec on.
 
     As a target it includes all that it starts. It is killed if it is closed or dropped before it
-    has been waited for.
+    has been waited for. `runtimes` asks Java, Node.js, Python and .NET to describe their code.
     """
 
     def __init__(
@@ -76,6 +89,7 @@ class Command:
         stdin: int | _File | None = None,
         stdout: int | _File | None = None,
         stderr: int | _File | None = None,
+        runtimes: bool = False,
     ) -> None:
         if isinstance(argv, str):
             raise TypeError(f"give the program and each argument as an item of a list: {argv!r}")
@@ -84,10 +98,17 @@ class Command:
             for number, file in enumerate([stdin, stdout, stderr])
             if file is not None
         ]
+        environment: Any = None if env is None else Texts(f"{k}={v}" for k, v in env.items())
+        if runtimes:
+            made = ffi.new("char ***")
+            base = NULL if environment is None else environment.pointer
+            call(profiler().ptap_runtimes_environment, made, base)
+            environment = ffi.gc(made[0], core.free)
+        self.runtimes = runtimes
         options = Options(
             "ptap_command_options",
             flags=core.PTAP_COMMAND_DEFAULT_SIGPIPE,
-            environment=None if env is None else Texts(f"{k}={v}" for k, v in env.items()),
+            environment=environment,
             folder=c_text(cwd),
             redirections=ffi.new("struct ptap_redirection[]", redirections),
             redirection_count=len(redirections),

@@ -16,6 +16,13 @@ def test_a_command_takes_an_environment_a_folder_and_files(tmp_path):
     assert (tmp_path / "out").read_text() == f"héllo\n{tmp_path.resolve()}\n"
 
 
+def test_runtimes_are_asked_through_the_environment():
+    script = 'test "$PYTHONPERFSUPPORT $WORD" = "1 kept"'
+    assert (
+        perftap.Command(["/bin/sh", "-c", script], env={"WORD": "kept"}, runtimes=True).wait() == 0
+    )
+
+
 def test_a_command_does_not_ignore_sigpipe_as_python_does():
     assert perftap.Command(["sh", "-c", "kill -PIPE $$"]).wait() == -signal.SIGPIPE
 
