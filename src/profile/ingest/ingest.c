@@ -8,12 +8,14 @@ enum { MISC_DROPPED_BY_BPF = 1 << 15 };
 
 int ptap_ingest_check_memory(const struct ingest *ingest, size_t more, struct ptap_error *error)
 {
-    return ptap_check_profile_memory(
-        more + ingest->source_memory + ptap_stacks_memory(ingest->stacks) +
-            ptap_model_memory(ingest->model) + ptap_namer_memory(&ingest->namer) +
-            group_values_memory(&ingest->group_values) + times_memory(&ingest->times) +
-            ptap_thread_labels_memory(&ingest->labels),
-        error);
+    const size_t memory = more + ingest->source_memory + ptap_stacks_memory(ingest->stacks) +
+                          ptap_model_memory(ingest->model) + ptap_namer_memory(&ingest->namer) +
+                          group_values_memory(&ingest->group_values) +
+                          times_memory(&ingest->times) + ptap_thread_labels_memory(&ingest->labels);
+    /* Binaries can be read again, so their tables get what is left. */
+    cache_set_ceiling(&ingest->stacks->binaries,
+                      LIMIT_PROFILE_MEMORY - MIN(memory, LIMIT_PROFILE_MEMORY));
+    return ptap_check_profile_memory(memory, error);
 }
 
 static void note_skipped(struct model_facts *facts, uint64_t time)

@@ -22,6 +22,7 @@ bool ptap_cache_open(struct cache_user *user, bool is_live)
         .user_count = 1,
         .by_use = TAILQ_HEAD_INITIALIZER(cache->by_use),
         .allowance = is_live ? FIRST_LIVE_ALLOWANCE : LIMIT_BINARIES_MEMORY,
+        .ceiling = SIZE_MAX,
         .spare_descriptors = is_live ? 0 : KEPT_DESCRIPTORS,
     };
     *user = (struct cache_user){cache};
@@ -155,19 +156,18 @@ bool ptap_cache_hold(struct binary *binary, struct binary *held)
 }
 
 /* What had to be read a second time shows that the allowance is too small for the work. */
-static bool count_memory(struct binary_cache *cache, struct binary *binary)
+static void count_memory(struct binary_cache *cache, struct binary *binary)
 {
     struct cache_entry *entry = &binary->cached;
     const size_t memory = ptap_binary_memory(binary);
     if (memory <= entry->memory)
-        return false;
+        return;
     cache->memory += memory - entry->memory;
     if (entry->was_closed_before)
         cache->allowance = MIN(cache->allowance + (memory - entry->memory), LIMIT_BINARIES_MEMORY);
     entry->memory = memory;
     if (!cache->largest || memory > cache->largest->cached.memory)
         cache->largest = binary;
-    return true;
 }
 
 static void evict(struct binary_cache *cache, struct binary *binary)
@@ -182,12 +182,19 @@ static void evict(struct binary_cache *cache, struct binary *binary)
     ptap_binary_close(binary);
 }
 
+/* With less than a live cache starts with, the same few binaries would be read over and over. */
+static bool is_too_full(const struct binary_cache *cache)
+{
+    const size_t ceiling = cache->ceiling;
+    return cache->largest && cache->memory - cache->largest->cached.memory >
+                                 MIN(cache->allowance, MAX(ceiling, FIRST_LIVE_ALLOWANCE));
+}
+
 /* A held binary comes before its holder in the queue, and so is free by the time it is reached. */
 static void trim(struct binary_cache *cache)
 {
     struct binary *binary = TAILQ_LAST(&cache->by_use, binary_queue);
-    while (binary->cached.last_visit != cache->visit &&
-           cache->memory - cache->largest->cached.memory > cache->allowance) {
+    while (binary && binary->cached.last_visit != cache->visit && is_too_full(cache)) {
         struct binary *newer = TAILQ_PREV(binary, binary_queue, cached.link);
         if (binary != cache->largest && binary->cached.holder_count == 0)
             evict(cache, binary);
@@ -198,13 +205,11 @@ static void trim(struct binary_cache *cache)
 void ptap_cache_end_visit(struct cache_user *user)
 {
     struct binary_cache *cache = user->cache;
-    bool has_grown = false;
     for (struct binary *binary = TAILQ_FIRST(&cache->by_use);
          binary && binary->cached.last_visit == cache->visit;
          binary = TAILQ_NEXT(binary, cached.link))
-        has_grown |= count_memory(cache, binary);
-    if (has_grown)
-        trim(cache);
+        count_memory(cache, binary);
+    trim(cache);
     user->is_visiting = false;
     pthread_mutex_unlock(&cache->lock);
 }

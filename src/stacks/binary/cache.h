@@ -14,6 +14,7 @@
 #include "stacks/binary/binary.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct binary_cache {
     pthread_mutex_t lock;
@@ -23,6 +24,7 @@ struct binary_cache {
     uint64_t visit;                          /* The number of the visit that is going on. */
     struct binary *largest;                  /* It stays, and does not count against `allowance`. */
     size_t memory, allowance;
+    _Atomic size_t ceiling; /* What its users can spare. The allowance gives way to it. */
     size_t spare_descriptors;
 };
 
@@ -48,6 +50,12 @@ int ptap_cache_add(struct cache_user *user, struct binary **binary);
 
 /* Keeps `held`, such as a debug file, for as long as `binary`. False when out of memory. */
 bool ptap_cache_hold(struct binary *binary, struct binary *held);
+
+/* Says how much of a budget is left for binaries. It holds from the next visit on. */
+static inline void cache_set_ceiling(const struct cache_user *user, size_t ceiling)
+{
+    atomic_store_explicit(&user->cache->ceiling, ceiling, memory_order_relaxed);
+}
 
 void ptap_cache_end_visit(struct cache_user *user);
 

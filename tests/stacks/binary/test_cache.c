@@ -66,6 +66,21 @@ TEST(binaries_past_the_allowance_are_closed_and_read_again)
     assert_no_notes();
 }
 
+TEST(binaries_give_way_when_a_budget_has_less_room_for_them)
+{
+    const uint64_t leaf = make_builds(), main = BASE + address_of(program("plain"), "main");
+    const struct binary_cache *cache = scene.stacks->binaries.cache;
+    for (int i = 0; i < BUILD_COUNT; i++) {
+        feed_mapping(PID + (uint32_t)i, BASE, MAPPING_SIZE, 0, build(i));
+        assert_string_equal(name_at(PID + (uint32_t)i, leaf), "leaf");
+    }
+    const size_t ceiling = cache->memory * 3 / 4;
+    cache_set_ceiling(&scene.stacks->binaries, ceiling);
+    assert_string_equal(name_at(PID, main), "main");
+    assert_in_range(cache->memory - cache->largest->cached.memory, ceiling / 2, ceiling);
+    assert_string_equal(name_at(PID + 1, main), "main");
+}
+
 struct worker {
     pthread_t thread;
     struct ptap_stacks *stacks;
@@ -131,6 +146,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(copies_of_one_build_are_one_binary),
+        SCENE_TEST(binaries_give_way_when_a_budget_has_less_room_for_them),
         SCENE_TEST(binaries_past_the_allowance_are_closed_and_read_again),
         SCENE_TEST(handles_on_several_threads_share_a_cache),
         SCENE_TEST(a_handle_that_gives_only_callchains_does_not_pile_up_addresses),
