@@ -87,7 +87,7 @@ static bool read_functions(struct ptap_stacks *stacks, struct cursor *body)
         struct kept_function function;
         function.symbol = cursor_string(body);
         function.file = function.symbol && function.symbol[0] ? cursor_string(body) : "";
-        if (!module || places.failed || body->failed) {
+        if (!module || places.failed || !function.symbol || !function.file) {
             cursor_fail(body);
             break;
         }
@@ -143,7 +143,8 @@ int ptap_kept_read(struct ptap_stacks *stacks, struct cursor entries)
             return add_note(stacks, E2BIG, PTAP_REASON_LIMIT,
                             "the recording keeps more names than the limit, so the later ones are "
                             "sought in binaries");
-        if (!entries.failed && tag < COUNT_OF(entry_readers) && !entry_readers[tag](stacks, &body))
+        entry_reader *const read = tag < COUNT_OF(entry_readers) ? entry_readers[tag] : NULL;
+        if (!entries.failed && read && !read(stacks, &body))
             return -ENOMEM;
         if (entries.failed || body.failed)
             return add_note(stacks, EBADMSG, PTAP_REASON_DAMAGED_FILE,
