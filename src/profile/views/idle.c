@@ -10,8 +10,8 @@ struct thread_time {
 
 struct census {
     struct map place_of_tid; /* In `times`, + 1. A thread that changes its name has several rows. */
-    ARRAY(struct thread_time) times;
-    size_t idle_count;
+    struct thread_time *times;
+    size_t count, idle_count;
     uint64_t idle_time, all_time;
 };
 
@@ -33,19 +33,18 @@ static struct thread_time *time_of(struct census *census, const struct model *mo
                                    const struct model_entry *entry)
 {
     const uint32_t tid = model->threads.items[entry->thread].tid;
-    const size_t place = (size_t)map_get(&census->place_of_tid, tid);
-    if (place > 0 && place <= census->times.count)
-        return &census->times.items[place - 1];
-    return array_push(&census->times, (struct thread_time){0}) &&
-                   ptap_map_put(&census->place_of_tid, tid, census->times.count)
-               ? &census->times.items[census->times.count - 1]
-               : NULL;
+    size_t place = (size_t)map_get(&census->place_of_tid, tid);
+    if (place == 0 && !ptap_map_put(&census->place_of_tid, tid, place = ++census->count))
+        return NULL;
+    return &census->times[place - 1];
 }
 
 static bool take_census(struct census *census, const struct model *model)
 {
     if (!model->traits.has_waits || !model->traits.has_thread_ids)
         return true;
+    if (!(census->times = calloc(model->threads.count + 1, sizeof *census->times)))
+        return false;
     const uint32_t clock = ptap_model_time_event(model);
     for (size_t i = 0; i < model->entries.count; i++) {
         const struct model_entry *entry = &model->entries.items[i];
@@ -56,8 +55,8 @@ static bool take_census(struct census *census, const struct model *model)
             *(is_blocked(model, entry) ? &time->blocked : &time->awake) +=
                 entry->weights.cpu + entry->weights.wait;
     }
-    for (size_t i = 0; i < census->times.count; i++) {
-        const struct thread_time *time = &census->times.items[i];
+    for (size_t i = 0; i < census->count; i++) {
+        const struct thread_time *time = &census->times[i];
         census->all_time += time->blocked + time->awake;
         census->idle_time += is_idle(time) ? time->blocked + time->awake : 0;
         census->idle_count += is_idle(time);
@@ -68,7 +67,7 @@ static bool take_census(struct census *census, const struct model *model)
 static void free_census(struct census *census)
 {
     ptap_map_free(&census->place_of_tid);
-    free(census->times.items);
+    free(census->times);
 }
 
 static void take_from_totals(struct model *model, const struct model_entry *entry)
@@ -118,8 +117,7 @@ static int add_note(const struct census *census, const char *ending, struct note
     ptap_error_set(&note, 0, PTAP_REASON_IDLE_THREADS, 0,
                    "%s of %s threads did next to nothing but wait, for %s (%.0f%% of all time)%s",
                    ptap_label_number(census->idle_count).text,
-                   ptap_label_number(census->times.count).text,
-                   ptap_label_time(census->idle_time).text,
+                   ptap_label_number(census->count).text, ptap_label_time(census->idle_time).text,
                    percent(census->idle_time, census->all_time), ending);
     return ptap_notes_add(notes, &note, error);
 }
@@ -140,7 +138,7 @@ int ptap_idle_threads_note(const struct model *model, struct notes *notes, struc
 {
     struct census census = {0};
     int result = take_census(&census, model) ? 0 : fail_memory(error);
-    if (result == 0 && census.idle_count < census.times.count &&
+    if (result == 0 && census.idle_count < census.count &&
         census.idle_time > census.all_time / 3 * 2)
         result = add_note(&census, "", notes, error);
     free_census(&census);
