@@ -104,13 +104,13 @@ void ptap_backlog_hand_over(struct backlog *backlog, uint64_t horizon)
     pass_on(backlog, horizon, false);
 }
 
-bool ptap_backlog_is_awaited(struct backlog *backlog)
+bool ptap_backlog_wants_more(struct backlog *backlog, bool is_overdue)
 {
     pthread_mutex_lock(&backlog->lock);
-    const bool is_awaited = backlog->is_awaited && !backlog->has_news &&
-                            backlog->handed_over - backlog->freed < backlog->most_blocks / 2;
+    const bool is_idle = backlog->is_awaited && !backlog->has_news;
+    const bool has_blocks = backlog->handed_over - backlog->freed < backlog->most_blocks / 2;
     pthread_mutex_unlock(&backlog->lock);
-    return is_awaited;
+    return is_overdue ? is_idle || has_blocks : is_idle && has_blocks;
 }
 
 void ptap_backlog_close(struct backlog *backlog)

@@ -56,8 +56,8 @@ void *ptap_backlog_room(const struct backlog *backlog);
 void ptap_backlog_add(struct backlog *backlog, uint64_t time);
 /* Passes on what was added. No record that is added later will have a time up to `horizon`. */
 void ptap_backlog_hand_over(struct backlog *backlog, uint64_t horizon);
-/* Whether the taking thread has nothing to do, and a block that is not full can be spared. */
-bool ptap_backlog_is_awaited(struct backlog *backlog);
+/* Whether to hand over a block that is not full. Too many such would leave no room for a burst. */
+bool ptap_backlog_wants_more(struct backlog *backlog, bool is_overdue);
 /* Passes on the rest, and the word that there is no more. */
 void ptap_backlog_close(struct backlog *backlog);
 

@@ -240,11 +240,14 @@ static int step(struct drain *drain, struct ptap_error *error)
         is_last || (cuts && (result = cut_window(drain, error)) < 0))
         return result;
     /* A stack's outer frames may have to be read from its process, which soon moves on. */
-    const bool is_awaited = began + TICK >= drain->next_hand_over + SETTLING_TIME &&
-                            ptap_backlog_is_awaited(&recorder->backlog);
-    if (outcome == BLOCK_FULL || began >= drain->next_hand_over || is_awaited) {
+    const bool is_overdue = began >= drain->next_hand_over;
+    const bool may_hand_over = began + TICK >= drain->next_hand_over + SETTLING_TIME;
+    if (outcome == BLOCK_FULL ||
+        (may_hand_over && ptap_backlog_wants_more(&recorder->backlog, is_overdue))) {
         drain->handed_horizon = MIN(drain->horizon, watcher_horizon(watcher));
         ptap_backlog_hand_over(&recorder->backlog, drain->handed_horizon);
+        drain->next_hand_over = began + TICK;
+    } else if (is_overdue) {
         drain->next_hand_over = began + TICK;
     }
     if (outcome == RINGS_EMPTY)

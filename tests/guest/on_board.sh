@@ -2,6 +2,8 @@
 # What a user of the static command does on a board. See check-board, which reads the output.
 # shellcheck disable=SC3040 # busybox has pipefail
 set -eo pipefail
+exec 2>messages
+trap 'cat messages' EXIT
 SAMPLES=400
 
 # usage: send NAME
@@ -17,8 +19,7 @@ for program in static dynamic c++; do
     /perftap export raw.data | send "$program.folded"
 done
 
-time -f %M -o memory /perftap record --max-samples $SAMPLES -o usual.data -- /dynamic
-send memory <memory
+/peak /perftap record --max-samples $SAMPLES -o usual.data -- /dynamic | send memory
 send usual.data <usual.data
 /perftap export usual.data | send usual.folded
 /perftap report usual.data | send report
@@ -26,6 +27,6 @@ send usual.data <usual.data
 /perftap flamegraph -o graph.svg usual.data
 send graph.svg <graph.svg
 /perftap stat -e page-faults -- true 2>&1 | send stat
-/perftap trace -e sched:sched_process_exit -- true | send trace
+/perftap trace -e sched:sched_process_exec -- true | send trace
 /perftap doctor | send doctor
 { /perftap stat -e core::UOPS_RETIRED -- true 2>&1 || true; } | send vendor

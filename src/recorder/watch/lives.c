@@ -26,7 +26,7 @@ void ptap_watcher_open_switches(struct watcher *watcher, struct ptap_sampler *sa
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    if (ptap_sampler_event(sampler, MIN(limit.rlim_cur / 4, MOST_EVENTS_BESIDE)))
+    if (ptap_sampler_event(sampler, (size_t)MIN(limit.rlim_cur / 4, MOST_EVENTS_BESIDE)))
         return;
     const struct ptap_sampler_options options = {
         .size = sizeof options,

@@ -15,8 +15,8 @@ void ptap_roster_init(struct roster *roster)
     enum { SHARE_OF_DESCRIPTORS = 8, MOST_FILES = 16384 };
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    *roster =
-        (struct roster){.files.spare = MIN(limit.rlim_cur / SHARE_OF_DESCRIPTORS, MOST_FILES)};
+    *roster = (struct roster){.files.spare =
+                                  (unsigned)MIN(limit.rlim_cur / SHARE_OF_DESCRIPTORS, MOST_FILES)};
     TAILQ_INIT(&roster->processes);
 }
 

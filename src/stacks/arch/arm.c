@@ -215,7 +215,7 @@ static void decode(struct cursor *code, uint64_t address, struct instruction *in
  */
 static int arm_evidence(uint32_t word, uint32_t previous)
 {
-    enum { BRANCH = 0xa };
+    enum { BRANCH = 0xa, NEON_TRANSFER = 0x7a };
     static const int8_t by_class[16] = {3, 7, 7, 7, 1, 7, 0, 0, 2, 0, 3, 1, 0, 3, 0, 0};
     const unsigned condition = word >> 28, class = bits_at(word, 24, 4), low = bits_at(word, 8, 8);
     /* Thumb's commonest instructions: cmp, add, mov and bx of registers, and ldr. */
@@ -223,10 +223,12 @@ static int arm_evidence(uint32_t word, uint32_t previous)
         low == 0x42 || low == 0x44 || low == 0x46 || low == 0x47 || low == 0x68;
     const bool is_in_run = condition >> 1 == previous >> 29;
     int evidence = is_in_run ? 1 : -2;
+    if (word >> 25 == NEON_TRANSFER) /* With pld, they fill the loops of memcpy(). */
+        return previous >> 25 == NEON_TRANSFER ? 2 : 0;
     if (condition == ALWAYS)
         evidence = by_class[class];
     else if (condition == UNCONDITIONAL)
-        evidence = class >= 2 && class <= 5 ? 0 : -4; /* NEON and pld */
+        evidence = class == 2 || class == 3 ? 0 : -4; /* NEON's arithmetic */
     else if (class == BRANCH)
         evidence = 1;
     else if ((class >= 8 && (class > 9 || !is_in_run)) || condition == 4 || condition == 6)

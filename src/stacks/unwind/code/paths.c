@@ -153,8 +153,9 @@ static bool follow_jump(struct path_search *search, struct path_state *state,
         add_path(search, state, state->address);
         add_path(search, state, instruction->target);
         return false;
-    case FLOW_JUMP:
-        add_path(search, state, instruction->target);
+    case FLOW_JUMP: /* A tail call may lead to a return, but not to a goal in this function. */
+        if (!search->goal || !has_undone_frame(arch, state))
+            add_path(search, state, instruction->target);
         return false;
     case FLOW_RETURN:
         *link = state->registers[instruction->via];
