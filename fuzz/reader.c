@@ -108,7 +108,10 @@ static void make_records(struct made *records)
 void fuzz_make_seeds(void)
 {
     for (unsigned form = 0; form < 16; form++) {
-        struct plan plan = {.pipe = form & 1, .data.swapped = form & 2, .two_events = true};
+        struct plan plan = {.pipe = form & 1,
+                            .data.swapped = form & 2,
+                            .two_events = true,
+                            .short_longs = (form & 11) == 10};
         struct made records = {.swapped = form & 2};
         plan.features[PTAP_FEATURE_TRACING_DATA].swapped = form & 2;
         if (form & 4)

@@ -28,6 +28,14 @@ function(foreign_subjects arch triplet loader)
     -Wl,--dynamic-linker=/usr/${triplet}/lib/${loader},-rpath=/usr/${triplet}/lib)
 endfunction()
 
+# Some of this project's code with its compiler's tables, to hold deductions against.
+function(real_code name triplet)
+  set(src ${PROJECT_SOURCE_DIR}/src)
+  stacks_program(${name}-code subject.c ${triplet}-gcc -g -shared -fPIC ${ARGN}
+    -I${src} -I${PROJECT_SOURCE_DIR}/include ${src}/base/error.c ${src}/stacks/ranges.c
+    ${src}/stacks/arch/arm.c ${src}/stacks/arch/thumb.c)
+endfunction()
+
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 add_custom_target(stacks_programs)
 set(no_tables -fno-asynchronous-unwind-tables -fno-unwind-tables)
@@ -61,6 +69,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   stacks_program(aarch64-no-tables subject.c aarch64-linux-gnu-gcc -static ${no_tables})
   stacks_program(arm-a32 subject.c arm-linux-gnueabihf-gcc -static -marm)
   stacks_program(arm-exidx subject.c arm-linux-gnueabihf-gcc -static -funwind-tables)
+  real_code(aarch64 aarch64-linux-gnu)
+  real_code(thumb arm-linux-gnueabihf)
+  real_code(a32 arm-linux-gnueabihf -marm)
+  real_code(mips64el mips64el-linux-gnuabi64)
   foreach(compiler arm-linux-gnueabihf mips64el-linux-gnuabi64)
     string(REGEX MATCH "^[^-]+" arch ${compiler})
     stacks_program(${arch}-debug-frame subject.c ${compiler}-gcc -static -g)
@@ -80,7 +92,8 @@ foreach(name binary/cache binary/locate
              symbols/frames symbols/function_offset symbols/go symbols/jit
              symbols/mini_debug_info
              symbols/dwarf/debug_info symbols/dwarf/dropped runtimes/runtimes
-             unwind/architectures unwind/branches unwind/callchain unwind/recovery unwind/unwind)
+             unwind/architectures unwind/branches unwind/callchain unwind/deduction
+             unwind/recovery unwind/unwind)
   perftap_profile_test(${name} LIBRARIES stacks_scene)
 endforeach()
 perftap_test_uses_threads(process/kernel)
