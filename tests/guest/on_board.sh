@@ -1,6 +1,6 @@
 #!/bin/sh
 # What a user of the static command does on a board. See check-board, which reads the output.
-# shellcheck disable=SC3040 # busybox has pipefail
+# shellcheck disable=SC3040,SC2094 # busybox has pipefail, and send writes no file
 set -eo pipefail
 exec 2>messages
 trap 'cat messages' EXIT

@@ -1,5 +1,4 @@
 #include "stacks/arch/arch.h"
-#include "base/array.h"
 
 #include <fnmatch.h>
 
@@ -7,13 +6,18 @@ extern const struct arch ptap_arch_x86_64, ptap_arch_i386, ptap_arch_arm64, ptap
     ptap_arch_mips64el, ptap_arch_mips64;
 
 static const struct arch *const architectures[] = {
-    &ptap_arch_x86_64, &ptap_arch_i386,     &ptap_arch_arm64,
-    &ptap_arch_arm,    &ptap_arch_mips64el, &ptap_arch_mips64,
+    &ptap_arch_x86_64,
+    &ptap_arch_i386,
+    &ptap_arch_arm64,
+    &ptap_arch_arm,
+    &ptap_arch_mips64el,
+    &ptap_arch_mips64,
+    NULL,
 };
 
 const struct arch *ptap_arch_by_name(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(architectures); i++)
+    for (size_t i = 0; architectures[i]; i++)
         for (const char *const *known = architectures[i]->names; *known; known++)
             if (fnmatch(*known, name, FNM_CASEFOLD) == 0)
                 return architectures[i];
@@ -22,7 +26,7 @@ const struct arch *ptap_arch_by_name(const char *name)
 
 const struct arch *ptap_arch_by_elf(unsigned machine, unsigned word_size, bool is_big_endian)
 {
-    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+    for (size_t i = 0; architectures[i]; i++) {
         const struct arch *arch = architectures[i];
         if (arch->machine == machine && arch->word_size == word_size &&
             arch->is_big_endian == is_big_endian)
@@ -34,7 +38,7 @@ const struct arch *ptap_arch_by_elf(unsigned machine, unsigned word_size, bool i
 const struct arch *ptap_arch_relative(const struct arch *arch, unsigned word_size,
                                       bool is_big_endian)
 {
-    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+    for (size_t i = 0; architectures[i]; i++) {
         const struct arch *other = architectures[i];
         if (other->word_size == word_size && other->is_big_endian == is_big_endian &&
             arch_is_related(other, arch))

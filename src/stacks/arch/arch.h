@@ -29,10 +29,10 @@ struct known_code {
 /* One of the kernel's signal frames, by offsets from the stack pointer at the handler's return. */
 struct signal_layout {
     uint16_t first_offset, pc_offset;
-    const uint8_t *order; /* Each register's index from `first_offset`. NULL is their own order. */
     /* The eight bytes there tell such a frame from any other, apart from the bits that vary. */
     uint16_t mark_offset;
     uint64_t mark, varying;
+    const uint8_t *order; /* Each register's index from `first_offset`. NULL is their own order. */
 };
 
 struct arch {

@@ -26,9 +26,9 @@ static const struct known_code known_code[] = {
 
 /* A ucontext, whose flags and link are the mark. With SA_SIGINFO a siginfo comes first. */
 static const struct signal_layout signal_frames[] = {
-    {32, 92, NULL, 0, 0x5ac3c35a, UINT64_C(0xffffffff00000000)},
-    {32, 92, NULL, 0, 0}, /* As QEMU's user mode makes it. */
-    {160, 220, NULL, 128, 0},
+    {32, 92, 0, 0x5ac3c35a, UINT64_C(0xffffffff00000000)},
+    {32, 92, 0, 0}, /* As QEMU's user mode makes it. */
+    {160, 220, 128, 0},
     {0},
 };
 
@@ -78,7 +78,7 @@ void ptap_arm_decode_multiple(struct instruction *instruction, uint32_t word)
 void ptap_arm_decode_coprocessor(struct instruction *instruction, uint32_t word)
 {
     const unsigned base = bits_at(word, 16, 4), target = bits_at(word, 12, 4);
-    const int64_t size = bits_at(word, 0, 8) * WORD_SIZE;
+    const int64_t size = (int64_t)bits_at(word, 0, 8) * WORD_SIZE;
     if ((word & 0x0e200000) == 0x0c200000) {
         add_effect(instruction, EFFECT_MOVE, base, base, bits_at(word, 23, 1) ? size : -size);
     } else if ((word & 0x0ff00000) == 0x0c500000) { /* To two core registers. */
@@ -204,7 +204,7 @@ static void decode(struct cursor *code, uint64_t address, struct instruction *in
     } else if (word >> 28 != UNCONDITIONAL) {
         decode_conditional(instruction, word, address);
     } else if (word >> 25 == 0x7d) { /* blx, to Thumb code */
-        const uint64_t distance = (uint64_t)sign_extend(word, 24) * 4 + bits_at(word, 24, 1) * 2;
+        const uint64_t distance = (uint64_t)sign_extend(word, 24) * 4 + (bits_at(word, 24, 1) << 1);
         set_flow(instruction, FLOW_CALL, (uint32_t)(address + PC_AHEAD + distance + 1));
     }
 }
@@ -216,7 +216,7 @@ static void decode(struct cursor *code, uint64_t address, struct instruction *in
 static int arm_evidence(uint32_t word, uint32_t previous)
 {
     enum { BRANCH = 0xa, NEON_TRANSFER = 0x7a };
-    static const int8_t by_class[16] = {3, 7, 7, 7, 1, 7, 0, 0, 2, 0, 3, 1, 0, 3, 0, 0};
+    static const uint8_t by_class[16] = {3, 7, 7, 7, 1, 7, 0, 0, 2, 0, 3, 1, 0, 3, 0, 0};
     const unsigned condition = word >> 28, class = bits_at(word, 24, 4), low = bits_at(word, 8, 8);
     /* Thumb's commonest instructions: cmp, add, mov and bx of registers, and ldr. */
     const bool starts_as_thumb =

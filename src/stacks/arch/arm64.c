@@ -19,7 +19,7 @@ static const struct known_code known_code[] = {
 
 /* A siginfo and a ucontext. The mark heads the FP/SIMD state that follows the registers. */
 static const struct signal_layout signal_frames[] = {
-    {312, 568, NULL, 592, UINT64_C(0x0000021046508001)},
+    {312, 568, 592, UINT64_C(0x0000021046508001)},
     {0},
 };
 
@@ -61,7 +61,8 @@ static void add_transfer(struct instruction *instruction, struct transfer transf
     const unsigned base = transfer.base;
     for (unsigned i = 0; i < transfer.count && !transfer.is_vector; i++) {
         const unsigned number = i ? transfer.second : transfer.first;
-        const int64_t offset = (transfer.is_post_indexed ? 0 : transfer.offset) + i * WORD_SIZE;
+        const int64_t offset =
+            (transfer.is_post_indexed ? 0 : transfer.offset) + (i ? WORD_SIZE : 0);
         if (transfer.is_word && number != ZERO)
             add_effect(instruction, transfer.is_load ? EFFECT_LOAD : EFFECT_STORE, number, base,
                        offset);
@@ -108,16 +109,16 @@ static void decode_arithmetic(uint32_t word, struct instruction *instruction)
     const unsigned target = bits_at(word, 0, 5), base = bits_at(word, 5, 5);
     const unsigned other = bits_at(word, 16, 5);
     const bool subtracts = bits_at(word, 30, 1);
+    const bool may_realign_sp = (word & 0xff800000) == 0x92000000; /* and */
+    const bool only_compares = (word & 0x1fe00000) == 0x1a400000;
     if ((word & 0xbf800000) == 0x91000000) { /* add, sub of a number */
         const int64_t number = bits_at(word, 10, 12) << (bits_at(word, 22, 1) ? 12 : 0);
         add_effect(instruction, EFFECT_MOVE, target, base, subtracts ? -number : number);
         instruction->opens_frame = subtracts && target == SP && base == SP;
     } else if ((word & 0xbfe0fc00) == 0x8b206000) { /* add, sub of a register, as to sp */
         add_effect(instruction, subtracts ? EFFECT_SUBTRACT : EFFECT_ADD, target, base, other);
-    } else if ((word & 0xff800000) == 0x92000000) { /* and, which may realign sp */
-        add_clobber(instruction, target);
-    } else if (target == ZERO || (word & 0x1fe00000) == 0x1a400000) {
-        return;                                                      /* It only compares. */
+    } else if ((target == ZERO && !may_realign_sp) || only_compares) {
+        return;
     } else if ((word & 0xffe0ffe0) == 0xaa0003e0 && other != ZERO) { /* mov */
         add_effect(instruction, EFFECT_MOVE, target, other, 0);
     } else if ((word & 0xffe00000) == 0xd2800000) { /* movz */

@@ -61,7 +61,7 @@ static const struct known_code known_code[] = {
 
 /* Six words of padding, a siginfo and a ucontext. The mark is the zero register. */
 static const struct signal_layout signal_frames[] = {
-    {192, 768, NULL, 192, 0},
+    {192, 768, 192, 0},
     {0},
 };
 

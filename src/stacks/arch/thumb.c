@@ -31,7 +31,7 @@ static void decode_high(struct instruction *instruction, uint32_t half, uint64_t
 static void decode_miscellaneous(struct instruction *instruction, uint32_t half, uint64_t address)
 {
     if ((half & 0xff00) == 0xb000) { /* add, sub of sp */
-        const int64_t size = bits_at(half, 0, 7) * WORD_SIZE;
+        const int64_t size = (int64_t)bits_at(half, 0, 7) * WORD_SIZE;
         instruction->opens_frame = bits_at(half, 7, 1);
         add_effect(instruction, EFFECT_MOVE, ARM_SP, ARM_SP, bits_at(half, 7, 1) ? -size : size);
     } else if ((half & 0xf600) == 0xb400) { /* push, pop */

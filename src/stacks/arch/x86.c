@@ -84,7 +84,7 @@ static const struct known_code known_code[] = {
 
 /* A ucontext. The mark is its cs, gs, fs and ss, which setup_sigcontext() always makes so. */
 static const struct signal_layout signal_frames[] = {
-    {40, 168, sigcontext_order, 184, UINT64_C(0x002b000000000033)},
+    {40, 168, 184, UINT64_C(0x002b000000000033), 0, sigcontext_order},
     {0},
 };
 
@@ -152,8 +152,8 @@ static const struct known_code known_code_32[] = {
 /* The mark is the sigcontext's es and ds: 0x2b under a 64-bit kernel, and otherwise 0x7b. */
 #define SIGCONTEXT_32(at) \
     { \
-        at, (at) + 56, sigcontext_order_32, (at) + 8, UINT64_C(0x0000002b0000002b), \
-            UINT64_C(0xffff0050ffff0050) \
+        at, (at) + 56, (at) + 8, UINT64_C(0x0000002b0000002b), UINT64_C(0xffff0050ffff0050), \
+            sigcontext_order_32 \
     }
 
 static const struct signal_layout signal_frames_32[] = {

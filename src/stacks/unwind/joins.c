@@ -82,6 +82,8 @@ static void overlay(struct joins *joins, struct stack_image *image, const struct
 {
     const size_t old_size = image->size;
     const uint64_t end = old_size ? image->start + old_size : window->start + size;
+    if (size == 0)
+        return;
     if (old_size == 0 || window->start < image->start) {
         if (end - window->start > LARGEST_IMAGE ||
             !resize(joins, image, (size_t)(end - window->start)))

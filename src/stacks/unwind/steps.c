@@ -145,8 +145,8 @@ static enum ptap_stack_end step_out_of_handler(struct walk *walk)
     if (ptap_walk_step_over_signal(walk, true))
         return STEPPED;
     const uint64_t left = walk->window.start + walk->window.size - stack_pointer(walk);
-    return left < 2U * walk->arch->signal_frames->pc_offset ? PTAP_STACK_CUT_WINDOW
-                                                            : PTAP_STACK_CUT_BAD_FRAME;
+    return left / 2 < walk->arch->signal_frames->pc_offset ? PTAP_STACK_CUT_WINDOW
+                                                           : PTAP_STACK_CUT_BAD_FRAME;
 }
 
 enum ptap_stack_end ptap_walk_step_by_row(struct walk *walk, Dwarf_Frame *row)

@@ -56,7 +56,7 @@ static void take_shortcuts(struct walk *walk)
         uint64_t caller, saved_fp;
         if (cfa <= sp || !window_read(&window, fp_slot, &saved_fp) ||
             !window_read(&window, cfa + (uint64_t)known->return_slot, &caller) || caller == 0 ||
-            (has_link_register && fp == fp_slot + 2 * SHORTCUT_WORD))
+            (has_link_register && fp == fp_slot + UINT64_C(2) * SHORTCUT_WORD))
             break;
         trace->frames[count] = known->site;
         trace->addresses[count] = pc;

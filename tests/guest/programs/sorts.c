@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FUNCTION __attribute__((noipa))
+#define FUNCTION __attribute__((noipa)) /* NOLINT(clang-diagnostic-unknown-attributes) */
 
 enum { COUNT = 2000, LENGTH = 12 };
 
@@ -17,7 +17,7 @@ FUNCTION static int weigh(const char *word)
 FUNCTION static int compare(const void *left, const void *right)
 {
     const int difference = weigh(left) - weigh(right);
-    return difference ? difference : 2 * strcmp(left, right);
+    return difference ? difference : strcmp(left, right);
 }
 
 FUNCTION static void fill(void)

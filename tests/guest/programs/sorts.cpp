@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#define FUNCTION __attribute__((noipa))
+#define FUNCTION __attribute__((noipa)) /* NOLINT(clang-diagnostic-unknown-attributes) */
 
 static volatile int sink;
 

@@ -11,7 +11,7 @@
 #include <time.h>
 #include <ucontext.h>
 
-#define FUNCTION __attribute__((noipa))
+#define FUNCTION __attribute__((noipa)) /* NOLINT(clang-diagnostic-unknown-attributes) */
 
 enum { STACK_SIZE = 128 << 10, FRAME_SIZE = 256, DEPTH = 400 };
 

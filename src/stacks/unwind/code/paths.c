@@ -1,6 +1,6 @@
 #include "stacks/unwind/code/paths.h"
 
-enum { LONGEST_RUN = 4096 }; /* Instructions without a branch. */
+enum { MOST_INSTRUCTIONS = 1 << 15, MOST_VISITED = VISITED_CAPACITY - VISITED_CAPACITY / 4 };
 
 static const struct symbolic_value unknown = {VALUE_UNKNOWN};
 
@@ -107,7 +107,7 @@ static bool visit(struct path_search *search, const struct path_state *state)
     for (; search->visited[index]; index = (index + 1) % VISITED_CAPACITY)
         if (search->visited[index] == key)
             return false;
-    if (search->visited_count == VISITED_CAPACITY / 4 * 3 ||
+    if (search->visited_count == MOST_VISITED ||
         search->added - search->taken == MOST_PENDING_PATHS) {
         search->gave_up = true;
         return false;
@@ -182,7 +182,7 @@ static bool follow(struct path_search *search, struct path_state *state)
     const struct arch *arch = search->code->arch;
     struct path_state skipped; /* As it would be had the latest conditional instructions not run. */
     bool is_in_condition = false;
-    for (unsigned count = 0; count < LONGEST_RUN; count++) {
+    while (search->instruction_count++ < MOST_INSTRUCTIONS) {
         if (search->goal && state->address == search->goal)
             return true;
         struct instruction instruction;
@@ -220,7 +220,7 @@ void ptap_paths_begin(struct path_search *search, uint64_t address, bool has_ret
     search->goal = goal;
     search->met_call = search->met_prologue = search->met_indirect_jump = false;
     search->has_switch = search->gave_up = false;
-    search->taken = search->added = search->visited_count = 0;
+    search->taken = search->added = search->visited_count = search->instruction_count = 0;
     memset(search->visited, 0, sizeof search->visited);
     struct path_state state = {0};
     for (uint8_t number = 0; number < arch->register_count; number++)

@@ -43,7 +43,7 @@ struct path_search {
     struct path_state pending[MOST_PENDING_PATHS];
     size_t taken, added;
     uint32_t visited[VISITED_CAPACITY];
-    size_t visited_count;
+    size_t visited_count, instruction_count;
 };
 
 /* `has_return` says that the link register has the return address, unless that is saved. */
