@@ -14,41 +14,13 @@ enum opcode {
 enum function { JR = 8, JALR, SYSCALL = 0x0c, BREAK, OR = 0x25, DADDU = 0x2d, DSUBU = 0x2f, TGE, TNE = 0x36 };
 /* clang-format on */
 
-/* Samples leave out the zero register and the kernel's two. */
+/* The pc has the zero register's number. perf_reg_value() warns if asked for the kernel's two. */
+/* clang-format off */
 static const uint8_t perf_numbers[COUNT] = {
-    NO_PERF_NUMBER,
-    1,
-    2,
-    3,
-    4,
-    5,
-    6,
-    7,
-    8,
-    9,
-    10,
-    11,
-    12,
-    13,
-    14,
-    15,
-    16,
-    17,
-    18,
-    19,
-    20,
-    21,
-    22,
-    23,
-    24,
-    25,
-    NO_PERF_NUMBER,
-    NO_PERF_NUMBER,
-    26,
-    27,
-    28,
-    29,
+    NO_PERF_NUMBER, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22,
+    23, 24, 25, NO_PERF_NUMBER, NO_PERF_NUMBER, 28, 29, 30, 31,
 };
+/* clang-format on */
 
 static const struct known_code known_code[] = {
     {"\x5b\x14\x02\x24\x0c\0\0\0", 8, CODE_ENDS_SIGNAL, 0, 4}, /* li v0, 5211; syscall */

@@ -27,8 +27,8 @@ static const struct target {
 } targets[] = {
     {"arm", 4, 13, 15, 16},
     {"aarch64", 8, 31, 32, 33},
-    {"mips64el", 8, 29, 37, 30, true},
-    {"mips64", 8, 29, 37, 30, true, true},
+    {"mips64el", 8, 29, 37, 32, true},
+    {"mips64", 8, 29, 37, 32, true, true},
 };
 
 static FILE *from_emulator;
@@ -64,12 +64,10 @@ static uint64_t register_at(const struct target *target, const char *hex, size_t
     return value;
 }
 
-/* MIPS's samples have the pc in place of the zero register, and leave out the kernel's two. */
+/* MIPS's samples have the pc in place of the zero register. */
 static unsigned gdb_number(const struct target *target, unsigned perf_number)
 {
-    if (!target->is_mips)
-        return perf_number;
-    return perf_number == 0 ? target->pc : perf_number < 26 ? perf_number : perf_number + 2;
+    return target->is_mips && perf_number == 0 ? target->pc : perf_number;
 }
 
 static void take_snapshot(const struct target *target, FILE *maps_file)

@@ -51,8 +51,8 @@ TEST(each_name_of_a_machine_gives_its_registers)
     } machines[] = {
         {"x86_64", 0xff01ff},     {"i686", 0x1ff},    {"i386", 0x1ff},
         {"aarch64", 0x1ffffffff}, {"armv7l", 0xffff}, {"armv5tejl", 0xffff},
-        {"ARMHF", 0xffff},        {"armv7b", 0},      {"mips64", 0x3fffffff},
-        {"mips64el", 0x3fffffff}, {"mips", 0},        {"s390x", 0},
+        {"ARMHF", 0xffff},        {"armv7b", 0},      {"mips64", 0xf3ffffff},
+        {"mips64el", 0xf3ffffff}, {"mips", 0},        {"s390x", 0},
     };
     for (size_t i = 0; i < sizeof machines / sizeof *machines; i++) {
         reopen((struct ptap_stacks_options){.arch = machines[i].name});
