@@ -66,13 +66,13 @@ static void print_entry(FILE *stream, const struct ptap_catalog_entry *entry)
 }
 
 /* The events of a catalog or the metrics, as they are written. */
-struct listing {
+struct event_listing {
     FILE *stream;
     struct json *json;
     const char *kind; /* Of the last entry, or NULL. */
 };
 
-static void list_entry(struct listing *listing, const struct ptap_catalog_entry *entry)
+static void list_entry(struct event_listing *listing, const struct ptap_catalog_entry *entry)
 {
     struct json *json = listing->json;
     if (json) {
@@ -107,7 +107,7 @@ static char *describe_metrics(const struct ptap_metrics *metrics)
 }
 
 /* Those that this machine's PMU does not offer fail to open. */
-static void list_metrics(struct listing *listing)
+static void list_metrics(struct event_listing *listing)
 {
     struct event_choice events = {0};
     const char *name;
@@ -128,7 +128,7 @@ static void list_metrics(struct listing *listing)
 /* Lists the metrics if `catalog` is NULL. */
 static int write_listing(const struct list_settings *settings, const struct ptap_catalog *catalog)
 {
-    struct listing listing = {open_output(settings->output, stdout)};
+    struct event_listing listing = {open_output(settings->output, stdout)};
     if (!listing.stream)
         return STATUS_FAILURE;
     listing.json = settings->json ? json_open(listing.stream) : NULL;

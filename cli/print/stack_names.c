@@ -10,15 +10,15 @@
 
 enum { RING_SIZE = 256 << 10, MOST_KEPT_RECORDS = 1 << 18, LONGEST_NAME = 1024 };
 
-struct change {
+struct name_change {
     const struct ptap_record *record; /* A copy. */
     size_t arrival;
 };
 
 struct stack_names {
     struct ptap_sampler *sampler;
-    struct ptap_stacks *stacks; /* NULL once something has failed. */
-    struct change *changes;     /* In time order from `fed` on. */
+    struct ptap_stacks *stacks;  /* NULL once something has failed. */
+    struct name_change *changes; /* In time order from `fed` on. */
     size_t count, capacity, fed, arrivals;
     bool keeps_history;
 };
@@ -97,7 +97,7 @@ void close_stack_names(struct stack_names *names)
 
 static int compare_changes(const void *left_item, const void *right_item)
 {
-    const struct change *left = left_item, *right = right_item;
+    const struct name_change *left = left_item, *right = right_item;
     if (left->record->time != right->record->time)
         return left->record->time < right->record->time ? -1 : 1;
     return left->arrival < right->arrival ? -1 : 1;
@@ -111,7 +111,7 @@ static void keep_change(struct stack_names *names, const struct ptap_record *rec
                   reallocarray(names->changes, names->capacity, sizeof *names->changes)))
             exit(failure("out of memory"));
     }
-    struct change *change = &names->changes[names->count];
+    struct name_change *change = &names->changes[names->count];
     struct ptap_error error;
     if (ptap_record_copy(record, &change->record, &error) < 0) {
         give_up(names, error.message);

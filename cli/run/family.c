@@ -16,7 +16,7 @@
 enum { LARGEST_FAMILY = 8192 };
 
 /* Parents come before their children. */
-static struct member {
+static struct relative {
     pid_t pid;
     int folder; /* In /proc. It empties when the process is reaped, even if the id is used again. */
 } members[LARGEST_FAMILY];
@@ -31,7 +31,7 @@ static void add_member(pid_t pid)
     stpcpy(stpcpy(path, "/proc/"), format_signed(room, pid));
     const int folder = member_count < LARGEST_FAMILY ? open(path, O_PATH | O_CLOEXEC) : -1;
     if (folder >= 0)
-        members[member_count++] = (struct member){pid, folder};
+        members[member_count++] = (struct relative){pid, folder};
 }
 
 /* The file has ids, each followed by a space. */
@@ -54,7 +54,7 @@ static void add_listed(int tasks, const char *tid)
 }
 
 /* Each thread has its own list of children. opendir() would allocate. */
-static void add_children(const struct member *parent)
+static void add_children(const struct relative *parent)
 {
     const int tasks = openat(parent->folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (tasks < 0)
@@ -71,7 +71,7 @@ static void add_children(const struct member *parent)
     close(tasks);
 }
 
-static bool send_to(const struct member *member, int number)
+static bool send_to(const struct relative *member, int number)
 {
     return faccessat(member->folder, "stat", F_OK, 0) == 0 && kill(member->pid, number) == 0;
 }

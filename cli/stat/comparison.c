@@ -9,7 +9,7 @@
 enum { TIME_FIGURES = 3, AMOUNT_WIDTH = 11 };
 
 /* One thing that was measured of one command. */
-struct figure {
+struct compared_figure {
     const char *name, *unit;
     bool is_time;
     double scale;
@@ -19,13 +19,13 @@ struct figure {
     const struct series *baseline; /* NULL for the first command. */
 };
 
-static struct figure figure_of_sheet(const struct stat_sheet *sheet, size_t index)
+static struct compared_figure figure_of_sheet(const struct stat_sheet *sheet, size_t index)
 {
     static const char *const time_names[] = {"elapsed", "user_time", "system_time"};
     const struct series *times[] = {&sheet->elapsed_times, &sheet->user_times,
                                     &sheet->system_times};
     if (index < TIME_FIGURES)
-        return (struct figure){
+        return (struct compared_figure){
             time_names[index],
             "ns",
             true,
@@ -34,18 +34,19 @@ static struct figure figure_of_sheet(const struct stat_sheet *sheet, size_t inde
             {.state = times[index]->count > 0 ? PTAP_COUNT_EXACT : PTAP_COUNT_UNSUPPORTED}};
     const struct stat_row *row = &sheet->rows[index - TIME_FIGURES];
     const char *unit = row->metric ? row->metric->unit : row->is_clock ? "ns" : row->unit;
-    return (struct figure){row->name, unit, row->is_clock, row->scale, &row->series, row->count};
+    return (struct compared_figure){row->name,  unit,         row->is_clock,
+                                    row->scale, &row->series, row->count};
 }
 
-static struct figure figure_at(const struct counting *counting, size_t trial, size_t index)
+static struct compared_figure figure_at(const struct counting *counting, size_t trial, size_t index)
 {
-    struct figure figure = figure_of_sheet(&counting->trials[trial].sheet, index);
+    struct compared_figure figure = figure_of_sheet(&counting->trials[trial].sheet, index);
     figure.trial = &counting->trials[trial];
     figure.baseline = trial > 0 ? figure_of_sheet(&counting->trials[0].sheet, index).series : NULL;
     return figure;
 }
 
-static const char *verdict_of(const struct figure *figure, const struct change *change)
+static const char *verdict_of(const struct compared_figure *figure, const struct change *change)
 {
     if (!figure->baseline || figure->series->count == 0 || figure->baseline->count == 0)
         return NULL;
@@ -56,7 +57,7 @@ static const char *verdict_of(const struct figure *figure, const struct change *
 
 static void write_figure(struct fields *fields, const void *line)
 {
-    const struct figure *figure = line;
+    const struct compared_figure *figure = line;
     const struct series *series = figure->series;
     const double scale = series->count > 0 ? figure->scale : NAN;
     const struct interval interval = series_interval(series);
@@ -81,7 +82,7 @@ static void write_figure(struct fields *fields, const void *line)
 }
 
 /* Four digits, and a prefix or a unit of time. */
-static void print_amount(FILE *stream, const struct figure *figure, double amount)
+static void print_amount(FILE *stream, const struct compared_figure *figure, double amount)
 {
     static const char *const of_counts[] = {"", "K", "M", "G", "T"};
     static const char *const of_times[] = {"ns", "us", "ms", "s"};
@@ -96,7 +97,7 @@ static void print_amount(FILE *stream, const struct figure *figure, double amoun
                 (figure->is_time ? of_times : of_counts)[step]);
 }
 
-static void print_change(FILE *stream, const struct figure *figure)
+static void print_change(FILE *stream, const struct compared_figure *figure)
 {
     const struct change change = series_change(figure->baseline, figure->series);
     const char *verdict = verdict_of(figure, &change);
@@ -112,7 +113,7 @@ static void print_change(FILE *stream, const struct figure *figure)
         fprintf(stream, " (%+.1f%% to %+.1f%%)", 100 * change.bounds.low, 100 * change.bounds.high);
 }
 
-static void print_figure(FILE *stream, const struct figure *figure, int name_width)
+static void print_figure(FILE *stream, const struct compared_figure *figure, int name_width)
 {
     const struct series *series = figure->series;
     fputs("   ", stream);
@@ -143,7 +144,7 @@ static void print_trial(const struct counting *counting, size_t index, size_t fi
     fprintf(stream, " (%.0f runs)\n   %*s %8s %11s %11s %11s%s\n", trial->sheet.elapsed_times.count,
             name_width, "", "mean", "+- 95%", "min", "max", index ? "     against 1 (95%)" : "");
     for (size_t i = 0; i < figure_count; i++) {
-        const struct figure figure = figure_at(counting, index, i);
+        const struct compared_figure figure = figure_at(counting, index, i);
         if (figure.series->count > 0)
             print_figure(stream, &figure, name_width);
     }
@@ -157,7 +158,7 @@ void stat_print_comparison(struct counting *counting)
         if (is_table)
             print_trial(counting, trial, figure_count);
         for (size_t i = 0; !is_table && i < figure_count; i++) {
-            const struct figure figure = figure_at(counting, trial, i);
+            const struct compared_figure figure = figure_at(counting, trial, i);
             fields_write(&counting->output, write_figure, &figure);
         }
     }

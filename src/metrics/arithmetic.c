@@ -4,7 +4,7 @@ struct ptap_count ptap_count_subtract(struct ptap_count later, struct ptap_count
 {
     if (earlier.state == PTAP_COUNT_UNSUPPORTED)
         return earlier;
-    const struct reading between = {
+    const struct count_reading between = {
         subtract_counted(later.value, count_is_known(&earlier) ? earlier.value : 0),
         subtract_counted(later.time_enabled, earlier.time_enabled),
         subtract_counted(later.time_running, earlier.time_running)};

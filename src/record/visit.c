@@ -2,7 +2,7 @@
 #include "record/record_types.h"
 #include "record/sample_fields.h"
 
-struct walk {
+struct field_walk {
     ptap_field_visitor *visit;
     void *context;
     int result;
@@ -17,41 +17,42 @@ static bool body_names(const struct body_field *field, const char *name)
     return false;
 }
 
-static void give(struct walk *walk, struct ptap_field field)
+static void give(struct field_walk *walk, struct ptap_field field)
 {
     if (walk->result == 0 && !(field.name && body_names(walk->body, field.name)))
         walk->result = walk->visit(&field, walk->context);
 }
 
-static void give_value(struct walk *walk, enum ptap_field_kind kind, const char *name,
+static void give_value(struct field_walk *walk, enum ptap_field_kind kind, const char *name,
                        uint64_t value)
 {
     give(walk, (struct ptap_field){.name = name, .kind = kind, .value = value});
 }
 
-static void give_data(struct walk *walk, enum ptap_field_kind kind, const char *name,
+static void give_data(struct field_walk *walk, enum ptap_field_kind kind, const char *name,
                       const void *data, size_t size)
 {
     give(walk, (struct ptap_field){.name = name, .kind = kind, .data = data, .size = size});
 }
 
-static void give_mark(struct walk *walk, enum ptap_field_kind kind, const char *name)
+static void give_mark(struct field_walk *walk, enum ptap_field_kind kind, const char *name)
 {
     give_value(walk, kind, name, 0);
 }
 
-static void give_number(struct walk *walk, const char *name, uint64_t value)
+static void give_number(struct field_walk *walk, const char *name, uint64_t value)
 {
     give_value(walk, PTAP_FIELD_UNSIGNED, name, value);
 }
 
 /* Signed, because -1 stands for the kernel, or for a task that is gone. */
-static void give_task_id(struct walk *walk, const char *name, uint32_t id)
+static void give_task_id(struct field_walk *walk, const char *name, uint32_t id)
 {
     give_value(walk, PTAP_FIELD_SIGNED, name, (uint64_t)(int64_t)(int32_t)id);
 }
 
-static void give_words(struct walk *walk, const char *name, const uint64_t *words, uint64_t count)
+static void give_words(struct field_walk *walk, const char *name, const uint64_t *words,
+                       uint64_t count)
 {
     give_mark(walk, PTAP_FIELD_LIST, name);
     for (uint64_t i = 0; i < count; i++)
@@ -59,7 +60,7 @@ static void give_words(struct walk *walk, const char *name, const uint64_t *word
     give_mark(walk, PTAP_FIELD_LIST_END, NULL);
 }
 
-static void give_read(struct walk *walk, const char *name, const struct ptap_read *read)
+static void give_read(struct field_walk *walk, const char *name, const struct ptap_read *read)
 {
     give_mark(walk, PTAP_FIELD_STRUCT, name);
     if (read->format & PERF_FORMAT_TOTAL_TIME_ENABLED)
@@ -81,7 +82,8 @@ static void give_read(struct walk *walk, const char *name, const struct ptap_rea
     give_mark(walk, PTAP_FIELD_STRUCT_END, NULL);
 }
 
-static void give_branches(struct walk *walk, const char *name, const struct ptap_branches *branches)
+static void give_branches(struct field_walk *walk, const char *name,
+                          const struct ptap_branches *branches)
 {
     if (branches->hw_idx != PTAP_UNKNOWN)
         give_number(walk, "hw_idx", branches->hw_idx);
@@ -107,7 +109,7 @@ static void give_branches(struct walk *walk, const char *name, const struct ptap
     give_mark(walk, PTAP_FIELD_LIST_END, NULL);
 }
 
-static void give_registers(struct walk *walk, const char *name,
+static void give_registers(struct field_walk *walk, const char *name,
                            const struct ptap_registers *registers)
 {
     give_mark(walk, PTAP_FIELD_STRUCT, name);
@@ -117,7 +119,8 @@ static void give_registers(struct walk *walk, const char *name,
     give_mark(walk, PTAP_FIELD_STRUCT_END, NULL);
 }
 
-static void give_weights(struct walk *walk, const char *name, const struct ptap_sample *sample)
+static void give_weights(struct field_walk *walk, const char *name,
+                         const struct ptap_sample *sample)
 {
     give_mark(walk, PTAP_FIELD_STRUCT, name);
     give_number(walk, "var1_dw", ptap_sample_part(sample, PTAP_WEIGHT_VAR1_DW));
@@ -126,7 +129,7 @@ static void give_weights(struct walk *walk, const char *name, const struct ptap_
     give_mark(walk, PTAP_FIELD_STRUCT_END, NULL);
 }
 
-static void give_sample_field(struct walk *walk, const struct ptap_record *record,
+static void give_sample_field(struct field_walk *walk, const struct ptap_record *record,
                               const struct sample_field *field)
 {
     const struct ptap_sample *sample = record->as.sample;
@@ -174,8 +177,8 @@ static void give_sample_field(struct walk *walk, const struct ptap_record *recor
     }
 }
 
-static void give_links(struct walk *walk, const char *name, const struct perf_ns_link_info *links,
-                       uint64_t count)
+static void give_links(struct field_walk *walk, const char *name,
+                       const struct perf_ns_link_info *links, uint64_t count)
 {
     give_mark(walk, PTAP_FIELD_LIST, name);
     for (uint64_t i = 0; i < count; i++) {
@@ -187,7 +190,8 @@ static void give_links(struct walk *walk, const char *name, const struct perf_ns
     give_mark(walk, PTAP_FIELD_LIST_END, NULL);
 }
 
-static void give_body_field(struct walk *walk, const void *body, const struct body_field *field)
+static void give_body_field(struct field_walk *walk, const void *body,
+                            const struct body_field *field)
 {
     const char *name = field->name;
     switch (field->kind) {
@@ -225,7 +229,7 @@ static void give_body_field(struct walk *walk, const void *body, const struct bo
     }
 }
 
-static void give_fields(struct walk *walk, const struct ptap_record *record, uint64_t bits,
+static void give_fields(struct field_walk *walk, const struct ptap_record *record, uint64_t bits,
                         const struct sample_field *fields, size_t count)
 {
     /* The identifier is the id again, in a place that is easier to find. */
@@ -238,7 +242,7 @@ static void give_fields(struct walk *walk, const struct ptap_record *record, uin
 
 int ptap_record_visit(const struct ptap_record *record, ptap_field_visitor *visit, void *context)
 {
-    struct walk walk = {visit, context};
+    struct field_walk walk = {visit, context};
     if (record->type == PERF_RECORD_SAMPLE) {
         give_fields(&walk, record, record->fields | PERF_SAMPLE_PERIOD, ptap_sample_fields,
                     SAMPLE_FIELD_COUNT);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct request {
+struct read_request {
     struct input_block *block;
     uint8_t *bytes;
     uint64_t offset;
@@ -23,13 +23,13 @@ struct ahead {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct request requests[BLOCKS_AHEAD];
+    struct read_request requests[BLOCKS_AHEAD];
     size_t taken, begun, asked;
     size_t depth; /* It grows with each block in a row, so that a file with seeks wastes little. */
     bool is_over;
 };
 
-static struct request *request_at(struct ahead *ahead, size_t number)
+static struct read_request *request_at(struct ahead *ahead, size_t number)
 {
     return &ahead->requests[number % BLOCKS_AHEAD];
 }
@@ -41,7 +41,7 @@ static void work_or_wait(struct ahead *ahead)
         pthread_cond_wait(&ahead->changed, &ahead->lock);
         return;
     }
-    struct request *request = request_at(ahead, ahead->begun++);
+    struct read_request *request = request_at(ahead, ahead->begun++);
     pthread_mutex_unlock(&ahead->lock);
     const ssize_t got = pread(request->fd, request->bytes, request->size, (off_t)request->offset);
     pthread_mutex_lock(&ahead->lock);
@@ -79,9 +79,9 @@ void ptap_ahead_start(struct input *input)
 }
 
 /* Returns the oldest request once it is done. The lock is held. */
-static struct request take_oldest(struct ahead *ahead)
+static struct read_request take_oldest(struct ahead *ahead)
 {
-    const struct request *request = request_at(ahead, ahead->taken);
+    const struct read_request *request = request_at(ahead, ahead->taken);
     while (!request->is_done)
         work_or_wait(ahead);
     ahead->taken++;
@@ -122,7 +122,7 @@ static void ask_for_more(struct ahead *ahead, const struct input *input)
 {
     ahead->depth = MIN(ahead->depth + 1, BLOCKS_AHEAD);
     while (ahead->asked - ahead->taken < ahead->depth) {
-        const struct request *last = request_at(ahead, ahead->asked - 1);
+        const struct read_request *last = request_at(ahead, ahead->asked - 1);
         const uint64_t offset =
             ahead->asked > ahead->taken ? last->offset + last->size : input->end_offset;
         struct input_block *block = offset < input->limit ? ptap_block_take(input->pool) : NULL;
@@ -130,8 +130,8 @@ static void ask_for_more(struct ahead *ahead, const struct input *input)
             break;
         const size_t start = BLOCK_HEADROOM - (input_offset(input) - offset) % sizeof(uint64_t);
         *request_at(ahead, ahead->asked++) =
-            (struct request){block, block->bytes + start, offset,
-                             (size_t)MIN(BLOCK_SIZE, input->limit - offset), .fd = input->fd};
+            (struct read_request){block, block->bytes + start, offset,
+                                  (size_t)MIN(BLOCK_SIZE, input->limit - offset), .fd = input->fd};
     }
 }
 
@@ -152,8 +152,8 @@ bool ptap_ahead_take(struct input *input)
         ask_for_more(ahead, input);
     if (ahead->begun < ahead->asked && ahead->asked - ahead->taken > 1)
         pthread_cond_signal(&ahead->changed);
-    const struct request next =
-        ahead->taken < ahead->asked ? take_oldest(ahead) : (struct request){0};
+    const struct read_request next =
+        ahead->taken < ahead->asked ? take_oldest(ahead) : (struct read_request){0};
     pthread_mutex_unlock(&ahead->lock);
     if (next.got <= 0) {
         block_release(next.block);

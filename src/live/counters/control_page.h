@@ -44,7 +44,7 @@ static inline uint32_t control_page_sequence(control_page *page)
 /* For the thread that the event follows. False if it is off the hardware, or may not be read. */
 __attribute__((always_inline)) static inline bool
 control_page_read(control_page *page, uint64_t read_counter(uint32_t number),
-                  uint64_t read_ticks(void), struct reading *reading)
+                  uint64_t read_ticks(void), struct count_reading *reading)
 {
     uint32_t sequence;
     do {

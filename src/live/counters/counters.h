@@ -11,11 +11,11 @@ enum { WORD_ENABLED = 1, WORD_RUNNING = 2 };
 
 /* How to read one open event. It has the index of its piece and of its event in the set. */
 struct piece_reader {
-    struct reading zero; /* What the kernel had at the last reset. */
-    control_page *page;  /* For direct reads. */
-    size_t word;         /* Where its value is in its group's read(). */
-    uint64_t lag;        /* How far its clock is behind its yardstick's. */
-    bool was_shared;     /* Its yardstick has run longer. */
+    struct count_reading zero; /* What the kernel had at the last reset. */
+    control_page *page;        /* For direct reads. */
+    size_t word;               /* Where its value is in its group's read(). */
+    uint64_t lag;              /* How far its clock is behind its yardstick's. */
+    bool was_shared;           /* Its yardstick has run longer. */
 };
 
 /* One read(). */

@@ -6,14 +6,14 @@
 
 #include <unistd.h>
 
-static inline struct reading since(const struct reading *zero, struct reading now)
+static inline struct count_reading since(const struct count_reading *zero, struct count_reading now)
 {
-    return (struct reading){now.value - zero->value, now.enabled - zero->enabled,
-                            now.running - zero->running};
+    return (struct count_reading){now.value - zero->value, now.enabled - zero->enabled,
+                                  now.running - zero->running};
 }
 
 /* Member by member, since compilers build a whole struct on the stack and copy it. */
-static inline void store_exact(struct ptap_count *count, struct reading reading)
+static inline void store_exact(struct ptap_count *count, struct count_reading reading)
 {
     count->value = count->scaled = reading.value;
     count->time_enabled = reading.enabled;
@@ -68,11 +68,11 @@ __attribute__((noinline)) static int read_groups(struct ptap_counters *counters,
         const bool is_absent = !has_words || (counters->set.waits_for_exec && !words[WORD_ENABLED]);
         for (size_t i = group->first; i < group->end; i++) {
             const struct piece_reader *source = &counters->sources[i];
-            struct reading reading = {0};
+            struct count_reading reading = {0};
             if (!is_absent)
-                reading =
-                    since(&source->zero, (struct reading){words[source->word], words[WORD_ENABLED],
-                                                          words[WORD_RUNNING]});
+                reading = since(&source->zero,
+                                (struct count_reading){words[source->word], words[WORD_ENABLED],
+                                                       words[WORD_RUNNING]});
             counters->pieces[i].reading = reading;
             counters->pieces[i].is_absent = is_absent;
             if ((is_finished &= !is_absent && reading.enabled == reading.running))
@@ -127,10 +127,10 @@ read_directly(struct ptap_counters *counters, size_t count, bool is_finished,
 {
     for (size_t i = 0; i < count; i++) {
         const struct piece_reader *source = &counters->sources[i];
-        struct reading now;
+        struct count_reading now;
         if (!control_page_read(source->page, hardware_counter, hardware_ticks, &now))
             return read_by_calls(counters, counts, capacity, error);
-        const struct reading reading = since(&source->zero, now);
+        const struct count_reading reading = since(&source->zero, now);
         counters->pieces[i].reading = reading;
         counters->pieces[i].is_absent = false;
         if ((is_finished &= reading.enabled == reading.running))
@@ -165,8 +165,8 @@ int ptap_counters_lap(struct ptap_counters *counters, struct ptap_count *counts,
 {
     const int result = ptap_counters_read(counters, counts, capacity, error);
     for (size_t i = 0; result >= 0 && i < counters->set.events.count; i++) {
-        struct reading *zero = &counters->sources[i].zero;
-        const struct reading *reading = &counters->pieces[i].reading;
+        struct count_reading *zero = &counters->sources[i].zero;
+        const struct count_reading *reading = &counters->pieces[i].reading;
         zero->value += reading->value;
         zero->enabled += reading->enabled;
         zero->running += reading->running;

@@ -15,7 +15,7 @@ static uint64_t scale(uint64_t value, uint64_t whole, uint64_t part)
     return add_counted(value, more < (double)LARGEST_COUNT ? (uint64_t)more : LARGEST_COUNT);
 }
 
-static void add_reading(struct sum *sum, struct reading reading)
+static void add_reading(struct sum *sum, struct count_reading reading)
 {
     struct ptap_count *count = &sum->count;
     const uint64_t enabled = MAX(reading.enabled, reading.running);
@@ -32,7 +32,7 @@ static void add_reading(struct sum *sum, struct reading reading)
 
 static void add_turn(struct turns *thread, const struct piece *piece, int cpu)
 {
-    const struct reading *reading = &piece->reading;
+    const struct count_reading *reading = &piece->reading;
     add_cpu_reading(&thread->all, *reading, !thread->is_used);
     thread->has_seams |= !piece->is_seamless;
     thread->is_used = true;
@@ -79,7 +79,7 @@ static struct ptap_count conclude(const struct sum *sum)
     return count;
 }
 
-struct ptap_count ptap_count_of(struct reading reading)
+struct ptap_count ptap_count_of(struct count_reading reading)
 {
     struct sum sum = {.may_be_shared = true};
     add_reading(&sum, reading);

@@ -8,7 +8,7 @@
 
 enum { ANY_CPU = -1 };
 
-struct reading {
+struct count_reading {
     uint64_t value, enabled, running;
 };
 
@@ -26,26 +26,28 @@ static inline uint64_t subtract_counted(uint64_t left, uint64_t right)
     return left - MIN(left, right);
 }
 
-static inline struct reading reading_add(struct reading left, struct reading right)
+static inline struct count_reading reading_add(struct count_reading left,
+                                               struct count_reading right)
 {
-    return (struct reading){add_counted(left.value, right.value),
-                            add_counted(left.enabled, right.enabled),
-                            add_counted(left.running, right.running)};
+    return (struct count_reading){add_counted(left.value, right.value),
+                                  add_counted(left.enabled, right.enabled),
+                                  add_counted(left.running, right.running)};
 }
 
-static inline struct reading reading_subtract(struct reading left, struct reading right)
+static inline struct count_reading reading_subtract(struct count_reading left,
+                                                    struct count_reading right)
 {
-    return (struct reading){subtract_counted(left.value, right.value),
-                            subtract_counted(left.enabled, right.enabled),
-                            subtract_counted(left.running, right.running)};
+    return (struct count_reading){subtract_counted(left.value, right.value),
+                                  subtract_counted(left.enabled, right.enabled),
+                                  subtract_counted(left.running, right.running)};
 }
 
 /* Scales one reading, and gives it its state. */
-struct ptap_count ptap_count_of(struct reading reading);
+struct ptap_count ptap_count_of(struct count_reading reading);
 
 /* What one open event adds to a count. */
 struct piece {
-    struct reading reading; /* Since the last reset. */
+    struct count_reading reading; /* Since the last reset. */
     size_t counter;
     pid_t tid; /* Or -1. */
     int cpu;
@@ -57,7 +59,8 @@ struct piece {
 };
 
 /* Adds to `all` what an event on one more CPU read of the same threads. */
-static inline void add_cpu_reading(struct reading *all, struct reading more, bool is_first)
+static inline void add_cpu_reading(struct count_reading *all, struct count_reading more,
+                                   bool is_first)
 {
     const uint64_t enabled = is_first ? more.enabled : MIN(all->enabled, more.enabled);
     *all = reading_add(*all, more);
@@ -67,8 +70,8 @@ static inline void add_cpu_reading(struct reading *all, struct reading more, boo
 /* Room to work in: one for each count. */
 struct sum {
     struct turns {
-        struct reading all;  /* `enabled` is the least that a piece had. */
-        struct reading here; /* Of the CPU that is asked for. */
+        struct count_reading all;  /* `enabled` is the least that a piece had. */
+        struct count_reading here; /* Of the CPU that is asked for. */
         bool is_used, is_here, has_seams;
     } thread;
     struct ptap_count count;

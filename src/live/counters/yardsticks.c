@@ -58,7 +58,8 @@ int ptap_yardsticks_read(struct yardsticks *yardsticks, struct ptap_error *error
         const int result = ptap_event_read(yardsticks->list.items[i].event, &read, error);
         if (result < 0)
             return result;
-        yardsticks->list.items[i].now = (struct reading){0, read->time_enabled, read->time_running};
+        yardsticks->list.items[i].now =
+            (struct count_reading){0, read->time_enabled, read->time_running};
     }
     return 0;
 }

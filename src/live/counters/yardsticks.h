@@ -13,7 +13,7 @@
 struct yardstick {
     struct ptap_event *event;
     size_t end; /* It is for the events of the set from the `end` of the one before it to this. */
-    struct reading now, before;
+    struct count_reading now, before;
 };
 
 /* A zeroed one has none. */

@@ -20,7 +20,7 @@ static int merge_threads(struct ptap_regions *regions, struct ptap_error *error)
 static uint64_t conclude_count(struct ptap_count *count, uint64_t overhead)
 {
     const struct ptap_count raw = *count;
-    *count = ptap_count_of((struct reading){raw.value, raw.time_enabled, raw.time_running});
+    *count = ptap_count_of((struct count_reading){raw.value, raw.time_enabled, raw.time_running});
     /* A pinned event that lost the hardware has stopped its clock too. */
     if (count->state < raw.state) {
         const bool never_ran = raw.state == PTAP_COUNT_ESTIMATED && raw.time_running == 0;

@@ -14,6 +14,17 @@ append(char summary[SUMMARY_SIZE], const char *format, ...)
     va_end(arguments);
 }
 
+/* Waits may start before the first sample, and end after the last. */
+static uint64_t duration_of(const struct output *output)
+{
+    const struct ptap_profiled_totals *totals = output->totals;
+    const struct model_facts *facts = &output->model->facts;
+    if (facts->last_wait == 0)
+        return totals->last_time - totals->first_time;
+    return MAX(totals->last_time, facts->last_wait) -
+           (totals->samples > 0 ? MIN(totals->first_time, facts->first_wait) : facts->first_wait);
+}
+
 void ptap_output_summarize(char summary[SUMMARY_SIZE], const struct output *output)
 {
     const struct ptap_profiled_totals *totals = output->totals;
@@ -25,7 +36,7 @@ void ptap_output_summarize(char summary[SUMMARY_SIZE], const struct output *outp
            totals->samples == 1 ? "" : "s", *event ? " of " : "", event);
 
     /* In whole numbers, since the host program's locale may have another decimal point. */
-    const unsigned long long milliseconds = (totals->last_time - totals->first_time) / NS_PER_MS;
+    const unsigned long long milliseconds = duration_of(output) / NS_PER_MS;
     if (milliseconds > 0)
         append(summary, " over %llu.%03llu s", milliseconds / 1000, milliseconds % 1000);
     const struct weights *whole = &output->tally->whole;

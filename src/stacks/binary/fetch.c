@@ -56,7 +56,7 @@ static void load(void)
     is_loaded = ptap_library_load(&library, DEBUGINFOD_SONAME, functions, COUNT_OF(functions));
 }
 
-struct transfer {
+struct fetch_transfer {
     const struct fetcher *fetcher;
     const char *name;
     uint64_t start, last_news, done;
@@ -67,7 +67,7 @@ struct transfer {
 /* It is called about each second. Until a server has answered, `done` only counts the calls. */
 static int watch(debuginfod_client *client, long done, long size)
 {
-    struct transfer *transfer = library.get_user_data(client);
+    struct fetch_transfer *transfer = library.get_user_data(client);
     const struct fetcher *fetcher = transfer->fetcher;
     const uint64_t now = monotonic_ns();
     if (library.get_url(client) && done > 0 && (uint64_t)done != transfer->done) {
@@ -85,8 +85,8 @@ static int watch(debuginfod_client *client, long done, long size)
     return transfer->stopped_by != NULL;
 }
 
-static int transfer_file(struct fetcher *fetcher, struct transfer *transfer, enum fetched_kind kind,
-                         const struct build_id *id, char **path)
+static int transfer_file(struct fetcher *fetcher, struct fetch_transfer *transfer,
+                         enum fetched_kind kind, const struct build_id *id, char **path)
 {
     library.set_user_data(fetcher->client, transfer);
     library.set_progressfn(fetcher->client, watch);
@@ -117,7 +117,7 @@ int ptap_fetch(struct ptap_stacks *stacks, enum fetched_kind kind, const struct 
     if (!fetcher->client && !(fetcher->client = library.begin()))
         return -ENOMEM;
     const uint64_t now = monotonic_ns();
-    struct transfer transfer = {fetcher, name, now, now};
+    struct fetch_transfer transfer = {fetcher, name, now, now};
     const int result = transfer_file(fetcher, &transfer, kind, id, path);
     if (result < 0 && transfer.stopped_by)
         return give_up(stacks, ETIMEDOUT, name, transfer.stopped_by);

@@ -38,9 +38,9 @@ static void reset_page(void)
     reads = tears = 0;
 }
 
-static struct reading reading_of_page(void)
+static struct count_reading reading_of_page(void)
 {
-    struct reading reading;
+    struct count_reading reading;
     require(control_page_read(&page, read_counter, read_ticks, &reading));
     return reading;
 }
@@ -48,7 +48,7 @@ static struct reading reading_of_page(void)
 TEST(a_reading_has_the_count_and_the_time_since_the_page_was_written)
 {
     reset_page();
-    const struct reading reading = reading_of_page();
+    const struct count_reading reading = reading_of_page();
     assert_int_equal(reading.value, 5025);
     assert_int_equal(reading.enabled, 800);
     assert_int_equal(reading.running, 500);
@@ -80,7 +80,8 @@ TEST(the_hardware_is_left_alone_without_an_index_or_the_right)
         page.index = lack != 0;
         page.cap_user_rdpmc = lack != 1;
         page.cap_user_time = lack != 2;
-        assert_false(control_page_read(&page, read_counter, read_ticks, &(struct reading){0}));
+        assert_false(
+            control_page_read(&page, read_counter, read_ticks, &(struct count_reading){0}));
         assert_int_equal(reads, 0);
     }
 }
@@ -119,7 +120,7 @@ TEST(a_top_down_metric_is_not_taken_for_a_count)
 #endif
     reset_page();
     page.index = (1 << 29) + 1;
-    assert_false(control_page_read(&page, read_counter, read_ticks, &(struct reading){0}));
+    assert_false(control_page_read(&page, read_counter, read_ticks, &(struct count_reading){0}));
     page.index = (1 << 30) + 4; /* The fixed counter of slots. */
     assert_int_equal(reading_of_page().value, 5025);
 }

@@ -72,7 +72,8 @@ static bool decode_departure(struct departure *departure, const struct ptap_even
         !ptap_read_decode(&read, &cursor, event->info.attr->read_format))
         return false;
     for (size_t i = 0; ptap_read_get(&read, i, &value) == 0; i++) {
-        departure->reading = (struct reading){value.value, read.time_enabled, read.time_running};
+        departure->reading =
+            (struct count_reading){value.value, read.time_enabled, read.time_running};
         if (value.id == event->info.id)
             return true;
     }

@@ -17,7 +17,7 @@
 struct departure {
     pid_t tid;
     size_t event; /* In the set. */
-    struct reading reading;
+    struct count_reading reading;
 };
 
 /* A zeroed one has none. */

@@ -69,7 +69,8 @@ void ptap_heir_read_events(struct thread_share *heir, const struct thread_shares
         part->is_known =
             ptap_event_read(part->own, &read, NULL) == 0 && ptap_read_get(read, 0, &value) == 0;
         if (part->is_known)
-            part->total = (struct reading){value.value, read->time_enabled, read->time_running};
+            part->total =
+                (struct count_reading){value.value, read->time_enabled, read->time_running};
     }
 }
 

@@ -139,7 +139,7 @@ static void take_departure(struct thread_shares *shares, const struct departure 
         return;
     part->total = part->departed;
     part->is_known = part->is_whole = part->is_final = true;
-    part->departed = (struct reading){0};
+    part->departed = (struct count_reading){0};
     part->departures = 0;
 }
 

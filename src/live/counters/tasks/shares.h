@@ -18,8 +18,8 @@
 /* What a thread has of one event of the list, on all CPUs together. */
 struct share_part {
     struct ptap_event *own; /* NULL if there is none, or the heir has ended. */
-    struct reading total, zero;
-    struct reading departed; /* The sum of so many departures, of which each CPU has one. */
+    struct count_reading total, zero;
+    struct count_reading departed; /* The sum of so many departures, of which each CPU has one. */
     size_t departures;
     bool is_known;
     bool is_whole; /* It lacks nothing since `zero`. */

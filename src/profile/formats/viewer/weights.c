@@ -4,12 +4,12 @@
 
 enum { TEXT_SIZE = 128 };
 
-struct choice {
+struct weight_choice {
     uint32_t side, event, weight;
 };
 
 struct choices {
-    struct choice items[2 * LIMIT_PAGE_EVENTS + 3];
+    struct weight_choice items[2 * LIMIT_PAGE_EVENTS + 3];
     size_t count;
 };
 
@@ -21,7 +21,7 @@ static const struct {
     [PTAP_WEIGHT_WALL] = {"wall", "Wall-clock time"},
 };
 
-static uint64_t weigh(const struct choice *choice, const struct model_entry *entry,
+static uint64_t weigh(const struct weight_choice *choice, const struct model_entry *entry,
                       const struct weights *weights)
 {
     const bool counts = entry->event == NO_ROW || entry->event == choice->event;
@@ -30,7 +30,7 @@ static uint64_t weigh(const struct choice *choice, const struct model_entry *ent
 
 static void offer(struct choices *choices, uint32_t event, uint32_t weight)
 {
-    choices->items[choices->count++] = (struct choice){0, event, weight};
+    choices->items[choices->count++] = (struct weight_choice){0, event, weight};
 }
 
 /* An event's count is left out if it is no more than the samples or the CPU time over again. */
@@ -71,13 +71,13 @@ static void list_sides(struct choices *choices, const struct scene *scene)
 {
     for (uint32_t side = 0; side < scene->side_count; side++) {
         const struct view *view = &scene->sides[side].output->view;
-        choices->items[choices->count++] = (struct choice){side, view->event, view->weight};
+        choices->items[choices->count++] = (struct weight_choice){side, view->event, view->weight};
     }
 }
 
 /* Summarizes the output as if it had been asked for with another event and weight. */
 static void summarize(char summary[SUMMARY_SIZE], const struct scene_side *side,
-                      const struct choice *choice)
+                      const struct weight_choice *choice)
 {
     struct output output = *side->output;
     struct tally tally = *output.tally;
@@ -108,7 +108,7 @@ static void summarize(char summary[SUMMARY_SIZE], const struct scene_side *side,
     ptap_output_summarize(summary, &output);
 }
 
-static void put_words(const struct viewer_data *data, const struct choice *choice)
+static void put_words(const struct viewer_data *data, const struct weight_choice *choice)
 {
     const struct output *output = data->scene->output;
     if (data->scene->diff) {
@@ -129,7 +129,7 @@ static void put_words(const struct viewer_data *data, const struct choice *choic
     json_text_member(data->json, "title", text);
 }
 
-static void put_choice(struct viewer_data *data, const struct choice *choice)
+static void put_choice(struct viewer_data *data, const struct weight_choice *choice)
 {
     const struct scene_side *side = &data->scene->sides[choice->side];
     struct output output = *side->output;
@@ -171,7 +171,7 @@ void ptap_data_put_weights(struct viewer_data *data)
     size_t first = 0;
     json_open_array(data->json, "weights");
     for (size_t i = 0; i < choices.count; i++) {
-        const struct choice *choice = &choices.items[i];
+        const struct weight_choice *choice = &choices.items[i];
         put_choice(data, choice);
         if (choice->weight == view->weight &&
             (is_time_weight(view->weight) || choice->event == view->event))
