@@ -19,7 +19,7 @@ int main(int argc, char **argv)
         errx(1, "the recording has no samples");
 
     uint64_t *times = calloc((size_t)rows, sizeof *times);
-    const struct ptap_profile_columns columns = {.size = sizeof columns, .time = times};
+    const struct ptap_sample_columns columns = {.size = sizeof columns, .time = times};
     if (!times)
         err(1, "calloc");
     if (ptap_profile_columns(profile, &columns, (size_t)rows, &error) < 0)

@@ -65,7 +65,7 @@ static void choose_format(struct diff_settings *settings)
         fit_terminal(analysis);
 }
 
-static int judge(const struct ptap_diff_totals *totals, uint64_t most_growth)
+static int judge(const struct ptap_compared_totals *totals, uint64_t most_growth)
 {
     const double percent = (double)most_growth / ONE_PERCENT;
     const double growth = (double)totals->after - (double)totals->before;

@@ -26,14 +26,14 @@ int ptap_diff_open(struct ptap_diff **diff, struct ptap_profile *before, struct 
 void ptap_diff_close(struct ptap_diff *diff);
 
 /** The whole of each profile. Times are nanoseconds. */
-struct ptap_diff_totals {
+struct ptap_compared_totals {
     uint64_t before, after;
     /** Sampling alone makes them differ by more than this in about one comparison of 20. */
     uint64_t error;
 };
 
 /** Returns the totals, which last until the diff closes. */
-const struct ptap_diff_totals *ptap_diff_totals(const struct ptap_diff *diff);
+const struct ptap_compared_totals *ptap_diff_totals(const struct ptap_diff *diff);
 
 /**
  * Writes the changes to `file`, and flushes it. A format that cannot show changes is `-EINVAL`.

@@ -321,7 +321,7 @@ const struct ptap_profiled_frame *ptap_profile_frame(const struct ptap_profiled_
                                                      size_t index);
 
 /** The caller's arrays, which get an item for each row. It is filled in like an options struct. */
-struct ptap_profile_columns {
+struct ptap_sample_columns {
     uint32_t size;
     uint32_t reserved;
     uint64_t *time; /**< Nanoseconds, as in a record. Any of these may be NULL. */
@@ -340,7 +340,7 @@ struct ptap_profile_columns {
  * each span that no sample stands for, with the time of its start, which may come late.
  */
 ssize_t ptap_profile_columns(struct ptap_profile *profile,
-                             const struct ptap_profile_columns *columns, size_t capacity,
+                             const struct ptap_sample_columns *columns, size_t capacity,
                              struct ptap_error *error);
 
 /**

@@ -35,7 +35,7 @@ static struct entry_place *place_entries(const struct tally *walk)
     return places;
 }
 
-static void store_row(const struct ptap_profile_columns *columns, size_t row,
+static void store_row(const struct ptap_sample_columns *columns, size_t row,
                       const struct model_moment *moment, const struct entry_place *place)
 {
     if (columns->time)
@@ -57,10 +57,10 @@ static void store_row(const struct ptap_profile_columns *columns, size_t row,
 }
 
 ssize_t ptap_profile_columns(struct ptap_profile *profile,
-                             const struct ptap_profile_columns *columns, size_t capacity,
+                             const struct ptap_sample_columns *columns, size_t capacity,
                              struct ptap_error *error)
 {
-    struct ptap_profile_columns own;
+    struct ptap_sample_columns own;
     const struct ptap_profiled_stack *first;
     int result;
     if ((result = ptap_options_copy(&own, sizeof own, columns, "columns", error)) < 0 ||

@@ -48,8 +48,8 @@ TEST(columns_have_a_row_for_each_sample_of_the_stacks_in_view)
     uint64_t times[3] = {0}, periods[3] = {0};
     uint32_t stacks[3] = {0};
     pid_t tids[3] = {0};
-    const struct ptap_profile_columns columns = {sizeof columns, .time = times, .tid = tids,
-                                                 .stack = stacks, .period = periods};
+    const struct ptap_sample_columns columns = {sizeof columns, .time = times, .tid = tids,
+                                                .stack = stacks, .period = periods};
     assert_int_equal(ptap_profile_columns(the.profile, &columns, 2, &error), 3);
     assert_memory_equal(times, ((uint64_t[]){1000000000, 3000000000, 0}), sizeof times);
     assert_memory_equal(periods, ((uint64_t[]){7, 8, 0}), sizeof periods);

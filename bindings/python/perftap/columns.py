@@ -41,7 +41,7 @@ class Columns(Mapping[str, memoryview]):
             memory = _allocate(self.rows * ffi.sizeof(c_type))
             self._columns[name] = memory.cast(code)
             arrays[name] = ffi.from_buffer(f"{c_type}[]", memory)
-        options = Options("ptap_profile_columns", **arrays)
+        options = Options("ptap_sample_columns", **arrays)
         call(profiler().ptap_profile_columns, profile, options.pointer, self.rows)
 
     def __getitem__(self, name: str) -> memoryview:

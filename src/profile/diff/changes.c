@@ -84,7 +84,7 @@ static struct number_text growth_of(const uint64_t weights[SIDES])
 
 void ptap_describe_total_change(char text[SUMMARY_SIZE], const struct comparison *comparison)
 {
-    const struct ptap_diff_totals *totals = &comparison->totals;
+    const struct ptap_compared_totals *totals = &comparison->totals;
     const uint64_t weights[SIDES] = {totals->before, totals->after};
     snprintf(text, SUMMARY_SIZE, "%s to %s, a change of %s (%s), %s the sampling error of %s",
              amount_of(comparison, totals->before).text, amount_of(comparison, totals->after).text,

@@ -68,7 +68,7 @@ static double standard_errors_for(double chance)
 static bool changed_alike(const struct comparison *comparison)
 {
     enum { FEWEST_FUNCTIONS = 3, SMALLEST_SHARE = 20 };
-    const struct ptap_diff_totals *totals = &comparison->totals;
+    const struct ptap_compared_totals *totals = &comparison->totals;
     if ((uint64_t)llabs(change_of((uint64_t[]){totals->before, totals->after})) <= totals->error ||
         totals->before == 0)
         return false;
@@ -118,8 +118,8 @@ int ptap_compare(struct comparison *comparison, struct notes *notes, struct ptap
 
     const uint64_t totals[SIDES] = {output_weight(&sides[BEFORE]), output_weight(&sides[AFTER])};
     comparison->standard_errors = standard_errors_of_total;
-    comparison->totals =
-        (struct ptap_diff_totals){totals[BEFORE], totals[AFTER], change_error(comparison, totals)};
+    comparison->totals = (struct ptap_compared_totals){totals[BEFORE], totals[AFTER],
+                                                       change_error(comparison, totals)};
 
     size_t tests = 0;
     for (size_t i = 0; i < comparison->pairs.count; i++)

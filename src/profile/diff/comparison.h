@@ -25,7 +25,7 @@ struct comparison {
 
     double variance;        /* What a unit of weight adds to the variance of a change. */
     double standard_errors; /* How many of them a function's change must exceed. */
-    struct ptap_diff_totals totals;
+    struct ptap_compared_totals totals;
 };
 
 static inline uint64_t change_error(const struct comparison *comparison,

@@ -108,7 +108,7 @@ void ptap_diff_close(struct ptap_diff *diff)
     free(diff);
 }
 
-const struct ptap_diff_totals *ptap_diff_totals(const struct ptap_diff *diff)
+const struct ptap_compared_totals *ptap_diff_totals(const struct ptap_diff *diff)
 {
     return &diff->comparison.totals;
 }
