@@ -170,7 +170,7 @@ static const char *name_of_target(const struct agent_settings *settings, char ro
         return target->name;
     if (target->cgroup && *basename(target->cgroup))
         return basename(target->cgroup);
-    if (!names_target(target))
+    if (!names_target(target) && settings->command)
         return basename(settings->command[0]);
     snprintf(room, 32, "/proc/%d/comm", ids->count ? ids->items[0] : 0);
     FILE *file = fopen(room, "re");

@@ -88,7 +88,7 @@ server_that_is_down() {
 # shellcheck disable=SC2016 # the inner shell's
 churn='for ((n = 0; ; n++)); do
     { cat "$0"; echo $n; } >program$n && chmod +x program$n && ./program$n 2000 && rm program$n
-    echo $n >programs
+    echo $n >count && mv count programs
     sleep 0.05
 done'
 

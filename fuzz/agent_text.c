@@ -46,13 +46,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 void fuzz_make_seeds(void)
 {
     static const char *const seeds[] = {
-        "host=a\nzone=eu west\nhost=\n",
-        "perftap-00000042-20310309T031240Z-10s.data",
-        "2031-03-09T03:12:40+01:00,10min ago",
-        "yesterday 03:12,04:00 UTC",
-        "\xef\xbb\xbf"
-        "Bearer token\r\n",
-        "[::1]:6060",
+        "host=a\nzone=eu west\nhost=\n",       "perftap-00000042-20310309T031240Z-10s.data",
+        "2031-03-09T03:12:40+01:00,10min ago", "yesterday 03:12,04:00 UTC",
+        "\357\273\277Bearer token\r\n",        "[::1]:6060",
     };
     for (size_t i = 0; i < sizeof seeds / sizeof *seeds; i++)
         fuzz_add_seed(seeds[i], strlen(seeds[i]));

@@ -17,7 +17,7 @@ enum {
     MEMORY_OF_A_REQUEST = 32 << 10, /* For its line and its headers. */
     SECONDS_TO_ASK = 5,
     SECONDS_TO_TAKE = 30,
-    MS_TO_TAKE_THE_LAST = 500,
+    MS_TO_TAKE_THE_LAST = 5000,
 };
 
 /* libmicrohttpd's own timeout starts again with each byte, so a slow client would never meet it. */

@@ -40,12 +40,11 @@ static void find_unsent(struct outbox *outbox, const struct ptap_series *series,
     size_t count = 0;
     while (series && ptap_series_at(series, count))
         count++;
-    const void **members = allocated(calloc(count + 1, sizeof *members));
+    const struct ptap_series_member **members = allocated(calloc(count + 1, sizeof(void *)));
     for (size_t i = 0; i < count; i++)
         members[i] = ptap_series_at(series, i);
-    qsort(members, count, sizeof *members, compare_numbers);
-    const struct ptap_series_member *last = count > 0 ? members[count - 1] : NULL;
-    if (!last || last->window < *number)
+    qsort(members, count, sizeof(void *), compare_numbers);
+    if (count == 0 || members[count - 1]->window < *number)
         *number = 0;
     for (size_t i = 0; i < count; i++) {
         const struct ptap_series_member *member = members[i];

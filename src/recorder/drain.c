@@ -14,6 +14,8 @@
 /* The longest that the watcher keeps the thread from the rings. */
 #define LONGEST_ABSENCE (2 * NS_PER_MS)
 
+enum { HURRIED_TICKS = 3 };
+
 /* What ended a pass over the rings. */
 enum outcome { TARGET_GONE, RINGS_EMPTY, BLOCK_FULL };
 
@@ -22,8 +24,9 @@ struct drain {
     uint64_t samples, latest_time;
     /* Every record up to the horizon has been seen. The candidate is the next horizon. */
     uint64_t horizon, candidate, candidate_settled;
-    uint64_t handed_horizon, next_hand_over;
+    uint64_t handed_horizon, handed_at, next_hand_over;
     uint64_t passed_at;
+    unsigned hurried_ticks; /* So many are left, to bring a cut past the horizon. */
     uint64_t seen; /* On the records' clock, the start of the latest pass that emptied the rings. */
     bool starts_at_exec;
 };
@@ -186,6 +189,14 @@ static bool is_cut_due(struct ptap_recorder *recorder)
                                  was_asked || ptap_marks_window_is_over(marks));
 }
 
+static uint64_t next_tick(struct drain *drain)
+{
+    if (drain->hurried_ticks == 0)
+        return drain->recorder->is_leisurely ? LEISURELY_TICK : TICK;
+    drain->hurried_ticks--;
+    return 3 * SETTLING_TIME;
+}
+
 static int sleep_until(struct ptap_recorder *recorder, uint64_t time, struct ptap_error *error)
 {
     const struct ptap_sampler *switches = recorder->watcher.switches.sampler;
@@ -240,15 +251,18 @@ static int step(struct drain *drain, struct ptap_error *error)
         is_last || (cuts && (result = cut_window(drain, error)) < 0))
         return result;
     /* A stack's outer frames may have to be read from its process, which soon moves on. */
-    const bool is_overdue = began >= drain->next_hand_over;
-    const bool may_hand_over = began + TICK >= drain->next_hand_over + SETTLING_TIME;
+    if (cuts)
+        drain->hurried_ticks = HURRIED_TICKS;
+    const bool is_overdue = cuts || began >= drain->next_hand_over;
+    const bool may_hand_over = is_overdue || began >= drain->handed_at + SETTLING_TIME;
     if (outcome == BLOCK_FULL ||
         (may_hand_over && ptap_backlog_wants_more(&recorder->backlog, is_overdue))) {
         drain->handed_horizon = MIN(drain->horizon, watcher_horizon(watcher));
         ptap_backlog_hand_over(&recorder->backlog, drain->handed_horizon);
-        drain->next_hand_over = began + TICK;
+        drain->handed_at = began;
+        drain->next_hand_over = began + next_tick(drain);
     } else if (is_overdue) {
-        drain->next_hand_over = began + TICK;
+        drain->next_hand_over = began + next_tick(drain);
     }
     if (outcome == RINGS_EMPTY)
         result = sleep_until(

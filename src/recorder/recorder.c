@@ -115,6 +115,10 @@ static int start_marks(struct ptap_recorder *recorder, struct ptap_error *error)
         return 0;
     marks->length = windows->options.length;
     windows->clock_offset = marks->clock_offset;
+    const uint64_t period = recorder->store.time.ledger.period;
+    if ((recorder->is_leisurely = period >= SHORTEST_LEISURELY_PERIOD))
+        recorder->watcher.least_interval =
+            recorder->watcher.takes_waits ? MIN(period, LEISURELY_TICK) : 4 * LEISURELY_TICK;
     return ptap_windows_start(windows, &recorder->store,
                               ptap_marks_begin_window(marks, marks_now(marks)), error);
 }

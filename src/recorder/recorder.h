@@ -17,6 +17,9 @@
 /* The most that leaves room in a record for the registers and a kernel callchain. */
 enum { DEFAULT_STACK_WINDOW = 63 << 10 };
 
+#define SHORTEST_LEISURELY_PERIOD (20 * NS_PER_MS)
+#define LEISURELY_TICK (250 * NS_PER_MS)
+
 /* One of the two threads, and how it ended. */
 struct worker {
     pthread_t thread;
@@ -42,6 +45,7 @@ struct ptap_recorder {
     struct windows *windows; /* Or these are, if not NULL. */
     struct worker drainer, storer;
     atomic_bool is_started;
+    bool is_leisurely; /* It writes windows of few samples, where waking up is most of its cost. */
 
     bool is_finished;
     struct ptap_recording_totals totals;

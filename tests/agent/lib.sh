@@ -9,18 +9,19 @@ export no_proxy='*' nested=$build/tests/cli/nested
 in_background() {
     local log=$1
     shift
+    : >"$log" # Or an earlier log could be read for this one.
     "$@" >"$log" 2>&1 &
     started=$!
     background+=("$started")
     trap 'kill -KILL "${background[@]}" 2>/dev/null || true; wait 2>/dev/null' EXIT
 }
 
-# Starts a process that spins for minutes, or with "idle" one that sleeps, and sets $target.
+# start_target PROGRAM|idle: starts a copy of nested that spins, or else sleep, and sets $target.
 start_target() {
-    if [[ ${1:-} == idle ]]; then
+    if [[ $1 == idle ]]; then
         in_background /dev/null sleep 300
     else
-        in_background /dev/null "${1:-$nested}" 8 300000
+        in_background /dev/null "$1" 8 300000
     fi
     target=$started
     eventually has_left_the_shell "$target"
@@ -68,9 +69,9 @@ weight() {
     "$perftap" export "$@" 2>/dev/null | awk '{ sum += $NF } END { printf "%.0f\n", sum }'
 }
 
-# The samples that the agent says it took, once it has ended.
+# samples_taken LOG: those that the agent says it took, once it has ended.
 samples_taken() {
-    sed -n 's/^perftap: \([0-9,]*\) samples in .*/\1/p' "${1:-agent.log}" | tr -d ,
+    sed -n 's/^perftap: \([0-9,]*\) samples in .*/\1/p' "$1" | tr -d ,
 }
 
 pprof() {
@@ -83,6 +84,7 @@ start_server() {
     : >requests
     in_background server.log python3 "$source_root/tests/agent/pyroscope.py" "$@"
     eventually test -s port
+    export server
     server=127.0.0.1:$(<port)
 }
 

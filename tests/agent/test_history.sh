@@ -19,7 +19,7 @@ test_each_window_opens_alone_with_its_names_and_all_add_up() {
         sum=$((sum + $(weight "$window")))
     done
     ((named >= 3)) || fail "only $named windows name the program's functions"
-    equal "$sum" "$(samples_taken)"
+    equal "$sum" "$(samples_taken agent.log)"
     equal "$(weight history)" "$sum"
 }
 
@@ -67,7 +67,7 @@ test_keep_bounds_the_size_and_removes_only_windows() {
         perftap-00000001-20200101T000000Z-1s.data.kept) other
     for other in "${others[@]}"; do head -c 100000 /dev/zero >"history/$other"; done
     ln -s notes.txt history/perftap-00000002-20200101T000000Z-1s.data
-    start_target
+    start_target "$nested"
     start_agent --dir history --every 20ms --keep 64K -p "$target"
     eventually compgen -G 'history/perftap-000000[4-9]*' >/dev/null
     stop_agent
@@ -80,11 +80,11 @@ test_keep_bounds_the_size_and_removes_only_windows() {
 }
 
 test_keep_bounds_the_age_and_the_numbers_go_on() {
-    expect 0 "$perftap" agent --dir history -- true
+    expect 0 "$perftap" agent --dir history --every 1d -- true
     mv history/*.data history/perftap-00000041-20200101T000000Z-10s.data
-    expect 0 "$perftap" agent --dir history -- true
-    expect 0 "$perftap" agent --dir history --keep '2 GB, 7d' -- true
-    equal "$(cd history && echo perftap-*-* | sed 's/-[0-9T]*Z-10s.data//g')" \
+    expect 0 "$perftap" agent --dir history --every 1d -- true
+    expect 0 "$perftap" agent --dir history --every 1d --keep '2 GB, 7d' -- true
+    equal "$(cd history && echo perftap-*-* | sed 's/-[0-9T]*Z-86400s.data//g')" \
         "perftap-00000042 perftap-00000043"
     expect 1 "$perftap" report history --time 2021-01-01
     contains err "nothing was recorded at that time; the windows in history go from"
@@ -93,8 +93,8 @@ test_keep_bounds_the_age_and_the_numbers_go_on() {
 }
 
 test_sigkill_leaves_the_last_window_readable_and_the_folder_free() {
-    start_target
-    start_agent --dir history --every 1h -F 500 -p "$target"
+    start_target "$nested"
+    start_agent --dir history --every 1d -F 500 -p "$target"
     eventually sh -c "'$perftap' export history | grep -q 'descend;spin'"
     expect 1 "$perftap" agent --dir history -p "$target"
     contains err "another recorder keeps its windows in history"
@@ -109,7 +109,7 @@ test_sigkill_leaves_the_last_window_readable_and_the_folder_free() {
 # Runs in a mount namespace of its own.
 fill_and_free_the_disk() {
     mount -t tmpfs -o size=256k none disk
-    start_target
+    start_target "$nested"
     start_agent --dir disk/history --every 50ms --listen 0 -p "$target"
     await_url
     eventually has_windows 2 disk/history
@@ -145,7 +145,7 @@ test_a_full_disk_costs_windows_but_does_not_end_the_agent() {
 }
 
 test_a_clock_that_steps_cuts_the_window_and_loses_nothing() {
-    start_target
+    start_target "$nested"
     in_background agent.log env ASAN_OPTIONS=verify_asan_link_order=0 \
         LD_PRELOAD="$build/tests/agent/libstepped_clock.so" \
         "$perftap" agent --dir history --every 1d --keep 1h -F 500 -p "$target"
@@ -158,7 +158,7 @@ test_a_clock_that_steps_cuts_the_window_and_loses_nothing() {
     done
     eventually has_samples 3
     stop_agent
-    equal "$(weight history)" "$(samples_taken)"
+    equal "$(weight history)" "$(samples_taken agent.log)"
     equal "$(weight history --time "$(date -d '+9 days' +%F),")" "$(weight history/perftap-00000002-*)"
     equal "$(weight history --time ",9 days ago")" "$(weight history/perftap-00000003-*)"
 }
@@ -181,7 +181,7 @@ test_a_process_that_restarts_is_picked_up_alone_or_beside_another() {
     start_target "./$name" && third=$target
     eventually is_sampled "$third"
     stop_agent
-    equal "$(weight history)" "$(samples_taken)"
+    equal "$(weight history)" "$(samples_taken agent.log)"
 }
 
 is_sampled() {
@@ -191,8 +191,8 @@ is_sampled() {
 test_labels_reach_pprof_as_text_and_choose_samples() {
     need go
     cp "$nested" 'a,b}"c'
-    expect 0 "$perftap" agent --dir history -F 500 --label ' zone = eu west' -- './a,b}"c' 4 100
-    expect 0 "$perftap" agent --dir history -F 500 --label zone=us --label host=h1 --service api \
+    expect 0 "$perftap" agent --dir history --every 1d -F 500 --label ' zone = eu west' -- './a,b}"c' 4 100
+    expect 0 "$perftap" agent --dir history --every 1d -F 500 --label zone=us --label host=h1 --service api \
         -- "$nested" 4 100
     "$perftap" export history -o all.pb.gz
     expect 0 pprof -raw all.pb.gz

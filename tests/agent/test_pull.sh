@@ -9,7 +9,7 @@ status() {
 
 test_go_tool_pprof_takes_cpu_and_wall_clock_profiles() {
     need go curl
-    start_target
+    start_target "$nested"
     local spinner=$target
     start_target idle
     TMPDIR=$PWD start_agent --wall --listen localhost:0 -F 199 --label zone=eu -p "$spinner,$target"
@@ -33,7 +33,7 @@ test_go_tool_pprof_takes_cpu_and_wall_clock_profiles() {
 
 test_a_profile_has_the_samples_of_its_own_time_and_the_history_keeps_them() {
     need go curl
-    start_target
+    start_target "$nested"
     start_agent --dir history --every 1d --listen 0 -F 199 -p "$target"
     await_url
     eventually metric_reaches recording 1
@@ -43,12 +43,12 @@ test_a_profile_has_the_samples_of_its_own_time_and_the_history_keeps_them() {
     pulled=$(pprof -sample_index=samples -top body | sed -n 's/.* of \([0-9]*\) total/\1/p')
     ((pulled > 0)) || fail "it has no samples"
     equal "$pulled" "$(weight history/perftap-00000002-*)"
-    equal "$(weight history)" "$(samples_taken)"
+    equal "$(weight history)" "$(samples_taken agent.log)"
 }
 
 test_promtool_takes_the_metrics() {
     need promtool curl
-    start_target
+    start_target "$nested"
     TMPDIR=$PWD start_agent --every 100ms --listen :0 -p "$target"
     await_url
     eventually metric_reaches samples_total 1
@@ -90,7 +90,7 @@ test_requests_are_bounded_and_choose_nothing() {
     equal "$(status /metrics)" 200
     # The eight that were taken on get what there is when the agent ends.
     stop_agent
-    eventually sh -c 'test "$(cat status[1-9] | grep -c 200)" = 8'
+    eventually sh -c 'cat status[1-9] | grep -c 200 | grep -qx 8'
 }
 
 test_a_client_that_never_finishes_its_request_is_dropped() {
@@ -105,7 +105,7 @@ test_a_client_that_never_finishes_its_request_is_dropped() {
 test_a_token_comes_from_a_file_however_it_was_saved() {
     need go curl
     printf '\xef\xbb\xbf s3cret \r\n\r\n' >token
-    start_target
+    start_target "$nested"
     TMPDIR=$PWD start_agent --listen 127.0.0.1:0 --token-file token -p "$target"
     await_url
     equal "$(status /metrics)" 401

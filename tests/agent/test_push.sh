@@ -27,6 +27,16 @@ test_each_sample_arrives_once_with_its_name_labels_and_dates() {
     contains out descend
 }
 
+test_a_window_with_time_but_no_samples_merges_with_the_others() {
+    need go
+    start_server
+    TMPDIR=$PWD expect 0 "$perftap" agent --push "http://$server" -F 1 -- "$nested" 4 20
+    TMPDIR=$PWD expect 0 "$perftap" agent --push "http://$server" -F 500 -- "$nested" 4 20
+    expect 0 pprof -top ./[0-9]*.pb.gz
+    contains out "[not sampled"
+    contains out spin
+}
+
 test_waits_arrive_as_a_profile_of_their_own() {
     need go
     start_server
@@ -43,7 +53,7 @@ test_waits_arrive_as_a_profile_of_their_own() {
 test_ten_windows_wait_for_a_server_that_is_down_and_outlast_sigkill() {
     need go curl
     start_server
-    start_target
+    start_target "$nested"
     start_agent --dir history --push "http://$server" --listen 0 --every 100ms -F 500 -p "$target"
     await_url
     eventually has_requests 1
@@ -66,7 +76,7 @@ test_a_server_that_hangs_delays_no_sample_and_no_end() {
     need curl
     start_server
     echo hang >mode
-    start_target
+    start_target "$nested"
     start_agent --dir history --push "http://$server" --listen 0 --every 50ms --keep 64K -F 500 -p "$target"
     await_url
     eventually has_requests 1
@@ -86,7 +96,7 @@ test_retry_after_is_honoured_and_a_bad_profile_is_not_sent_again() {
     need curl
     start_server
     echo 429 2 >mode
-    start_target
+    start_target "$nested"
     start_agent --dir history --push "http://$server" --listen 0 --every 100ms -F 500 -p "$target"
     await_url
     eventually has_requests 1

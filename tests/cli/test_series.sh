@@ -68,6 +68,14 @@ test_a_range_goes_by_the_clock() {
     contains err "expected times such as 03:12"
 }
 
+test_annotate_finds_a_binary_that_only_an_earlier_recording_has() {
+    "$perftap" record -e page-faults:u -c 1 -o first.data -- "$faults" 2000 2>err
+    "$perftap" record -e page-faults:u -c 1 -o second.data -- true 2>err
+    expect 0 "$perftap" annotate --function left first.data second.data
+    lacks out "cannot be read"
+    contains out faults.c
+}
+
 test_a_recording_without_dates_refuses_them() {
     need perf
     perf record -q -N -e page-faults:u -o old.data -- true >/dev/null 2>&1

@@ -146,6 +146,23 @@ static bool is_module(const struct module *module, const struct model_module *wa
            strcmp(ptap_build_id_text(&id).text, wanted->build_id) == 0;
 }
 
+/* Of several recordings the stacks know only the last, but a build id finds any one's binary. */
+static struct module *add_earlier_module(struct ptap_stacks *stacks,
+                                         const struct model_module *wanted)
+{
+    uint8_t bytes[RECORDED_BUILD_ID_SIZE];
+    const size_t size = MIN(strlen(wanted->build_id) / 2, sizeof bytes);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)strtoul((char[3]){wanted->build_id[2 * i], wanted->build_id[2 * i + 1]},
+                                    NULL, 16);
+    struct module *module =
+        ptap_module_find(stacks, wanted->path, (struct identity){.kind = PTAP_MODULE_USER},
+                         ptap_build_id_from(bytes, size));
+    const int result = module ? ptap_module_make_ready(stacks, module, 0, NULL) : -ENOMEM;
+    cache_leave(&stacks->binaries);
+    return result < 0 ? NULL : module;
+}
+
 /* Returns the module that named the function. Without a build id, it must be one version of a file.
  */
 static struct module *find_module(const struct lister *lister)
@@ -163,7 +180,8 @@ static struct module *find_module(const struct lister *lister)
         if (!found || !found->binary_key)
             found = module;
     }
-    return found;
+    return found || !*wanted->build_id ? found
+                                       : add_earlier_module(lister->request->stacks, wanted);
 }
 
 static const char *why_no_code(const struct lister *lister)

@@ -234,7 +234,10 @@ static Ptap__Pprof__ValueType value_type(struct pprof *pprof, uint32_t weight)
                                         [PTAP_WEIGHT_CPU] = "cpu",
                                         [PTAP_WEIGHT_WAIT] = "wait",
                                         [PTAP_WEIGHT_WALL] = "wall"};
-    if (weight == PTAP_WEIGHT_PERIOD && output_is_clock(pprof->output))
+    /* Time without samples must have the type of the profiles that it will be merged with. */
+    const struct view *view = &pprof->output->view;
+    const bool is_only_time = view->event == NO_ROW && is_time_weight(view->weight);
+    if (weight == PTAP_WEIGHT_PERIOD && (is_only_time || output_is_clock(pprof->output)))
         weight = PTAP_WEIGHT_CPU;
     Ptap__Pprof__ValueType made = PTAP__PPROF__VALUE_TYPE__INIT;
     made.type = string_index(pprof, names[weight] ? names[weight] : pprof->output->totals->event);

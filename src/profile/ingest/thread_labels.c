@@ -25,7 +25,7 @@ const char *ptap_thread_labels_of(struct thread_labels *labels, uint32_t pid)
 {
     const char *own = map_get_pointer(&labels->of_process, pid);
     const char *joined = own ? map_get_pointer(&labels->joined, pid) : labels->common;
-    if (joined)
+    if (joined || !own)
         return joined;
     char text[LIMIT_LABELS_SIZE];
     memcpy(text, own, strlen(own) + 1);

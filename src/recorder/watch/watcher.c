@@ -181,6 +181,9 @@ static uint64_t choose_interval(const struct watcher *watcher)
     const bool finds_waits = watcher->round_at - watcher->latest_wait < 200 * NS_PER_MS;
     const uint64_t usual = (!watcher->takes_waits ? 100 : finds_waits ? 10 : 40) * NS_PER_MS;
     const uint64_t cheap = MIN(MAX(watcher->cost * 200, shortest), usual);
+    if (watcher->least_interval)
+        return MAX(watcher->least_interval,
+                   MIN(watcher->cost * (watcher->takes_waits ? 100 : 1000), 2 * NS_PER_SECOND));
     return MAX(cheap, MIN(watcher->cost * (watcher->takes_waits ? 10 : 50), 250 * NS_PER_MS));
 }
 
@@ -260,7 +263,7 @@ uint64_t ptap_watcher_patience(const struct watcher *watcher)
     if (!watcher->is_counting)
         return UINT64_MAX;
     if (watcher->awaits_exec)
-        return choose_interval(watcher);
+        return MIN(choose_interval(watcher), 100 * NS_PER_MS);
     const uint64_t now = watcher_now(watcher);
     return watcher->next_round > now ? watcher->next_round - now : 0;
 }

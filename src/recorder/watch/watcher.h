@@ -53,8 +53,9 @@ struct watcher {
     uint64_t round_at, next_round, interval, cost;
     uint64_t next_cpu_telling, next_wait_telling, next_listing;
     uint64_t claimed_of_children;
-    uint64_t latest_wait; /* When a look last found a new one. */
-    uint64_t latest_end;  /* Of a process. */
+    uint64_t least_interval; /* A recorder that samples seldom sets it, to keep its cost in step. */
+    uint64_t latest_wait;    /* When a look last found a new one. */
+    uint64_t latest_end;     /* Of a process. */
 
     entry_taker *take;
     thread_test *is_own;
