@@ -15,16 +15,16 @@ send() {
 
 for program in static dynamic c++; do
     /perftap record -e cpu-clock:u --max-samples $SAMPLES --offline -z -o - -- "/$program" |
-        tee raw.data | send "$program.data"
-    /perftap export raw.data | send "$program.folded"
+        tee "$program.raw" | send "$program.data"
+    /perftap export "$program.raw" | send "$program.folded"
 done
 
 /peak /perftap record --max-samples $SAMPLES -o usual.data -- /dynamic | send memory
 send usual.data <usual.data
 /perftap export usual.data | send usual.folded
-/perftap report usual.data | send report
+/perftap report static.raw | send report
 /perftap info usual.data | send info
-/perftap flamegraph -o graph.svg usual.data
+/perftap flamegraph -o graph.svg static.raw
 send graph.svg <graph.svg
 /perftap stat -e page-faults -- true 2>&1 | send stat
 /perftap trace -e sched:sched_process_exec -- true | send trace
