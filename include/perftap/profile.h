@@ -117,6 +117,7 @@ struct ptap_profile_options {
      * wildcards in a value. See ptap_recorder_label().
      */
     const char *const *labels;
+    const void *reserved_pointer;
 };
 
 /**

@@ -49,6 +49,7 @@ struct ptap_stacks_options {
     /** Whose JIT symbol files to trust besides root's and the caller's: the recording's owner. */
     uint32_t uid;
     uint32_t reserved;
+    const void *reserved_pointer;
     uint64_t fetch_time_limit; /**< Nanoseconds for all fetching together. 0 is 60 seconds. */
     ptap_fetch_progress *fetch_progress;
     void *fetch_context;

@@ -21,8 +21,10 @@ static int check_options(const struct ptap_profile_options *options, struct ptap
         return fail_invalid(error, "options.pids or options.tids is NULL, but its count is not 0");
     if (options->end_time != 0 && options->end_time < options->start_time)
         return fail_invalid(error, "the range of time ends before it starts");
-    if (options->reserved || options->reserved_word)
-        return fail_invalid(error, "options.reserved must be NULL, and options.reserved_word 0");
+    if (options->reserved || options->reserved_pointer || options->reserved_word)
+        return fail_invalid(
+            error,
+            "options.reserved must be NULL, as must reserved_pointer, and options.reserved_word 0");
     const uint32_t known = PTAP_PROFILE_NO_IDLE | PTAP_PROFILE_INLINES | PTAP_PROFILE_NO_KERNEL |
                            PTAP_PROFILE_PERIODS | PTAP_PROFILE_TIMELINE | PTAP_PROFILE_DATES;
     return ptap_options_check_flags(options->flags, known, "options.flags", error);

@@ -88,7 +88,9 @@ int ptap_stacks_open(struct ptap_stacks **stacks, const struct ptap_stacks_optio
     *stacks = NULL;
     if ((result = ptap_options_copy(&own, sizeof own, options, "ptap_stacks_options", error)) < 0 ||
         (result = ptap_options_check_flags(own.flags, known_flags, "flags", error)) < 0 ||
-        (result = ptap_options_check_flags(own.reserved, 0, "reserved", error)) < 0)
+        (result = ptap_options_check_flags(own.reserved, 0, "reserved", error)) < 0 ||
+        (result = ptap_options_check_flags((uintptr_t)own.reserved_pointer, 0, "reserved_pointer",
+                                           error)) < 0)
         return result;
     struct ptap_stacks *opened = calloc(1, sizeof *opened);
     if (!opened)
