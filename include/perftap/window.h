@@ -13,12 +13,12 @@ PTAP_BEGIN_DECLS
 
 /** A window that has ended. Times are nanoseconds. */
 struct ptap_window {
-    const char *path; /**< NULL if no file could be made. */
-    uint64_t number;  /**< One more than the window before it, also from an earlier recorder. */
+    uint64_t number; /**< One more than the window before it, also from an earlier recorder. */
     uint64_t start_time, end_time;     /**< As clock_gettime() gives them for the samples' clock. */
     uint64_t size;                     /**< Bytes. */
     uint64_t samples, cut, lost;       /**< As in `struct ptap_recording_totals`, of this window. */
     uint64_t cpu_time, unsampled_time; /**< Likewise. */
+    const char *path;                  /**< NULL if no file could be made. */
     /** NULL, or why the file lacks some or all of the samples, such as a full disk. */
     const struct ptap_error *failure;
     /** What is new to say of binaries and their names. */
