@@ -16,21 +16,22 @@ TEST(a_report_counts_recursion_once_and_names_callers)
     the.style.callers = 2;
     assert_text(output_of(REPORT, 0), "10 samples of cpu-clock:u over 0.009 s\n"
                                       "\n"
-                                      "  Self   Total  Function  Module\n"
-                                      " 70.0%   90.0%  walk      [jit]\n"
-                                      " 50.0%            <- main\n"
-                                      " 20.0%            <- sort\n"
-                                      " 20.0%   40.0%  sort      [jit]\n"
-                                      " 20.0%            <- walk\n"
-                                      " 10.0%  100.0%  main      [jit]\n");
+                                      "  Self   Total     Self    Total  Function  Module\n"
+                                      " 70.0%   90.0%  7.00 ms  9.00 ms  walk      [jit]\n"
+                                      " 50.0%          5.00 ms             <- main\n"
+                                      " 20.0%          2.00 ms             <- sort\n"
+                                      " 20.0%   40.0%  2.00 ms  4.00 ms  sort      [jit]\n"
+                                      " 20.0%          2.00 ms             <- walk\n"
+                                      " 10.0%  100.0%  1.00 ms  10.0 ms  main      [jit]\n");
     the.style = (struct ptap_profile_style){sizeof the.style, PTAP_STYLE_BY_TOTAL, .functions = 2,
                                             .callers = 1};
-    assert_text(strchr(output_of(REPORT, 0), '\n'), "\n\n"
-                                                    "  Self   Total  Function  Module\n"
-                                                    " 10.0%  100.0%  main      [jit]\n"
-                                                    " 70.0%   90.0%  walk      [jit]\n"
-                                                    "         70.0%    <- main\n"
-                                                    "                (1 more)\n");
+    assert_text(strchr(output_of(REPORT, 0), '\n'),
+                "\n\n"
+                "  Self   Total     Self    Total  Function  Module\n"
+                " 10.0%  100.0%  1.00 ms  10.0 ms  main      [jit]\n"
+                " 70.0%   90.0%  7.00 ms  9.00 ms  walk      [jit]\n"
+                "         70.0%           7.00 ms    <- main\n"
+                "                                  (1 more)\n");
 }
 
 TEST(a_report_has_a_table_for_each_thread_kept_apart)
@@ -40,11 +41,11 @@ TEST(a_report_has_a_table_for_each_thread_kept_apart)
     add_sample("busy", 3, .tid = 101);
     assert_text(strchr(output_of(REPORT, .threads = PTAP_THREADS_APART), '\n'),
                 "\n\nThread 101 of process 100, worker: 75.0%\n\n"
-                "  Self   Total  Function  Module\n"
-                " 75.0%   75.0%  busy      [jit]\n"
+                "  Self   Total     Self    Total  Function  Module\n"
+                " 75.0%   75.0%  3.00 ms  3.00 ms  busy      [jit]\n"
                 "\nThread 100 of process 100, app: 25.0%\n\n"
-                "  Self   Total  Function  Module\n"
-                " 25.0%   25.0%  idle      [jit]\n");
+                "  Self   Total     Self    Total  Function  Module\n"
+                " 25.0%   25.0%  1.00 ms  1.00 ms  idle      [jit]\n");
 }
 
 TEST(a_report_fits_long_names_in_80_columns)
