@@ -154,13 +154,13 @@ size_t ptap_stacks_memory(const struct ptap_stacks *stacks)
     enum { ALLOCATION_OVERHEAD = 16, RANGE_MEMORY = 64 };
     const struct processes *processes = &stacks->processes;
     const size_t thread = sizeof(struct thread) + ALLOCATION_OVERHEAD;
-    const size_t process = sizeof(struct process) + sizeof(struct jit) + ALLOCATION_OVERHEAD;
+    const size_t process = sizeof(struct process) + ALLOCATION_OVERHEAD;
     return stacks->store.size + stacks->sites.frames.size + map_memory(&stacks->store.names) +
            map_memory(&stacks->modules.by_identity) + map_memory(&stacks->modules.build_ids) +
            map_memory(&stacks->functions) + stacks->sites.capacity * sizeof *stacks->sites.items +
            stacks->sites.map_memory + map_memory(&processes->by_tid) +
            map_memory(&processes->by_pid) + processes->by_tid.count * thread +
-           processes->process_count * process +
+           processes->process_count * process + processes->jit_count * sizeof(struct jit) +
            (processes->mapping_count + stacks->kept.range_count) * RANGE_MEMORY;
 }
 

@@ -92,7 +92,8 @@ test_frame_pointers_and_no_stacks() {
 
 test_a_stack_deeper_than_the_window_is_marked_and_counted() {
     need perf
-    expect 0 "$perftap" record -- "$nested" 200 60
+    # The recorder would join a stack of up to 2 MiB.
+    expect 0 "$perftap" record -- "$nested" 3000 60
     stacks_of >stacks
     mostly 'descend \[unknown\] $'
     (($(summary stacks) >= $(wc -l <spinning)))

@@ -8,6 +8,7 @@ static void forget_code(struct processes *processes, struct process *process)
 {
     ptap_runtime_leave(&processes->runtimes, process);
     ptap_sampled_jit_close(process->sampled_jit);
+    processes->jit_count -= process->jit != NULL;
     ptap_jit_close(process->jit);
     ptap_ranges_free(&process->mappings);
     ptap_ranges_free(&process->data_mappings);
@@ -137,7 +138,7 @@ int ptap_processes_map(struct ptap_stacks *stacks, const struct ptap_record *rec
     if (module)
         process->runtime.kind = MAX(process->runtime.kind, module->runtime);
     process_changed(processes, process);
-    return module ? ptap_jit_notice_mapping(process, module->view.path) : 0;
+    return module ? ptap_jit_notice_mapping(stacks, process, module->view.path) : 0;
 }
 
 int ptap_processes_name(struct ptap_stacks *stacks, const struct ptap_record *record)

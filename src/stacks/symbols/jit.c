@@ -39,10 +39,10 @@ static struct arena *names_of(struct ptap_stacks *stacks, struct jit *jit)
     return stacks->keeper.is_on ? &jit->names : &stacks->store;
 }
 
-static struct jit *jit_of(struct process *process)
+static struct jit *jit_of(struct processes *processes, struct process *process)
 {
-    if (!process->jit)
-        process->jit = calloc(1, sizeof *process->jit);
+    if (!process->jit && (process->jit = calloc(1, sizeof *process->jit)))
+        processes->jit_count++;
     return process->jit;
 }
 
@@ -55,11 +55,11 @@ const char *ptap_jit_name_at(struct process *process, uint64_t address)
     return code ? code->value : NULL;
 }
 
-int ptap_jit_notice_mapping(struct process *process, const char *path)
+int ptap_jit_notice_mapping(struct ptap_stacks *stacks, struct process *process, const char *path)
 {
     if (fnmatch("jit-[0-9]*.dump", basename(path), 0) != 0)
         return 0;
-    struct jit *jit = jit_of(process);
+    struct jit *jit = jit_of(&stacks->processes, process);
     if (!jit)
         return -ENOMEM;
     if (jit->dump_path != path) {
@@ -122,7 +122,7 @@ static int read_file(struct ptap_stacks *stacks, struct process *process)
 
 static struct jit *jit_with_module(struct ptap_stacks *stacks, struct process *process)
 {
-    struct jit *jit = jit_of(process);
+    struct jit *jit = jit_of(&stacks->processes, process);
     return jit && (jit->module || (jit->module = ptap_module_of_jit(stacks, process->pid))) ? jit
                                                                                             : NULL;
 }

@@ -73,7 +73,7 @@ int ptap_jitdump_read(struct jit_log *log, FILE *file, struct arena *store);
 void ptap_jit_log_free(struct jit_log *log);
 
 /* A runtime announces its jitdump by mapping it. `path` lasts as long as the process. */
-int ptap_jit_notice_mapping(struct process *process, const char *path);
+int ptap_jit_notice_mapping(struct ptap_stacks *stacks, struct process *process, const char *path);
 /* Gives the process a `jit` with a module, whose `code` is as it was at the time of a record. */
 int ptap_jit_advance(struct ptap_stacks *stacks, struct process *process,
                      const struct ptap_record *record);
