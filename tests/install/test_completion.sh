@@ -11,7 +11,7 @@ completions() {
     echo "${COMPREPLY[*]}"
 }
 
-[[ $(completions d) == "dump doctor" ]]
+[[ $(completions d) == "diff dump doctor" ]]
 [[ $(completions help rep) == report ]]
 [[ $(completions record --call-g) == --call-graph ]]
 [[ $(completions stat -e task-cl) == task-clock ]]
