@@ -85,8 +85,8 @@ static void overlay(struct joins *joins, struct stack_image *image, const struct
     if (size == 0)
         return;
     if (old_size == 0 || window->start < image->start) {
-        if (end - window->start > LARGEST_IMAGE ||
-            !resize(joins, image, (size_t)(end - window->start)))
+        const uint64_t new_size = end - window->start;
+        if (new_size > LARGEST_IMAGE || !resize(joins, image, (size_t)new_size) || !image->bytes)
             return;
         memmove(image->bytes + image->size - old_size, image->bytes, old_size);
         image->start = window->start;

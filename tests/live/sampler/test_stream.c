@@ -236,7 +236,7 @@ TEST(a_writer_on_another_thread_never_tears_a_record)
 static void expect_time(uint64_t time)
 {
     const struct ptap_record *record;
-    assert_int_equal(next(&record), 1);
+    require(next(&record) == 1 && record);
     assert_int_equal(record->time, time);
 }
 
