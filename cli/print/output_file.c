@@ -32,7 +32,8 @@ static bool is_file(const char *path, const struct stat *file)
 static bool is_on_path(const char *name, const struct stat *file)
 {
     bool is_found = false;
-    for (const char *folder = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin"; !is_found;) {
+    const char *folders = getenv("PATH");
+    for (const char *folder = folders ? folders : "/bin:/usr/bin"; !is_found;) {
         const int length = (int)strcspn(folder, ":");
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", name);

@@ -170,7 +170,7 @@ int write_profile(struct ptap_profile *profile, const struct analysis *analysis,
 
 int run_analysis(const struct analysis *analysis, const char *path)
 {
-    struct reading_progress progress;
+    struct reading_progress progress = {0};
     struct ptap_profile *profile;
     int status = open_profile(&profile, analysis, path, &progress);
     if (status == 0)

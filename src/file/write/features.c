@@ -127,19 +127,19 @@ static bool put_branch_stack(struct ptap_writer *writer,
 }
 
 static const struct derived_feature {
-    uint32_t feature;
     bool (*put)(struct ptap_writer *writer, struct buffer *buffer);
+    uint32_t feature;
     bool may_be_set; /* The caller's bytes, if there are any, take its place. */
 } derived_features[] = {
-    {PTAP_FEATURE_BUILD_ID, put_build_ids},
-    {PTAP_FEATURE_EVENT_DESC, put_event_descriptions},
-    {PTAP_FEATURE_GROUP_DESC, put_groups},
-    {PTAP_FEATURE_AUXTRACE, put_aux_index},
-    {PTAP_FEATURE_DIR_FORMAT, NULL},
-    {PTAP_FEATURE_COMPRESSED, put_compression},
-    {FEATURE_UNFINISHED, put_unfinished},
-    {PTAP_FEATURE_SAMPLE_TIME, put_sample_times, .may_be_set = true},
-    {PTAP_FEATURE_BRANCH_STACK, put_branch_stack, .may_be_set = true},
+    {put_build_ids, PTAP_FEATURE_BUILD_ID},
+    {put_event_descriptions, PTAP_FEATURE_EVENT_DESC},
+    {put_groups, PTAP_FEATURE_GROUP_DESC},
+    {put_aux_index, PTAP_FEATURE_AUXTRACE},
+    {NULL, PTAP_FEATURE_DIR_FORMAT},
+    {put_compression, PTAP_FEATURE_COMPRESSED},
+    {put_unfinished, FEATURE_UNFINISHED},
+    {put_sample_times, PTAP_FEATURE_SAMPLE_TIME, .may_be_set = true},
+    {put_branch_stack, PTAP_FEATURE_BRANCH_STACK, .may_be_set = true},
 };
 
 static const struct derived_feature *find_derived(uint32_t feature)

@@ -65,7 +65,7 @@ TEST(processes_that_come_and_go_leave_their_counts_and_no_descriptors)
             descriptors = round <= 1 ? count_open_descriptors() : descriptors;
             assert_int_equal(count_open_descriptors(), descriptors);
         }
-        require(balanced_totals()->count >= 6 * PAGES);
+        require(balanced_totals()->count >= UINT64_C(6) * PAGES);
         pages_unmap(pages);
     }
 }

@@ -178,7 +178,7 @@ TEST(whatever_the_order_of_steps_each_record_comes_once_and_stays_intact)
 {
     static struct model model;
     for (uint64_t seed = 0; seed < 112; seed++) {
-        const size_t ring_count = 1 + seed % MOST_RINGS;
+        const size_t ring_count = 1 + (size_t)(seed % MOST_RINGS);
         const bool merged = seed & 1;
         with.callchains = seed & 2;
         with.weights = seed & 4;

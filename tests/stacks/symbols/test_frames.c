@@ -110,7 +110,7 @@ TEST(names_up_to_the_limit_are_demangled)
     struct arena store = {0};
     for (size_t length = 1263; length < sizeof name; length += sizeof name - 1 - 1263) {
         memset(name, 'i', length);
-        memcpy(name, "_ZN2ns1fE", strlen("_ZN2ns1fE"));
+        *stpcpy(name, "_ZN2ns1fE") = 'i';
         assert_string_equal(ptap_demangle(&store, name), "ns::f");
     }
     /* A pointer to a pointer and so on, which takes the most stack. */
