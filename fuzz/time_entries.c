@@ -57,9 +57,20 @@ void fuzz_make_seeds(void)
     const uint64_t callchain[] = {(uint64_t)PERF_CONTEXT_USER, 0x401000};
     size_t size = 0;
     for (unsigned kind = 0; kind < TIME_KIND_COUNT; kind++) {
-        const struct time_entry entry = {9000000,   5000000, 4000000,       1000000,
-                                         7,         8,       (uint8_t)kind, TIME_WALL,
-                                         callchain, 2,       names,         sizeof names};
+        const struct time_entry entry = {
+            .time = 9000000,
+            .span = 5000000,
+            .amount = 4000000,
+            .in_kernel = 1000000,
+            .pid = 7,
+            .tid = 8,
+            .kind = (uint8_t)kind,
+            .flags = TIME_WALL,
+            .words = callchain,
+            .word_count = 2,
+            .names = names,
+            .names_size = sizeof names,
+        };
         struct perf_event_header *header = (void *)((char *)room + size);
         ptap_time_entry_encode(&entry, header);
         size += header->size;
