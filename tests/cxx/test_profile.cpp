@@ -9,6 +9,7 @@ static ptap_recorder_options each_fault(const ptap_sampler_options &sampling)
 {
     ptap_recorder_options options = {};
     options.events = "page-faults:u";
+    options.call_graph = PTAP_CALL_GRAPH_FP; /* Copies of the stack could fill the ring. */
     options.sampler = &sampling;
     return options;
 }
