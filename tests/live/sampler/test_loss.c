@@ -153,10 +153,10 @@ TEST(a_fast_clock_s_loss_is_called_skipped_ticks_only_if_no_ring_was_ever_full)
 {
     need_linux(6, 0);
     for (int is_paused = 0; is_paused < 2; is_paused++) {
-        assert_ok(TRY_SAMPLER("cpu-clock:u", .sample_period = 10000));
+        assert_ok(TRY_SAMPLER("cpu-clock:u", .sample_period = is_paused ? 1000000 : 10000));
         assert_ok(ptap_sampler_pause(sampler, is_paused, &error));
         assert_ok(ptap_sampler_start(sampler));
-        while (totals_of(0)->count < 10000000)
+        while (totals_of(0)->count < (is_paused && !totals_of(0)->lost ? 2000000000 : 10000000))
             for (volatile int spin = 0; spin < 100000; spin++)
                 continue;
         assert_ok(ptap_sampler_stop(sampler));
