@@ -8,6 +8,7 @@ export PERFTAP_IN_GUEST=1
 run_test() {
     name=$1
     shift
+    echo "running $name"
     "$@" >/tmp/output 2>&1
     status=$?
     case $status in
