@@ -33,8 +33,9 @@ test-slow:
 	$(call build,build,-DPERFTAP_TESTS=ON)
 	scripts/run-tests build --label-regex slow
 
-test-guest: all
+test-guest:
 	@$(SETUP) build test guest arm64 armhf mips64el
+	$(call build,build,-DPERFTAP_TESTS=ON)
 	scripts/test-guest $(ARCH)
 
 stress:

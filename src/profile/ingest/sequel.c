@@ -157,6 +157,8 @@ static bool tell_of_gaps(struct ptap_error *note, const struct sequel *sequel,
 {
     enum { TOLERATED_ONE_IN = 50 };
     const struct ptap_profile_options *options = &sequel->options;
+    if (sequel->covered == 0)
+        return false;
     uint64_t start = model->facts.windows_start + model->traits.time_to_1970;
     uint64_t end = model->facts.windows_end + model->traits.time_to_1970;
     if (options->flags & PTAP_PROFILE_DATES && options->start_time && options->end_time) {
@@ -169,8 +171,7 @@ static bool tell_of_gaps(struct ptap_error *note, const struct sequel *sequel,
                    (double)sequel->covered / (double)NS_PER_SECOND,
                    (double)(end - start) / (double)NS_PER_SECOND, date_text(start).text,
                    date_text(end).text);
-    return sequel->covered > 0 &&
-           sequel->covered + MAX((end - start) / TOLERATED_ONE_IN, NS_PER_SECOND) < end - start;
+    return sequel->covered + MAX((end - start) / TOLERATED_ONE_IN, NS_PER_SECOND) < end - start;
 }
 
 int ptap_sequel_finish(const struct sequel *sequel, struct model *model, struct notes *notes,
