@@ -46,7 +46,7 @@ TEST(a_program_profiles_itself_in_two_calls)
     cause_page_faults(PAGES);
     profile.write(PTAP_PROFILE_FOLDED, stream);
     fclose(stream);
-    assert_contains(text, "cause_page_faults");
+    assert_contains(text, "pages_touch");
     free(text);
 }
 
