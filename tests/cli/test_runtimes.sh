@@ -123,7 +123,7 @@ test_nodes_jitdump_gives_lines() {
     write_javascript
     record -- node --perf-prof --no-turbo-inlining app.js
     expect 0 "$perftap" export --no-kernel --by line
-    most_have '\*leaf ' 'leaf [^;]*\(app.js:3\) [0-9]+$'
+    most_have "[*]'?leaf " 'leaf [^;]*\(app.js:3\) [0-9]+$'
 }
 
 write_java() {

@@ -1,3 +1,4 @@
+import gc
 import mmap
 import os
 import sys
@@ -24,6 +25,12 @@ def python(code):
 
 def descriptors():
     return len(os.listdir("/proc/self/fd"))
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_garbage():
+    """An earlier test's cycles would close their descriptors in the middle of this test."""
+    gc.collect()
 
 
 @pytest.fixture(scope="session")
