@@ -15,6 +15,8 @@ static volatile uint8_t sink;
 
 static void touch(const struct ptap_record *record)
 {
+    if ((uintptr_t)record->bytes % WORD != 0)
+        abort();
     sink = ((const uint8_t *)record->bytes)[record->size - 1];
 }
 
@@ -24,7 +26,7 @@ static void take_step(enum step step, uint8_t argument)
     const struct ptap_record **slot = &held[argument % SLOTS];
     struct ptap_error error;
     if (step == MOVE_HEAD) {
-        ring->control->data_head += (uint64_t)((int64_t)(int8_t)argument / RINGS * WORD);
+        ring->control->data_head += (uint64_t)((int64_t)(int8_t)argument / RINGS * RING_GRAIN);
     } else if (step == READ) {
         if (stream_has_batch(&stream) || ptap_stream_fill(&stream, &error) > 0)
             touch(stream.batch.records[stream.given++]);
@@ -85,8 +87,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 void fuzz_make_seeds(void)
 {
-    static const uint8_t steps[] = {MOVE_HEAD,       64, MOVE_HEAD, 65, FLUSH, 0, READ, 0,
-                                    HOLD_OR_RELEASE, 0,  READ,      0,  READ,  0};
+    static const uint8_t steps[] = {MOVE_HEAD,       126, MOVE_HEAD, 127, FLUSH, 0, READ, 0,
+                                    HOLD_OR_RELEASE, 0,   READ,      0,   READ,  0};
     static struct wire wire;
     static struct {
         uint64_t switches, start;

@@ -13,12 +13,16 @@ send() {
     echo end
 }
 
+# With a stack at the very top of a 32-bit address space, samples often end in the middle of a word.
+echo 0 >/proc/sys/kernel/randomize_va_space
+
 for program in static dynamic c++; do
     /perftap record -e cpu-clock:u --max-samples $SAMPLES --offline -z -o - -- "/$program" |
         tee "$program.raw" | send "$program.data"
     /perftap export "$program.raw" | send "$program.folded"
 done
 
+echo 2 >/proc/sys/kernel/randomize_va_space
 /peak /perftap record --max-samples $SAMPLES -o usual.data -- /dynamic | send memory
 send usual.data <usual.data
 /perftap export usual.data | send usual.folded

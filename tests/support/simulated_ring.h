@@ -52,9 +52,9 @@ static inline bool simulated_write(struct simulated_ring *simulated, const void 
     if (!simulated->ring.overwrite && size >= ring_size - used)
         return false;
     const uint64_t start = backward ? simulated->head - size : simulated->head;
-    for (size_t at = 0; at < size; at += WORD)
+    for (size_t at = 0; at < size; at += RING_GRAIN)
         memcpy(simulated->data + ((start + at) & (ring_size - 1)), (const uint8_t *)record + at,
-               WORD);
+               RING_GRAIN);
     simulated->head = backward ? start : start + size;
     __atomic_store_n(&control->data_head, simulated->head & simulated->position_mask,
                      __ATOMIC_RELEASE);

@@ -15,12 +15,12 @@ static size_t find_pin(const struct ptap_ring *ring, uint64_t position)
     return low;
 }
 
-/* Every record that is still alive lies within one lap of the tail. */
+/* Of its first word. Every record that is still alive lies within one lap of the tail. */
 static uint64_t position_of(const struct ptap_ring *ring, const void *record)
 {
-    if (!ring->backward && record == ring->copy)
-        return ring->copied_position;
-    const uint64_t offset = (uint64_t)((const uint8_t *)record - ring->data);
+    const uintptr_t in_place = (uintptr_t)record - (uintptr_t)ring->data;
+    const uint64_t offset =
+        in_place < ring->size ? in_place : (uintptr_t)record - (uintptr_t)ring->copy;
     return ring_tail(ring) + ((offset - ring_tail(ring)) & (ring->size - 1));
 }
 
@@ -58,7 +58,8 @@ static void drop_released_pins(struct ptap_ring *ring)
 int ptap_ring_hold(struct ptap_ring *ring, const struct perf_event_header *record,
                    struct ptap_error *error)
 {
-    if (!ring_owns(ring, record) || (int64_t)(ring->position - position_of(ring, record)) <= 0)
+    if (!ring_owns(ring, record) ||
+        (int64_t)(ring->position - position_of(ring, record)) < HEADER_SIZE)
         return fail_invalid(error,
                             "cannot hold that record: it is not one that this ring still has");
     return ptap_ring_pin(ring, record) ? 0 : fail_memory(error);

@@ -51,7 +51,8 @@ int ptap_ring_attach(struct ptap_ring *ring, struct ptap_error *error)
                     "a mapping of %zu bytes claims a ring of %" PRIu64 " bytes at offset %" PRIu64,
                     ring->mapped_size, size, offset);
     ring->size = (size_t)size;
-    ring->copy = malloc(ring->backward ? ring->size : MIN(ring->size, LARGEST_RECORD));
+    /* Of a forward ring's copy, as a rule only the end is ever touched. */
+    ring->copy = malloc(ring->size + (ring->backward ? 0 : MIN(ring->size, LARGEST_RECORD)));
     if (!ring->copy)
         return fail_memory(error);
     ring->shared_data = (const uint8_t *)ring->control + offset;

@@ -16,6 +16,12 @@ enum {
     RING_BATCHES = 16,
     LARGEST_LOST = 72,  /* With a full trailer. The kernel may put one in front of any record. */
     PREFETCH_AHEAD = 8, /* Records. */
+    /*
+     * Sizes are multiples of this, and nearly always of WORD. perf_sample_ustack_size() ends a
+     * stack's copy at the top of the address space without rounding, and a 32-bit process may have
+     * its stack there. Such a sample leaves the later records half a word out of line.
+     */
+    RING_GRAIN = 4,
 };
 
 struct aux_area {
@@ -43,9 +49,8 @@ struct ptap_ring {
     bool backward, overwrite, paused;
     /* The most that it can have held until the head was last loaded, and the tail then. */
     uint64_t fullest, tail_at_load;
-    /* One record that wraps, or a whole snapshot. */
+    /* Records that wrap or are out of line, each at the offset of its first word; or a snapshot. */
     uint8_t *copy;
-    uint64_t copied_position;
     struct perf_event_mmap_page *control;
     const uint8_t *shared_data;
     size_t mapped_size;
@@ -97,19 +102,21 @@ static inline bool ring_is_pinned(const struct ptap_ring *ring)
     return ring->oldest_pin < ring->pins.count;
 }
 
+/* A record that is out of line keeps the whole of its first word, which its copy takes. */
 static inline uint64_t ring_tail(const struct ptap_ring *ring)
 {
     const uint64_t pin =
         ring_is_pinned(ring) ? ring->pins.items[ring->oldest_pin].position : ring->done;
-    return (int64_t)(pin - ring->done) < 0 ? pin : ring->done;
+    return ((int64_t)(pin - ring->done) < 0 ? pin : ring->done) / WORD * WORD;
 }
 
 static inline bool ring_owns(const struct ptap_ring *ring, const void *record)
 {
-    return record == ring->copy || (uintptr_t)record - (uintptr_t)ring->data < ring->size;
+    return (uintptr_t)record - (uintptr_t)ring->data < ring->size ||
+           (uintptr_t)record - (uintptr_t)ring->copy < ring->size;
 }
 
-/* Records wrap between words, so a word is always in one piece. */
+/* The bytes up to the next multiple of RING_GRAIN are always in one piece. */
 static inline const uint8_t *ring_at(const struct ptap_ring *ring, uint64_t position)
 {
     return ring->data + ((size_t)position & (ring->size - 1));
@@ -124,7 +131,7 @@ static inline int ring_load_head(struct ptap_ring *ring, struct ptap_error *erro
     /* A 32-bit kernel's head wraps at 2^32, and no ring is that large. */
     const uint32_t unread = (uint32_t)(head - ring->position);
     const uint64_t used = ring->position - ring_tail(ring) + unread;
-    if (unlikely(used > ring->size || unread % WORD != 0))
+    if (unlikely(used > ring->size || unread % RING_GRAIN != 0))
         return fail(error, EIO, PTAP_REASON_CORRUPT_RING,
                     "a ring of %zu bytes is corrupt: its head is %llu bytes past its tail",
                     ring->size, (unsigned long long)used);
@@ -155,29 +162,32 @@ static inline bool ring_release_is_due(const struct ptap_ring *ring)
     return ring->position - ring->done >= ring->size / RING_BATCHES;
 }
 
-/* The bytes from the position on that are written and in one piece, up to the next release. */
+/* The bytes from the position on that can be read in place, up to the next release. */
 static inline size_t ring_span_size(const struct ptap_ring *ring)
 {
+    if (unlikely(ring->position % WORD != 0))
+        return 0;
     const size_t contiguous = ring->size - ((size_t)ring->position & (ring->size - 1));
     const size_t taken = ring_release_is_due(ring) ? 0 : (size_t)(ring->position - ring->done);
     return MIN(MIN(ring_unread(ring), contiguous), ring->size / RING_BATCHES - taken);
 }
 
-/* Finds the record at the position, in one piece, and returns its size. The ring is not empty. */
+/* Finds the next record, aligned and in one piece, and returns its size. The ring is not empty. */
 static inline __attribute__((always_inline)) int
 ring_peek(struct ptap_ring *ring, const uint8_t **bytes, struct ptap_error *error)
 {
     const uint8_t *at = ring_at(ring, ring->position);
-    const size_t size = load_u16(at + offsetof(struct perf_event_header, size));
-    if (unlikely(size == 0 || size % WORD != 0 || size > ring_unread(ring)))
+    const size_t size =
+        load_u16(ring_at(ring, ring->position + offsetof(struct perf_event_header, size)));
+    if (unlikely(size < HEADER_SIZE || size % RING_GRAIN != 0 || size > ring_unread(ring)))
         return fail(error, EIO, PTAP_REASON_CORRUPT_RING,
                     "a ring is corrupt: a record gives its size as %zu, with %zu bytes to read",
                     size, ring_unread(ring));
-    /* While this copy is in use the kernel cannot go round again, so one buffer is enough. */
-    if (unlikely(size > (size_t)(ring->data + ring->size - at))) {
-        copy_around(ring->copy, ring->data, ring->size, ring->position, size);
-        ring->copied_position = ring->position;
-        at = ring->copy;
+    /* While a copy is in use the kernel cannot go round again, so no other takes its place. */
+    if (unlikely(size > (size_t)(ring->data + ring->size - at) || ring->position % WORD != 0)) {
+        uint8_t *copy = ring->copy + (size_t)(at - ring->data) / WORD * WORD;
+        copy_around(copy, ring->data, ring->size, ring->position, size);
+        at = copy;
     }
     *bytes = at;
     return (int)size;

@@ -12,28 +12,34 @@ static size_t size_at(const uint8_t *record)
     return load_u16(record + offsetof(struct perf_event_header, size));
 }
 
-/* Fills the copy from its end, so that it reads oldest first. Returns the bytes copied. */
+/* Fills the copy from its end, oldest first and padded to whole words. Returns the bytes filled. */
 static size_t copy_reversed(struct ptap_ring *ring, uint64_t head, size_t written)
 {
-    size_t copied = 0;
-    while (copied < written) {
+    size_t filled = 0;
+    for (size_t copied = 0; copied < written;) {
         const uint64_t position = head + copied;
-        const uint16_t size = (uint16_t)size_at(ring->shared_data + (position & (ring->size - 1)));
+        const size_t size_offset = offsetof(struct perf_event_header, size);
+        const size_t size =
+            load_u16(ring->shared_data + ((position + size_offset) & (ring->size - 1)));
+        const uint16_t padded = (uint16_t)align_up(size, WORD);
         /* A ring that has not lapped ends in zeros, and one that has in a half-replaced record. */
-        if (size == 0 || size % WORD != 0 || size > written - copied)
+        if (size < HEADER_SIZE || size % RING_GRAIN != 0 || size > written - copied ||
+            padded < size || padded > ring->size - filled)
             break;
         copied += size;
-        uint8_t *record = ring->copy + ring->size - copied;
+        filled += padded;
+        uint8_t *record = ring->copy + ring->size - filled;
         copy_around(record, ring->shared_data, ring->size, position, size);
+        memset(record + size, 0, padded - size);
         /* A late writer may have changed it since, and the copy must stay walkable. */
-        memcpy(record + offsetof(struct perf_event_header, size), &size, sizeof size);
+        memcpy(record + size_offset, &padded, sizeof padded);
     }
-    return copied;
+    return filled;
 }
 
 void ptap_ring_copy_backward(struct ptap_ring *ring)
 {
-    const uint64_t head = load_backward_head(ring) / WORD * WORD;
+    const uint64_t head = load_backward_head(ring) / RING_GRAIN * RING_GRAIN;
     const uint32_t unread = (uint32_t)(ring->control->data_tail - head);
     size_t kept =
         copy_reversed(ring, head, ring->overwrite || unread > ring->size ? ring->size : unread);

@@ -51,7 +51,7 @@ static int open_window(const struct merge *merge, struct merge_lane *lane, uint6
     lane->start = lane->end = lane->record = lane->after = record;
     if (size <= 0)
         return size;
-    size_t reach = ring_span_size(ring);
+    size_t reach = size % WORD == 0 ? ring_span_size(ring) : 0;
     if (lane_is_ripe(lane))
         reach = (size_t)MIN(reach, lane->ripe - ring->position);
     lane->after += size;

@@ -99,7 +99,7 @@ TEST(positions_may_cross_2_to_the_31_32_and_64)
 TEST(an_impossible_size_or_head_is_an_error_each_time)
 {
     const struct perf_event_header *record;
-    const uint16_t sizes[] = {0, 4, 12, 24, 16};
+    const uint16_t sizes[] = {0, 4, 10, 24, 16};
     for (size_t i = 0; i < 5; i++) {
         simulated_open(&simulated, PAGE, PAGE, 0, false);
         require(write_record(1, 16));
@@ -151,6 +151,25 @@ TEST(a_backward_ring_that_does_not_overwrite_gives_each_record_once)
         ptap_ring_copy_backward(&simulated.ring);
         while (read < written)
             expect_record(read++, 72);
+        expect_end();
+    }
+    simulated_close(&simulated);
+}
+
+TEST(a_snapshot_pads_records_that_end_in_half_a_word)
+{
+    simulated_open(&simulated, PAGE, PAGE, 0, true);
+    for (uint64_t number = 0; number < 200; number += 2) {
+        make_record(number, 64);
+        wire_integer(&wire, 0, RING_GRAIN);
+        require(simulated_write(&simulated, wire.bytes, wire.size) && write_record(number + 1, 48));
+        ptap_ring_copy_backward(&simulated.ring);
+        const struct perf_event_header *record = NULL;
+        assert_int_equal(ptap_ring_next(&simulated.ring, &record, &error), 1);
+        make_record(number, 64);
+        wire_u64(&wire, 0);
+        assert_memory_equal(record, wire.bytes, wire.size);
+        expect_record(number + 1, 48);
         expect_end();
     }
     simulated_close(&simulated);
@@ -434,6 +453,7 @@ int main(void)
         cmocka_unit_test(a_control_page_that_points_outside_the_mapping_is_refused),
         cmocka_unit_test(a_lapped_backward_ring_gives_its_newest_whole_records_oldest_first),
         cmocka_unit_test(a_backward_ring_that_does_not_overwrite_gives_each_record_once),
+        cmocka_unit_test(a_snapshot_pads_records_that_end_in_half_a_word),
         cmocka_unit_test(aux_data_that_wraps_comes_in_two_pieces),
         cmocka_unit_test(an_aux_snapshot_has_the_newest_bytes_oldest_first),
         cmocka_unit_test(the_kernel_s_ring_gives_the_records_of_each_event_that_writes_to_it),

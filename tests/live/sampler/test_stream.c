@@ -17,7 +17,7 @@ static struct ring_stream stream;
 static struct ptap_decoder *decoder;
 /* What the records are like. Each choice takes another loop through the decoder. */
 static struct {
-    bool callchains, weights, two_events;
+    bool callchains, weights, two_events, half_words;
 } with;
 
 enum { FIRST_ID = 5, IDS = 200 }; /* More than the decoder's cache holds. */
@@ -55,7 +55,7 @@ static int close_stream(void **state)
     ptap_decoder_close(decoder);
     stream = (struct ring_stream){0};
     decoder = NULL;
-    with.callchains = with.weights = with.two_events = false;
+    with.callchains = with.weights = with.two_events = with.half_words = false;
     return 0;
 }
 
@@ -87,6 +87,8 @@ static void make_record(struct wire *wire, uint64_t time)
         wire_u64(wire, i == 0 ? time % 40 : time + i);
     if (with.weights)
         wire_u64(wire, time * 5);
+    if (with.half_words && time % 13 == 0)
+        wire_integer(wire, 0, RING_GRAIN);
 }
 
 static bool write_record(size_t ring, uint64_t time)
@@ -102,6 +104,7 @@ static void check_record(const struct ptap_record *record, uint64_t time)
     make_record(&wire, time);
     assert_int_equal(record->time, time);
     assert_int_equal(record->size, wire.size);
+    assert_int_equal((uintptr_t)record->bytes % WORD, 0);
     require(memcmp(record->bytes, wire.bytes, wire.size) == 0);
     if (record->type != PERF_RECORD_SAMPLE) {
         assert_int_equal(record->as.aux->aux_offset, time * 3);
@@ -177,12 +180,13 @@ static void take_step(struct model *model)
 TEST(whatever_the_order_of_steps_each_record_comes_once_and_stays_intact)
 {
     static struct model model;
-    for (uint64_t seed = 0; seed < 112; seed++) {
+    for (uint64_t seed = 0; seed < 224; seed++) {
         const size_t ring_count = 1 + (size_t)(seed % MOST_RINGS);
         const bool merged = seed & 1;
         with.callchains = seed & 2;
         with.weights = seed & 4;
         with.two_events = seed & 8;
+        with.half_words = seed & 16;
         open_stream(ring_count, merged, seed < 16 ? 0 : -(uint64_t)PAGE * seed);
         model = (struct model){.seed = seed, .ordered = merged || ring_count == 1};
         for (int step = 0; step < STEPS; step++)
@@ -198,7 +202,7 @@ TEST(whatever_the_order_of_steps_each_record_comes_once_and_stays_intact)
             if (model.held[slot])
                 ptap_holds_release(&stream.holds, model.held[slot]);
         for (size_t i = 0; i < ring_count; i++)
-            assert_int_equal(rings[i]->control->data_tail, simulated[i].head);
+            assert_int_equal(rings[i]->control->data_tail, simulated[i].head / WORD * WORD);
         close_stream(NULL);
     }
 }
