@@ -31,13 +31,9 @@ def declarations() -> str:
     command = ["cc", "-E", "-P", "-nostdinc", "-D__attribute__(x)=", "-I", str(stubs)]
     command += ["-I", str(HEADERS.parent), str(HEADERS / "profile.h")]
     text = re.sub(r"(?m)^(#|static const ).*", "", subprocess.check_output(command, text=True))
-    # A nameless union only gives a member a second name, and libffi cannot pass one by value.
-    text = re.sub(r"union \{([^}]*)\};", lambda union: usual_member(union[1]), text)
+    # libffi cannot pass a count by value with the union that keeps the old name of its flags.
+    text = re.sub(r"__extension__ union \{([^;]*;)[^}]*\};", r"\1", text)
     return "typedef int pid_t; void free(void *);" + text
-
-
-def usual_member(members: str) -> str:
-    return next(m for m in members.split(";") if m.split()[-1] not in ("as", "reserved")) + ";"
 
 
 def build_libraries() -> Path:

@@ -40,7 +40,7 @@ struct ptap_count {
     uint64_t time_enabled; /**< Nanoseconds. */
     uint64_t time_running;
     uint32_t state; /**< An `enum ptap_count_state`. */
-    union {
+    __extension__ union {
         uint32_t flags;    /**< `enum ptap_count_flag` */
         uint32_t reserved; /**< Its name in release 1.0. */
     };

@@ -151,11 +151,10 @@ struct ptap_record {
     const struct perf_event_attr *attr; /**< The attr that it was decoded by, or NULL. */
     const void *bytes; /**< From its header on: 8-aligned, and in this machine's byte order. */
     /** The body that `type` selects. It is NULL for a type that this library does not know. */
-    union {
-        union ptap_record_body as;
-        union ptap_record_body body; /**< The same, for languages in which `as` is a keyword. */
-    };
+    union ptap_record_body as;
     uint32_t event; /**< The index of its event, or PTAP_NO_EVENT. */
+    /** The same as `as`, for languages in which that is a keyword. Calls only read `as`. */
+    union ptap_record_body body;
 };
 
 /** Returns a type's name, such as "SAMPLE" or perf's own "FINISHED_ROUND", or NULL. */

@@ -60,7 +60,8 @@ int ptap_processes_find(const char *name, pid_t *pids, size_t capacity, struct p
 
 /**
  * Forks a child that waits to run `argv`, which ends in NULL and is looked up on PATH. If the
- * caller dies before ptap_command_start(), the child exits without running it.
+ * caller dies before ptap_command_start(), the child exits without running it. Until that call the
+ * child has a copy of each descriptor, so a pipe or socket that the caller closes stays open.
  */
 int ptap_command_open(struct ptap_command **command, char *const argv[], struct ptap_error *error);
 

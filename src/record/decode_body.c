@@ -87,7 +87,7 @@ int ptap_decode_body(const struct layout *layout, struct decoded *decoded, const
         return 0;
 
     memset(&decoded->body, 0, sizeof decoded->body);
-    record->as.any = &decoded->body;
+    record->as.any = record->body.any = &decoded->body;
     struct cursor cursor =
         cursor_over(bytes + HEADER_SIZE, record->size - HEADER_SIZE - trailer_size, false);
     for (; field->kind != BODY_END; field++) {

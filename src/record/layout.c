@@ -10,7 +10,7 @@ static void point_to_views(struct decoded *decoded)
 {
     struct ptap_sample *sample = &decoded->body.sample;
     const uint64_t fields = decoded->record.fields;
-    decoded->record.as.sample = sample;
+    decoded->record.as.sample = decoded->record.body.sample = sample;
     sample->read = fields & PERF_SAMPLE_READ ? &decoded->read : NULL;
     sample->branches = fields & PERF_SAMPLE_BRANCH_STACK ? &decoded->branches : NULL;
     sample->regs_user = fields & PERF_SAMPLE_REGS_USER ? &decoded->regs_user : NULL;
@@ -23,7 +23,7 @@ void ptap_decoded_clone(struct decoded *clone, const struct ptap_record *record)
     if (record->type == PERF_RECORD_SAMPLE)
         point_to_views(clone);
     else if (record->as.any)
-        clone->record.as.any = &clone->body;
+        clone->record.as.any = clone->record.body.any = &clone->body;
     if (record->type == PERF_RECORD_READ)
         clone->body.read.values = &clone->read;
 }

@@ -139,6 +139,7 @@ TEST(a_field_that_body_and_trailer_share_is_visited_once)
     write_trailer();
     assert_ok(decode());
     assert_int_equal(record->as.lost->lost, 7);
+    assert_ptr_equal(record->body.lost, record->as.lost);
     assert_string_equal(describe(record),
                         "id=999999 lost=7 pid=101 tid=102 time=103 stream_id=105 cpu=106 ");
 }

@@ -22,6 +22,7 @@ fn main() {
         let mut options: ptap_sampler_options = mem::zeroed();
         options.size = mem::size_of_val(&options) as u32;
         options.sample_period = 1;
+        options.flags = ptap_sampler_flag_PTAP_SAMPLER_UNORDERED;
         let (mut sampler, mut record, no_error) = (ptr::null_mut(), ptr::null(), ptr::null_mut());
         let events = b"page-faults:u\0".as_ptr().cast();
         assert_eq!(ptap_sampler_open(&mut sampler, events, &options, no_error), 0);
@@ -32,7 +33,8 @@ fn main() {
         ptap_sampler_stop(sampler);
         while ptap_sampler_next(sampler, &mut record, 0, no_error) > 0 {
             assert_eq!((*record).type_, perf_event_type_PERF_RECORD_SAMPLE);
-            faults += (*(*record).u1.body.sample).period;
+            assert_eq!((*record).as_.any, (*record).body.any); // Release 1.0 had only the first.
+            faults += (*(*record).body.sample).period;
         }
         ptap_sampler_close(sampler);
     }
