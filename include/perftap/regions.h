@@ -35,7 +35,7 @@ struct ptap_region {
     const char *name;
     const struct ptap_region *parent; /**< Or NULL. */
     size_t depth;                     /**< How many regions it lies within. */
-    uint64_t calls;                   /**< Those that have ended. */
+    uint64_t calls; /**< Those that have ended. With none, each count is PTAP_COUNT_NEVER_RAN. */
     uint64_t iterations;
     uint64_t elapsed;          /**< Nanoseconds by the clock, added over its threads. */
     uint64_t elapsed_overhead; /**< What was subtracted from that. */

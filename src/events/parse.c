@@ -28,6 +28,14 @@ static int fail_unknown_name(struct parser *parser, const struct word *head)
             *scanner->error = parser->doubt;
         return parser->doubt.code;
     }
+    static const char *const times[] = {"duration_time", "user_time", "system_time"};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (strcmp(head->text, times[i]) == 0)
+            return fail_unknown(
+                scanner, head->start,
+                "perf's %s is no event here; `perftap stat` always gives the times, "
+                "and a metric has `elapsed`, in nanoseconds",
+                times[i]);
     struct nearest nearest = {.wanted = head->text};
     const bool has_terms = ptap_scanner_peek(scanner) == '/';
     struct names pmus;

@@ -1,7 +1,7 @@
 /*
  * The grammar of metric text:
  *
- *   list    = item {"," item}
+ *   list    = item {("," | line end) item} [","]
  *   item    = set [":" modifiers] | [name "="] sum ["[" unit "]"]
  *   sum     = product {("+" | "-") product}
  *   product = factor {("*" | "/") factor}
@@ -17,6 +17,8 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct metric_parser {
     struct ptap_metrics *metrics;
@@ -93,6 +95,10 @@ static int parse_number(struct metric_parser *parser)
     freelocale(plain);
     if (end == scanner->at || !isfinite(number) || isalpha((unsigned char)*end))
         return fail_syntax(scanner, scanner->at, "expected a number, such as 100, 0.5 or 1e9");
+    if (end[0] == ',' && isdigit((unsigned char)end[1]))
+        return fail_syntax(scanner, end,
+                           "this comma could be part of a number; write 1000 or 0.5, or put a "
+                           "space after the comma");
     scanner->at = end;
     return add_step(parser, (struct metric_step){METRIC_NUMBER, .number = number});
 }
@@ -272,6 +278,16 @@ static bool measures_anything(const struct metric_parser *parser)
     return false;
 }
 
+/* An expression goes on past a line end only if an operator comes next to that. */
+static bool is_at_item_end(struct scanner *scanner)
+{
+    const char next = ptap_scanner_peek(scanner);
+    for (const char *at = scanner->at; at > scanner->text && isspace((unsigned char)at[-1]); at--)
+        if (strchr("\r\n", at[-1]) && !strchr("+-*/", next))
+            return true;
+    return next == ',' || !next;
+}
+
 /* `name` is empty for an expression that has none. */
 static int parse_definition(struct metric_parser *parser, struct text_span name)
 {
@@ -283,9 +299,6 @@ static int parse_definition(struct metric_parser *parser, struct text_span name)
     int result = parse_sum(parser);
     if (result < 0)
         return result;
-    if (!measures_anything(parser))
-        return fail_syntax(scanner, expression.start,
-                           "this metric has no event; if it is a number's end, drop the comma");
     expression.length = (size_t)(scanner->at - expression.start);
     while (isspace((unsigned char)expression.start[expression.length - 1]))
         expression.length--;
@@ -295,6 +308,14 @@ static int parse_definition(struct metric_parser *parser, struct text_span name)
         if (!ptap_scanner_accept(scanner, ']'))
             return fail_syntax(scanner, scanner->at, "expected a ']' to end the unit");
     }
+    if (!is_at_item_end(scanner))
+        return fail_syntax(scanner, scanner->at, "expected an operator or a comma%s",
+                           strchr("=?", *scanner->at)
+                               ? "; an event with terms or a glob goes in quotes, as in "
+                                 "'cpu/event=0x3c/'"
+                               : "");
+    if (!measures_anything(parser))
+        return fail_syntax(scanner, expression.start, "this metric has no event");
     return add_metric(parser, name.length > 0 ? name : expression, unit, expression);
 }
 
@@ -305,8 +326,7 @@ static int parse_metric_item(struct metric_parser *parser)
     if (word.length > 0 && ptap_scanner_accept(scanner, '='))
         return parse_definition(parser, word);
     struct builtin_use use = {0};
-    const char next = ptap_scanner_peek(scanner);
-    const int result = next == ',' || !next ? choose_builtin(&use, scanner, word) : 0;
+    const int result = is_at_item_end(scanner) ? choose_builtin(&use, scanner, word) : 0;
     if (result < 0 || use.choice.count > 0)
         return result < 0 ? result : add_builtins(parser, &use);
     scanner->at = word.start;
@@ -317,17 +337,15 @@ int ptap_metrics_parse(struct ptap_metrics *metrics, struct scanner *scanner,
                        struct ptap_events *events)
 {
     struct metric_parser parser = {metrics, scanner, .modifiers = span_of("")};
+    if (strncmp(scanner->at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        scanner->at += strlen(BYTE_ORDER_MARK);
     do {
         const size_t first_input = metrics->inputs.count;
-        int result = parse_metric_item(&parser);
-        const char next = ptap_scanner_peek(scanner);
-        if (result == 0 && next && next != ',')
-            result = fail_syntax(scanner, scanner->at,
-                                 "expected an operator or a comma; an event with terms or a glob "
-                                 "goes in quotes, as in 'cpu/event=0x3c/'");
-        if (result < 0 ||
+        int result;
+        if ((result = parse_metric_item(&parser)) < 0 ||
             (result = ptap_metrics_place_inputs(metrics, first_input, scanner, events)) < 0)
             return result;
-    } while (ptap_scanner_accept(scanner, ','));
+        ptap_scanner_accept(scanner, ',');
+    } while (ptap_scanner_peek(scanner));
     return 0;
 }

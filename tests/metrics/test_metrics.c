@@ -53,6 +53,16 @@ TEST(expressions_follow_the_usual_rules)
     assert_null(ptap_metrics_at(metrics, 5));
 }
 
+TEST(a_saved_list_may_have_a_line_for_each_metric)
+{
+    assert_ok(try_metrics(NULL, "\xef\xbb\xbf"
+                                "a = cs\r\n\r\ncpus-utilized\nb = a\n  * 2 +\n 1 [K]\rc = b,\n"));
+    EVALUATE(4, 1000);
+    assert_int_equal(ptap_metrics_count(metrics), 4);
+    assert_metric(1, "cpus-utilized", 0.25);
+    assert_metric(3, "c", 9);
+}
+
 TEST(hardware_events_share_a_group_and_none_is_opened_needlessly)
 {
     assert_ok(try_metrics("faults,cycles", "ipc, cpi, x = ipc:u * page-faults, branch-miss-rate"));
@@ -97,7 +107,10 @@ TEST(a_mistake_gets_its_place_and_leaves_the_list_as_it_was)
                "did you mean 'branch-miss-rate'?");
     assert_bad("cs / page-fualts", ENOENT, PTAP_REASON_UNKNOWN_EVENT, "page", "'page-faults'?");
     assert_bad("cycles-instructions", ENOENT, PTAP_REASON_UNKNOWN_EVENT, "cy", "spaces around");
-    assert_bad("cs / 1,000", EINVAL, PTAP_REASON_SYNTAX, "000", "drop the comma");
+    assert_bad("cs * 1,000 / faults", EINVAL, PTAP_REASON_SYNTAX, ",", "part of a number");
+    assert_bad("2 cs", EINVAL, PTAP_REASON_SYNTAX, "cs", "expected an operator");
+    assert_bad("cs, 2", EINVAL, PTAP_REASON_SYNTAX, "2", "no event");
+    assert_bad("cs / duration_time", ENOENT, PTAP_REASON_UNKNOWN_EVENT, "dur", "`elapsed`");
     assert_bad("cs / 4k", EINVAL, PTAP_REASON_SYNTAX, "4k", "expected a number");
     assert_bad("(cs, cs", EINVAL, PTAP_REASON_SYNTAX, ",", "')'");
     assert_bad("a = cs, A = cs", EINVAL, PTAP_REASON_SYNTAX, "A", "defined twice");
@@ -212,6 +225,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         EVENTS_TEST(expressions_follow_the_usual_rules),
+        EVENTS_TEST(a_saved_list_may_have_a_line_for_each_metric),
         EVENTS_TEST(hardware_events_share_a_group_and_none_is_opened_needlessly),
         EVENTS_TEST(a_metric_is_as_exact_as_its_worst_input),
         EVENTS_TEST(a_glob_is_the_sum_of_its_tracepoints),

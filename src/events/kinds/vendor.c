@@ -155,16 +155,26 @@ static bool is_of_vendor(const struct libpfm *pfm, const char *name, bool has_ma
  */
 int ptap_resolve_vendor_cache(struct parser *parser, const struct word *head)
 {
+    enum { SHORTEST_MASK = 3 }; /* Fewer letters are more likely to be mistyped modifiers. */
     struct generic generic;
     if (!ptap_generic_find(&generic, head->text) || generic.type != PERF_TYPE_HW_CACHE)
         return 0;
     struct scanner ahead = parser->scanner;
-    const bool has_mask =
-        ptap_scanner_accept(&ahead, ':') && !ptap_modifiers_are_valid(ptap_scanner_span(&ahead));
+    const struct text_span mask =
+        ptap_scanner_accept(&ahead, ':') ? ptap_scanner_span(&ahead) : span_of("");
+    const bool has_mask = mask.length > 0 && !ptap_modifiers_are_valid(mask);
     if (!has_mask && strcmp(head->text, generic.name) == 0)
         return 0;
     const struct libpfm *pfm = ptap_libpfm();
-    return pfm && is_of_vendor(pfm, head->text, has_mask) ? ptap_resolve_vendor(parser, head) : 0;
+    if (pfm && is_of_vendor(pfm, head->text, has_mask))
+        return ptap_resolve_vendor(parser, head);
+    if (!has_mask || mask.length < SHORTEST_MASK)
+        return 0;
+    return fail_unknown(
+        &parser->scanner, head->start,
+        "'%.*s' is no list of modifiers, and %s; `perftap list vendor` shows the names",
+        SPAN_ARGUMENTS(mask),
+        pfm ? "this CPU has no such vendor event" : "a vendor's names take libpfm4");
 }
 
 /* An event is shown once for each of its unit masks, or by itself if it has none. */

@@ -51,8 +51,11 @@ static bool make_view(struct ptap_regions *regions, const struct region_node *no
     struct ptap_value *values = ptap_arena_allocate(memory, (value_count + 1) * sizeof *values);
     if (!overheads || !values)
         return false;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (node->calls == 0)
+            cost->counts[i].state = PTAP_COUNT_NEVER_RAN;
         overheads[i] = conclude_count(&cost->counts[i], cost->stretches * regions->overheads[i]);
+    }
     const uint64_t elapsed =
         subtract_counted(cost->elapsed, cost->stretches * regions->overheads[count]);
     if (regions->metrics)

@@ -44,6 +44,14 @@ static void put_number(const struct region_json *json, const char *key, double n
         put_figure(json, key, PTAP_UNKNOWN);
 }
 
+/* The other flags need a target, which regions do not have. */
+static void put_state(const struct region_json *json, uint32_t state, uint32_t flags)
+{
+    put_string(json, ",\"state\":", ptap_count_state_name(state));
+    if (flags & PTAP_COUNT_INCOMPLETE)
+        fputs(",\"caveats\":[\"incomplete\"]", json->stream);
+}
+
 static double per_iteration(const struct ptap_region *region, uint64_t total)
 {
     return total == PTAP_UNKNOWN ? NAN : quotient_or_nan((double)total, (double)region->iterations);
@@ -66,7 +74,7 @@ static void put_count(const struct region_json *json, const struct ptap_region *
     const struct ptap_count *count = &region->counts[index];
     put_string(json, index ? ",{\"event\":" : "{\"event\":", spec->name);
     put_figure(json, "value", count->value);
-    put_string(json, ",\"state\":", ptap_count_state_name(count->state));
+    put_state(json, count->state, count->flags);
     put_figure(json, "scaled", count->scaled);
     put_number(json, "per_iteration", per_iteration(region, count->scaled));
     put_figure(json, "overhead", region->overheads[index]);
@@ -97,7 +105,7 @@ static void put_region(const struct region_json *json, const struct ptap_regions
         const struct ptap_metric *metric = ptap_metrics_at(regions->metrics, i);
         put_string(json, i ? ",{\"name\":" : "{\"name\":", metric->name);
         put_number(json, "value", region->values[i].value);
-        put_string(json, ",\"state\":", ptap_count_state_name(region->values[i].state));
+        put_state(json, region->values[i].state, region->values[i].flags);
         put_string(json, ",\"unit\":", metric->unit);
         fputc('}', json->stream);
     }

@@ -116,7 +116,7 @@ static void set_cell(struct region_table *table, size_t row, size_t column)
                   table->specs[index]->scale);
     } else {
         const struct ptap_value *value = &region->values[index - region->count];
-        set_number(table, mark_of(value->state, 0, false), value->value, 3);
+        set_number(table, mark_of(value->state, value->flags, false), value->value, 3);
     }
 }
 

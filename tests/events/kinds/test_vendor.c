@@ -63,6 +63,7 @@ TEST(intel_modifiers_terms_and_mistakes_work_as_for_any_event)
     assert_true(parse("INST_RETIRED.ANY_P:H")->exclude_guest);
     assert_int_equal(parse("L1D:u")->type, PERF_TYPE_HW_CACHE);
     assert_int_equal(parse("llc_loads")->type, PERF_TYPE_HW_CACHE);
+    assert_unknown("LLC:REFILL", "LLC", "this CPU has no such vendor event");
     assert_unknown("skl::", "skl", "cannot encode");
 }
 

@@ -128,7 +128,7 @@ TEST(misuse_is_refused_and_leaves_the_nesting_whole)
     assert_fails(ptap_region_begin(regions, "deep", &error), E2BIG, PTAP_REASON_LIMIT, "nest");
     assert_ok(ptap_region_end(regions, 1, &error));
     assert_int_equal(ptap_regions_collect(regions, &error), LIMIT_REGION_DEPTH);
-    assert_region(0, "deep", 0, 0);
+    assert_int_equal(ptap_regions_at(regions, 0)->counts[0].state, PTAP_COUNT_NEVER_RAN);
     assert_region(LIMIT_REGION_DEPTH - 1, "deep", 1, 0);
 }
 
