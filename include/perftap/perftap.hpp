@@ -23,6 +23,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <type_traits>
 #include <utility>
@@ -70,12 +71,19 @@ private:
 class text {
 public:
     text(const char *characters = nullptr) noexcept : characters_(characters) {}
-    text(const std::string &string) noexcept : characters_(string.c_str()) {}
+    /* A std::string, a std::filesystem::path, or the like. */
+    template <class String, class = decltype(std::declval<const String &>().c_str())>
+    text(const String &string) noexcept : characters_(string.c_str())
+    {
+    }
+    /* A view need not end in a NUL, so it is copied. */
+    text(std::string_view view) : copy_(view) {}
 
-    operator const char *() const noexcept { return characters_; }
+    operator const char *() const noexcept { return copy_ ? copy_->c_str() : characters_; }
 
 private:
-    const char *characters_;
+    const char *characters_ = nullptr;
+    std::optional<std::string> copy_;
 };
 
 namespace detail {
@@ -318,7 +326,8 @@ class regions : public detail::owner<ptap_regions, ptap_regions_close> {
 public:
     explicit regions(text names = {}, text expressions = {}, ptap_regions_options options = {})
     {
-        options.metrics = expressions ? expressions : text(options.metrics);
+        if (expressions)
+            options.metrics = expressions;
         open(ptap_regions_open, names, detail::sized(options));
     }
 
@@ -351,7 +360,8 @@ public:
 /* A region that lasts to the end of its scope, also when an exception leaves it. */
 class region {
 public:
-    region(regions &all, text name, uint64_t iterations = 1)
+    /* A region without a variable would end at once. */
+    [[nodiscard]] region(regions &all, text name, uint64_t iterations = 1)
         : all_(all.get()), iterations_(iterations)
     {
         detail::call(ptap_region_begin, all_, name);
@@ -375,7 +385,10 @@ template <class Work> decltype(auto) regions::measure(text name, uint64_t iterat
     } else {
         decltype(auto) result = work();
         keep(result);
-        return result;
+        if constexpr (std::is_rvalue_reference_v<decltype(result)>)
+            return std::move(result);
+        else
+            return result;
     }
 }
 

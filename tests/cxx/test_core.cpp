@@ -1,6 +1,7 @@
 /* The C++ header, linked with libperftap alone. */
 #include "cxx/cxx.hpp"
 
+#include <filesystem>
 #include <sys/wait.h>
 
 using namespace std::chrono_literals;
@@ -9,6 +10,7 @@ enum { PAGES = 500, STRAYS = 100 };
 
 static_assert(!std::is_copy_constructible_v<perftap::counters>);
 static_assert(std::is_nothrow_move_constructible_v<perftap::sampler>);
+static_assert(std::is_convertible_v<std::filesystem::path, perftap::text>);
 static_assert(std::is_nothrow_copy_constructible_v<perftap::error>);
 
 TEST(counts_are_found_by_name_and_carry_their_state_through_arithmetic)
@@ -67,13 +69,17 @@ TEST(a_region_ends_with_its_scope_whichever_way_that_is_left)
     } catch (const std::runtime_error &) {
         require(*regions.measure("after", 1, [] { return std::make_unique<int>(42); }) == 42);
     }
-    std::thread([&] { const perftap::region scope(regions, "after"); }).join();
+    const std::string_view name = std::string_view("afterwards").substr(0, 5);
+    std::thread([&] { const perftap::region scope(regions, name); }).join();
+    std::string word = "moved";
+    require(regions.measure(name, 1, [&]() -> std::string && { return std::move(word); }) ==
+            "moved");
 
     const std::vector<const ptap_region *> all = regions.collect();
     assert_int_equal(all.size(), 3);
     require(all[0]->iterations == 7 && all[1]->parent == all[0]);
     assert_in_range(all[1]->counts[regions.index_of("page-faults")].value, PAGES, PAGES + STRAYS);
-    require(!all[2]->parent && all[2]->calls == 2);
+    require(!all[2]->parent && all[2]->calls == 3);
 }
 
 TEST(a_loop_gives_each_sample_and_a_copy_outlasts_the_sampler)
