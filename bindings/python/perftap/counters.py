@@ -82,7 +82,9 @@ class Count:
     def __sub__(self, earlier: Self) -> Self:
         return self._of(core.ptap_count_subtract(self._struct(), earlier._struct()))
 
-    def __truediv__(self, divisor: Self) -> Value:
+    def __truediv__(self, divisor: "Count | int") -> Value:
+        if isinstance(divisor, int):
+            divisor = Count(divisor, divisor, 0, 0, "exact")
         return Value._of(core.ptap_count_divide(self._struct(), divisor._struct()))
 
     @classmethod
@@ -141,8 +143,8 @@ def metric_values(metrics: CData, values: CData) -> dict[str, Value]:
 
 
 def _find_count(handle: Handle, name: str) -> int:
-    with handle as counters:
-        return call(core.ptap_counters_find, counters, c_text(name))
+    with handle as event_list:
+        return call(core.ptap_events_find, event_list, c_text(name))
 
 
 class Counters(Measurement):
@@ -161,7 +163,8 @@ class Counters(Measurement):
     ) -> None:
         self._target = target
         self._metrics = None
-        with Handle(core, "events", c_text(joined(events))) as event_list:
+        self._events = Handle(core, "events", c_text(joined(events)))
+        with self._events as event_list:
             if metrics:
                 self._metrics = Handle(core, "metrics", c_text(joined(metrics)), event_list)
             options = Options(
@@ -174,6 +177,7 @@ class Counters(Measurement):
         with self._handle as counters:
             self.names = [text_of(name) for name in each(core.ptap_counters_name, counters)]
             warn(notes_of(core.ptap_counters_brief_note, counters))
+        self._notes_told = len(self.notes)
         self._elapsed = 0
         self._since: int | None = None
 
@@ -188,6 +192,10 @@ class Counters(Measurement):
         with self._handle as counters:
             check(core.ptap_counters_stop(counters), "stop counting")
             self._elapsed, self._since = self.elapsed, None
+            call(core.ptap_counters_drain, counters)
+            notes = self.notes[self._notes_told :]
+            self._notes_told += len(notes)
+            warn(notes)
 
     def reset(self) -> None:
         self.lap()
@@ -224,6 +232,9 @@ class Counters(Measurement):
     def __getitem__(self, name: str) -> Count:
         return self.read()[name]
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.read()
+
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
 
@@ -247,7 +258,7 @@ class Counters(Measurement):
         counts = ffi.new("struct ptap_count[]", len(self.names))
         with self._handle as counters:
             call(function, counters, counts, len(counts))
-        find = functools.partial(_find_count, self._handle)
+        find = functools.partial(_find_count, self._events)
         return Counts(self.names, counts, find, self._evaluate(counts))
 
     def _evaluate(self, counts: CData) -> dict[str, Value]:

@@ -50,7 +50,7 @@ _ENDINGS = {
     ".csv": "csv",
 }
 # Figures that leave out samples come with a warning, since no picture shows these notes.
-_WARNED_REASONS = ("damaged_file", "missed_samples", "other_events", "no_samples")
+_WARNED_REASONS = ("damaged_file", "missed_samples", "other_events", "no_samples", "detached")
 
 
 class ProfileOptions(TypedDict, total=False):

@@ -1,6 +1,7 @@
 """Named regions of a program's own code, and what they cost."""
 
 import functools
+import inspect
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -28,6 +29,13 @@ from .counters import Count, Counts, Value, metric_values
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
+
+_ONE_THREAD = "a region counts all that its thread does, so keep await and yield out of it"
+_SUSPENDING_KINDS = (
+    inspect.iscoroutinefunction,
+    inspect.isgeneratorfunction,
+    inspect.isasyncgenfunction,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +67,13 @@ def _close(users: set[int], regions: CData) -> None:
         core.ptap_regions_close(regions)
 
 
+class _OpenScopes(threading.local):
+    """The regions that a thread is in, from the outermost."""
+
+    def __init__(self) -> None:
+        self.scopes: list[_Scope] = []
+
+
 class Regions:
     """Counts `events` and `metrics` in named regions, which nest and work from any thread.
 
@@ -73,6 +88,7 @@ class Regions:
         self._users: set[int] = set()
         self._pointer = ffi.gc(stored[0], functools.partial(_close, self._users))
         self._collecting = threading.Lock()
+        self._open = _OpenScopes()
 
     def __call__(self, name: str, iterations: int = 1) -> "_Scope":
         return _Scope(self, name, iterations)
@@ -136,15 +152,25 @@ class _Scope:
     # As little as possible runs between the two calls, since it counts as the region's own work.
     def __enter__(self) -> Self:
         self._regions._users.add(threading.get_native_id())
+        self._regions._open.scopes.append(self)
         if core.ptap_region_begin(self._regions._pointer, self._c_name, self._error) < 0:
+            self._regions._open.scopes.pop()
             raise failure(self._error)
         return self
 
     def __exit__(self, *_: object) -> None:
         if core.ptap_region_end(self._regions._pointer, self.iterations, self._error) < 0:
             raise failure(self._error)
+        if (innermost := self._regions._open.scopes.pop()) is not self:
+            raise RuntimeError(
+                f"the regions {self._name!r} and {innermost._name!r} overlap, so their figures are "
+                f"mixed up; {_ONE_THREAD}"
+            )
 
     def __call__(self, function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+        if any(is_kind(function) for is_kind in _SUSPENDING_KINDS):
+            raise TypeError(f"calling {function!r} does not run its body; {_ONE_THREAD}")
+
         @functools.wraps(function)
         def measured(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
             with self._regions(self._name, self.iterations):

@@ -104,6 +104,7 @@ class Sampler(Measurement):
         self._only_thread = threading.get_native_id() if is_own_thread else None
         self._pending: collections.deque[Record] = collections.deque()
         self._is_started = self._is_gone = False
+        self._loss_told = 0
         warn(self.notes)
 
     def start(self) -> None:
@@ -197,8 +198,17 @@ class Sampler(Measurement):
                 record = self._pending.popleft() if self._pending else None
                 can_come = self._is_started and not self._is_gone
             if record is None and (not can_come or self._only_thread == threading.get_native_id()):
+                self._warn_of_loss()
                 return
             yield record
+
+    def _warn_of_loss(self) -> None:
+        totals = self.totals()
+        lost = max(totals.lost or 0, totals.lost_in_rings) + totals.lost_samples
+        if lost > self._loss_told:
+            note = Note(f"{lost - self._loss_told:,} records were lost; totals() has the causes")
+            note.reason, self._loss_told = "missed_samples", lost
+            warn([note])
 
     def _fill(self, sampler: CData) -> None:
         views = ffi.new("struct ptap_record *[]", _BATCH_SIZE)

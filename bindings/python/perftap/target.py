@@ -203,10 +203,13 @@ class Measurement:
         command.wait()
 
     def __enter__(self) -> Self:
+        self._starter = os.getpid()
         self.start()
         return self
 
     def __exit__(self, raised: object, *_: object) -> None:
+        if os.getpid() != self._starter:
+            return  # A forked child shares the events, and would stop them for its parent.
         try:
             if raised is None and isinstance(self._target, Command):
                 self._wait_for(self._target)

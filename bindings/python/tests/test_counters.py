@@ -1,4 +1,6 @@
 import errno
+import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -107,3 +109,35 @@ def test_counting_loads_only_the_core_library():
 
 def test_events_are_listed():
     assert "faults" in [event.alias for event in perftap.events("page-faults")]
+
+
+def test_a_forked_child_that_leaves_the_block_does_not_stop_its_parent():
+    child = None
+    try:
+        with perftap.Counters("page-faults:u") as counters:
+            if (child := os.fork()) != 0:
+                os.waitpid(child, 0)
+                cause_faults(1000)
+    finally:
+        if child == 0:
+            os._exit(0)
+    assert counters["page-faults"].value >= 1000
+
+
+def test_counts_outlast_their_counters_and_divide_by_a_number():
+    with perftap.Counters("page-faults:u") as counters:
+        cause_faults(100)
+    assert "faults" in counters
+    counts = counters.read()
+    counters.close()
+    assert (counts["faults"] / 4).value == counts["page-faults:u"].value / 4
+
+
+def test_a_program_that_detaches_the_events_gets_a_warning(tmp_path):
+    program = shutil.copy("/bin/true", tmp_path)
+    if os.geteuid() == 0:
+        os.chown(program, 65534, -1)
+    os.chmod(program, 0o4111)
+    counters = perftap.Counters("page-faults:u", target=perftap.Command([program]))
+    with pytest.warns(perftap.Note, match="nothing was seen of true"), counters:
+        pass

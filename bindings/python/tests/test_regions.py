@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 
@@ -53,3 +54,29 @@ def test_dropped_regions_release_their_descriptors():
         assert descriptors() > before
     del regions
     assert descriptors() == before
+
+
+def test_a_function_that_suspends_cannot_be_decorated():
+    regions = perftap.Regions("page-faults:u")
+
+    def generator():
+        yield
+
+    for function in [asyncio.sleep, generator]:
+        with pytest.raises(TypeError, match="does not run its body"):
+            regions("work")(function)
+
+
+def test_regions_that_overlap_are_an_error():
+    regions = perftap.Regions("page-faults:u")
+
+    def task(name):
+        with regions(name):
+            yield
+
+    tasks = [task("first"), task("second")]
+    for each in tasks:
+        next(each)
+    for each in tasks:
+        with pytest.raises(RuntimeError, match="overlap"):
+            next(each)

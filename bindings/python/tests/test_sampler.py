@@ -60,7 +60,8 @@ def test_a_thread_that_samples_itself_does_not_wait():
 def test_loss_is_counted():
     with perftap.Sampler("page-faults:u", period=1, ring_size=4096) as sampler:
         cause_faults(5000)
-    samples = sum(record.type == "SAMPLE" for record in sampler)
+    with pytest.warns(perftap.Note, match="records were lost"):
+        samples = sum(record.type == "SAMPLE" for record in sampler)
     totals = sampler.totals()
     assert totals.lost > 0
     assert samples + totals.lost == totals.count
