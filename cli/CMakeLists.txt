@@ -35,7 +35,7 @@ set(core_sources
   print/json.c print/message.c print/output.c print/record.c
   stat/compare.c stat/comparison.c stat/fields.c stat/measure.c stat/print.c stat/report.c
   stat/series.c stat/sheet.c
-  print/output_file.c run/descendants.c run/family.c run/own_cgroup.c run/program.c run/run.c
+  print/output_file.c run/descendants.c run/exec_watch.c run/family.c run/own_cgroup.c run/program.c run/run.c
   run/signals.c)
 
 if(PERFTAP_PROFILE)

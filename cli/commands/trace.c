@@ -6,6 +6,7 @@
 #include "print/output.h"
 #include "print/stack_names.h"
 #include "print/tracepoint.h"
+#include "run/exec_watch.h"
 #include "run/run.h"
 
 #include <errno.h>
@@ -28,6 +29,7 @@ struct tracing {
 
     struct target_run run;
     struct ptap_sampler *sampler;
+    struct exec_watch watch;
     struct ptap_tracepoints *tracepoints; /* NULL in a build without libperftap-profile. */
     struct stack_names *names;            /* Likewise, and without callchains. */
     struct record_printer printer;
@@ -136,6 +138,8 @@ static int open_sampler(struct tracing *trace)
         say("tracepoints are shown without their fields: %s", error.message);
     trace->names = trace->callchain ? open_stack_names(options) : NULL;
 #endif
+    exec_watch_open(&trace->watch, &trace->run.target,
+                    trace->overwrite ? -1 : ptap_sampler_fd(trace->sampler));
     if (!trace->run.target.command && ptap_sampler_start(trace->sampler) < 0)
         return failure("cannot start the events");
     return 0;
@@ -198,12 +202,12 @@ static void print_all(struct tracing *trace)
 static void follow(struct tracing *trace)
 {
     const uint64_t start = now_ns();
-    const int fd = trace->overwrite ? -1 : ptap_sampler_fd(trace->sampler);
     run_limit(trace->duration);
     for (bool going = true; going && can_go_on(trace);) {
 #if PERFTAP_PROFILE
         follow_mappings(trace->names);
 #endif
+        exec_watch_drain(&trace->watch);
         if (snapshot_wanted) {
             snapshot_wanted = false;
             print_all(trace);
@@ -216,7 +220,7 @@ static void follow(struct tracing *trace)
             break;
         const uint64_t left_ms = (trace->duration - elapsed) / NS_PER_MS + 1;
         going = busy ? run_goes_on(&trace->run)
-                     : run_wait(&trace->run, fd,
+                     : run_wait(&trace->run, trace->watch.fd,
                                 left_ms < LOOK_EVERY_MS ? (int)left_ms : LOOK_EVERY_MS);
     }
     ptap_sampler_stop(trace->sampler);
@@ -298,6 +302,7 @@ static int summarize(struct tracing *trace)
         return report_error(&error);
     fflush(trace->printer.stream);
     say_summary(trace, totals);
+    exec_watch_tell(&trace->watch);
     if (trace->json)
         put_summary(trace, totals);
     return 0;
@@ -343,6 +348,7 @@ int trace_command(int argc, char **argv)
     close_stack_names(trace.names);
     ptap_tracepoints_close(trace.tracepoints);
 #endif
+    exec_watch_close(&trace.watch);
     ptap_sampler_close(trace.sampler);
     status = run_finish(&trace.run, status);
     free_target_settings(&trace.target);

@@ -175,6 +175,7 @@ void describe_profile(struct profile_request *request, const struct analysis *an
 {
     if (analysis->periods && analysis->weight && analysis->weight != PTAP_WEIGHT_PERIOD)
         die_usage("--periods and --weight both say what to weigh; keep one");
+    spare_input(analysis->kallsyms, "the kernel's symbols", analysis->output);
     const bool has_timeline = ptap_profile_format_traits(analysis->format) & PTAP_TRAIT_TIMELINE;
     request->stacks = (struct ptap_stacks_options){
         .size = sizeof request->stacks,

@@ -74,14 +74,16 @@ int resolve_range(struct time_range *range, const char *const *paths)
     return 0;
 }
 
-static bool is_same_file(const char *recording, const char *output)
+void spare_input(const char *input, const char *what, const char *output)
 {
     struct stat input_status, output_status;
-    const bool piped = strcmp(recording, "-") == 0;
-    return (piped ? fstat(STDIN_FILENO, &input_status) : stat(recording, &input_status)) == 0 &&
-           stat(output, &output_status) == 0 && S_ISREG(input_status.st_mode) &&
-           input_status.st_dev == output_status.st_dev &&
-           input_status.st_ino == output_status.st_ino;
+    if (!input || !output)
+        return;
+    const bool piped = strcmp(input, "-") == 0;
+    if ((piped ? fstat(STDIN_FILENO, &input_status) : stat(input, &input_status)) == 0 &&
+        stat(output, &output_status) == 0 && S_ISREG(input_status.st_mode) &&
+        input_status.st_dev == output_status.st_dev && input_status.st_ino == output_status.st_ino)
+        die_usage("writing to %s would overwrite %s; choose another name", output, what);
 }
 
 const char *choose_recording(const char *operand, const char *input, const char *output)
@@ -89,8 +91,7 @@ const char *choose_recording(const char *operand, const char *input, const char 
     if (operand && input)
         die_usage("both '%s' and '%s' name the recording; keep one", operand, input);
     const char *recording = operand ? operand : input ? input : "perf.data";
-    if (output && is_same_file(recording, output))
-        die_usage("writing to %s would overwrite the recording; choose another name", output);
+    spare_input(recording, "the recording", output);
     return recording;
 }
 

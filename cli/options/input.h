@@ -32,6 +32,9 @@ const char *choose_recording(const char *operand, const char *input, const char 
 const char *const *choose_recordings(const struct arguments *arguments, const char *input,
                                      const char *output);
 
+/* Exits for wrong usage if `output` is the file `input`, which it calls `what`. Takes NULLs. */
+void spare_input(const char *input, const char *what, const char *output);
+
 /* Lists the recordings that `paths` stand for. Returns 0, or says why not and returns the status.
  */
 int open_series(struct ptap_series **series, const char *const *paths, struct time_range range);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Exits for wrong usage if `path` is the COMMAND's program or argument. Either may be NULL. */
+/* Exits for wrong usage if `path` is a binary, or a file that the COMMAND uses. Takes NULLs. */
 void spare_program(const char *path, char *const *command);
 
 /*

@@ -2,6 +2,7 @@
 #include "print/message.h"
 #include "print/output.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -45,30 +46,41 @@ static bool is_on_path(const char *name, const struct stat *file)
     return is_found;
 }
 
-static bool is_recording(const char *path)
+static bool starts_with(const char *path, const char *magic)
 {
-    char magic[sizeof "PERFILE2"] = "";
+    char start[16] = "";
     FILE *file = fopen(path, "re");
-    const bool is_read = file && fgets(magic, sizeof magic, file);
+    const bool is_read = file && fgets(start, sizeof start, file);
     if (file)
         fclose(file);
-    return is_read && strcmp(magic, "PERFILE2") == 0;
+    return is_read && strncmp(start, magic, strlen(magic)) == 0;
+}
+
+/* A script, the program after a wrapper such as env, or what the command reads. */
+static bool is_given_to(char *const *command, const struct stat *file)
+{
+    for (char *const *word = command + 1; *word; word++)
+        if (is_file(*word, file) || is_on_path(*word, file))
+            return true;
+    return is_file("/dev/stdin", file);
 }
 
 void spare_program(const char *path, char *const *command)
 {
     struct stat output;
-    if (!path || !command || strcmp(path, "-") == 0 || stat(path, &output) < 0 ||
-        !S_ISREG(output.st_mode) || output.st_size == 0)
+    if (!path || strcmp(path, "-") == 0 || stat(path, &output) < 0 || !S_ISREG(output.st_mode) ||
+        output.st_size == 0)
         return;
-    if (strchr(command[0], '/') ? is_file(command[0], &output) : is_on_path(command[0], &output))
+    if (command &&
+        (strchr(command[0], '/') ? is_file(command[0], &output) : is_on_path(command[0], &output)))
         die_usage("writing to %s would overwrite the program; choose another name", path);
-    /* A script, or the program after a wrapper such as env. A recording is there to be replaced. */
-    for (char *const *word = command + 1; *word; word++)
-        if ((is_file(*word, &output) || is_on_path(*word, &output)) && !is_recording(path))
-            die_usage("writing to %s would overwrite a file that the command is given; choose "
-                      "another name",
-                      path);
+    if (starts_with(path, ELFMAG))
+        die_usage("writing to %s would overwrite a program or library; choose another name", path);
+    /* A recording is there to be replaced. */
+    if (command && is_given_to(command, &output) && !starts_with(path, "PERFILE2"))
+        die_usage("writing to %s would overwrite a file that the command is given; choose another "
+                  "name",
+                  path);
 }
 
 int open_for_writing(const char *path, int flags)
@@ -152,6 +164,7 @@ FILE *open_output(const char *path, FILE *fallback)
 {
     if (!path && fallback != stdout)
         return fallback;
+    spare_program(path, NULL);
     struct output_file *file = allocated(calloc(1, sizeof *file));
     if (!path || strcmp(path, "-") == 0) {
         watch_output(file->fd = STDOUT_FILENO);

@@ -237,12 +237,13 @@ static int end_command(struct target_run *run)
 static void tell_of_descendants(const struct target_run *run)
 {
     static bool has_told;
-    if (has_told || signal_sent() || interruption() ||
-        !descendants_run_on(run->descendants, CHECK_MS))
+    if (has_told || !descendants_run_on(run->descendants, CHECK_MS))
         return;
     has_told = true;
     say("the command has ended, but has descendants that run on unmeasured%s",
-        follows_descendants(run) ? "" : "; --descendants follows them to their end");
+        follows_descendants(run) || signal_sent() || interruption()
+            ? ""
+            : "; --descendants follows them to their end");
 }
 
 int run_finish(struct target_run *run, int status)

@@ -17,6 +17,7 @@ struct compared_figure {
     struct ptap_count count; /* For its state. */
     const struct trial *trial;
     const struct series *baseline; /* NULL for the first command. */
+    bool has_partial_baseline;
 };
 
 static struct compared_figure figure_of_sheet(const struct stat_sheet *sheet, size_t index)
@@ -42,13 +43,22 @@ static struct compared_figure figure_at(const struct counting *counting, size_t 
 {
     struct compared_figure figure = figure_of_sheet(&counting->trials[trial].sheet, index);
     figure.trial = &counting->trials[trial];
-    figure.baseline = trial > 0 ? figure_of_sheet(&counting->trials[0].sheet, index).series : NULL;
+    const struct compared_figure first = figure_of_sheet(&counting->trials[0].sheet, index);
+    figure.baseline = trial > 0 ? first.series : NULL;
+    figure.has_partial_baseline = first.count.flags & PTAP_COUNT_INCOMPLETE;
     return figure;
+}
+
+/* A count that lacks an unknown part says nothing about a change. */
+static bool can_compare(const struct compared_figure *figure)
+{
+    return figure->baseline && figure->series->count > 0 && figure->baseline->count > 0 &&
+           !figure->has_partial_baseline && !(figure->count.flags & PTAP_COUNT_INCOMPLETE);
 }
 
 static const char *verdict_of(const struct compared_figure *figure, const struct change *change)
 {
-    if (!figure->baseline || figure->series->count == 0 || figure->baseline->count == 0)
+    if (!can_compare(figure))
         return NULL;
     if (!change->is_clear)
         return "unclear";
@@ -61,8 +71,8 @@ static void write_figure(struct fields *fields, const void *line)
     const struct series *series = figure->series;
     const double scale = series->count > 0 ? figure->scale : NAN;
     const struct interval interval = series_interval(series);
-    const struct change change = figure->baseline ? series_change(figure->baseline, series)
-                                                  : (struct change){NAN, {NAN, NAN}};
+    const struct change change = can_compare(figure) ? series_change(figure->baseline, series)
+                                                     : (struct change){NAN, {NAN, NAN}};
     field_text(fields, "command", true, figure->trial->text);
     field_text(fields, "name", true, figure->name);
     field_text(fields, "unit", true, figure->unit);
@@ -101,8 +111,10 @@ static void print_change(FILE *stream, const struct compared_figure *figure)
 {
     const struct change change = series_change(figure->baseline, figure->series);
     const char *verdict = verdict_of(figure, &change);
-    if (!verdict)
+    if (!verdict) {
+        fputs("  not comparable", stream);
         return;
+    }
     if (!change.is_clear)
         fputs("  no clear change", stream);
     else if (isnan(change.share))

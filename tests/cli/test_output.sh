@@ -41,11 +41,25 @@ test_no_output_replaces_the_program_or_its_script() {
         PATH=$PWD/bin:$PATH expect 125 "$perftap" $command -o bin/program -- env program
         expect 125 "$perftap" $command -o ./script -- sh script
         contains err "a file that the command is given"
+        # shellcheck disable=SC2094
+        expect 125 "$perftap" $command -o script -- sh <script
+        expect 125 "$perftap" $command -o bin/program -- sh -c 'cd bin && ./program'
     done
     cmp bin/program /bin/true
     equal "$(<script)" true
     expect 0 "$perftap" record -- true
     expect 0 "$perftap" record -- test -s perf.data
+}
+
+test_no_output_replaces_what_names_the_functions() {
+    cp "$faults" program
+    echo "ffffffff81000000 T _text" >symbols
+    expect 0 "$perftap" record -- ./program 1
+    expect 2 "$perftap" report -o program
+    contains err "would overwrite a program or library"
+    cmp program "$faults"
+    expect 2 "$perftap" report --kallsyms symbols -o symbols
+    contains symbols _text
 }
 
 test_record_keeps_the_earlier_recording() {

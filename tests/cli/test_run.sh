@@ -72,13 +72,19 @@ test_what_a_command_leaves_running_is_left_alone() {
     ! all_have_ended
 }
 
+test_a_daemon_that_outlives_a_time_limit_is_told_of() {
+    guard_processes
+    expect 0 "$perftap" stat --duration 1 -- sh -c '(sleep 60 & echo $! >pids); exec sleep 60'
+    contains err "descendants that run on"
+}
+
 test_a_command_whose_exec_detaches_the_events_runs_to_its_end() {
     make_detaching_shell
     for command in stat trace record; do
         expect 7 "$perftap" $command -o result -- ./job -c 'sleep 0.4; echo finished; exit 7'
         equal "$(<out)" finished
+        contains err "nothing was seen of job (process "
     done
-    contains err "nothing was seen of job (process "
     lacks err "idle"
     expect 0 "$perftap" record --duration 0.2 -- ./job -c 'exec sleep 60'
 }

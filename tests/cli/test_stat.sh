@@ -253,7 +253,9 @@ test_a_program_that_detaches_the_events_is_named() {
     ((EUID != 0)) || { chown 65534 hidden && chmod u+s hidden; }
     expect 0 "$perftap" stat -r 2 --json -e page-faults:u -- ./hidden 1000
     holds out '.[0] | .state == "estimated" and .caveats == ["incomplete"]'
-    equal "$(grep -c "lack hidden (process" err)" 1
+    equal "$(grep -c "seen of hidden (process" err)" 1
+    expect 0 "$perftap" stat -r 2 --json -e page-faults:u --compare "./hidden 1000" "$faults 1000"
+    holds out '.[-1] | .mean > 1000 and .verdict == null and .change == null'
 }
 
 test_time_on_other_cpus_is_not_made_up_for_in_the_table() {

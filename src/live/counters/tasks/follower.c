@@ -107,11 +107,12 @@ static int note_detached(struct follower *follower, const struct task_record *ex
         return 0;
     follower->has_detached = true;
     struct ptap_error note;
-    ptap_error_set(&note, EPERM, PTAP_REASON_DETACHED, 0,
-                   "the counts lack %s (process %d) and all that it started: the kernel detaches "
-                   "events at the exec of a program that is setuid or setgid, has capabilities, or "
-                   "is not readable; as root, attach to the running process or count its cgroup",
-                   exec->name, (int)exec->pid);
+    ptap_error_set(
+        &note, EPERM, PTAP_REASON_DETACHED, 0,
+        "nothing was seen of %s (process %d), nor of what it started: the kernel detaches "
+        "events at the exec of a program that is setuid or setgid, has capabilities, or "
+        "is not readable; as root, attach to the running process or measure its cgroup",
+        exec->name, (int)exec->pid);
     return ptap_notes_add(follower->notes, &note, error);
 }
 

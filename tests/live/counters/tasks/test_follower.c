@@ -61,7 +61,7 @@ static void assert_detached(struct ptap_counters *counters)
     const struct ptap_count count = first_count(counters);
     assert_int_equal(count.state, PTAP_COUNT_ESTIMATED);
     assert_int_equal(count.flags, PTAP_COUNT_INCOMPLETE);
-    assert_contains(note_with(counters, PTAP_REASON_DETACHED)->message, "lack true (process");
+    assert_contains(note_with(counters, PTAP_REASON_DETACHED)->message, "seen of true (process");
     assert_int_equal(ptap_counters_brief_note(counters, 0)->reason, PTAP_REASON_DETACHED);
     ptap_counters_close(counters);
 }
