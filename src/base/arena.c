@@ -25,17 +25,6 @@ void *ptap_arena_allocate(struct arena *arena, size_t size)
     return memory;
 }
 
-uint64_t ptap_hash_bytes(uint64_t seed, const void *bytes, size_t size)
-{
-    uint64_t hash = hash_mix(seed + size);
-    for (size_t at = 0; at < size; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + at, MIN(sizeof word, size - at));
-        hash = hash_mix(hash ^ word);
-    }
-    return hash;
-}
-
 const char *ptap_arena_name(struct arena *arena, const char *text, size_t length)
 {
     length = strnlen(text, length);

@@ -20,8 +20,6 @@ const char *ptap_arena_string(struct arena *arena, const char *text);
 
 void ptap_arena_free(struct arena *arena);
 
-uint64_t ptap_hash_bytes(uint64_t seed, const void *bytes, size_t size);
-
 static inline void *map_get_pointer(const struct map *map, uint64_t key)
 {
     return (void *)(uintptr_t)map_get(map, key);

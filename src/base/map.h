@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct map_slot {
     uint64_t key, value;
@@ -28,6 +29,21 @@ static inline uint64_t hash_mix(uint64_t value)
     value = (value ^ value >> 32) * UINT64_C(0x9e3779b97f4a7c15);
     value = (value ^ value >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
     return value ^ value >> 32;
+}
+
+static inline uint64_t ptap_hash_bytes(uint64_t seed, const void *bytes, size_t size)
+{
+    const uint8_t *at = bytes;
+    uint64_t hash = hash_mix(seed + size), word;
+    for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        hash = hash_mix(hash ^ word);
+    }
+    if (size == 0)
+        return hash;
+    for (word = 0; size > 0;)
+        word = word << 8 | at[--size];
+    return hash_mix(hash ^ word);
 }
 
 /* The table's address seeds the hash, so that a file cannot be made of keys that all collide. */

@@ -27,23 +27,10 @@ struct table_index {
         struct table_index index; \
     }
 
-static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
-{
-    const uint8_t *at = bytes;
-    uint64_t hash = seed ^ size, tail = 0;
-    for (; size >= sizeof hash; size -= sizeof hash, at += sizeof hash) {
-        hash = (hash ^ load_u64(at)) * UINT64_C(0x9e3779b97f4a7c15);
-        hash ^= hash >> 29;
-    }
-    while (size > 0)
-        tail = tail << 8 | at[--size];
-    return hash_mix(hash ^ tail);
-}
-
 /* The index's address seeds the hash, so that a file cannot be made of keys that all collide. */
 static inline size_t table_home(const struct table_index *index, const void *key, size_t key_size)
 {
-    return (size_t)hash_bytes((uintptr_t)index->slots, key, key_size) & (index->capacity - 1);
+    return (size_t)ptap_hash_bytes((uintptr_t)index->slots, key, key_size) & (index->capacity - 1);
 }
 
 /* Makes room for one more row. False when out of memory. */

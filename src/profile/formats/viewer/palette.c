@@ -49,7 +49,7 @@ enum palette_id ptap_palette_of(const struct ptap_profiled_frame *frame)
 
 size_t ptap_palette_shade(const struct ptap_profiled_frame *frame)
 {
-    return (size_t)(hash_bytes(0, frame->name, strlen(frame->name)) %
+    return (size_t)(ptap_hash_bytes(0, frame->name, strlen(frame->name)) %
                     ptap_palette(ptap_palette_of(frame))->count);
 }
 
