@@ -65,6 +65,28 @@ test_source_that_changed_is_doubted_and_stays_text() {
     equal "$(grep -cP '[\r\t\e]|x0d' out)" 0
 }
 
+# Go's linker writes none.
+test_a_binary_without_a_build_id_has_instructions_until_it_is_replaced() {
+    record_program -g -Wl,--build-id=none
+    expect 0 "$perftap" annotate --width 200
+    contains out "Address"
+    equal "$(shares_of "the plain store")" "75.0% 75.0%"
+    gcc -O0 -g -Wl,--build-id=none -o program program.c
+    expect 0 "$perftap" annotate
+    lacks out "Address"
+}
+
+test_a_long_function_starts_with_its_hottest_lines() {
+    record_program -g
+    expect 0 "$perftap" annotate
+    lacks out Hottest
+    sed -i 's|/\* the plain store|__asm__(".rept 200; nop; .endr"); &|' program.c
+    record_program -g
+    expect 0 "$perftap" annotate --width 200
+    equal "$(grep -A 2 'Hottest lines' out | grep -oP '^ +\K[\d.]+%|the \w+ store' | xargs)" \
+        "75.0% the plain store 25.0% the inlined store"
+}
+
 test_a_rebuilt_binary_lends_no_instructions() {
     record_program -g
     gcc -O0 -g -o program program.c

@@ -143,7 +143,7 @@ static bool is_module(const struct module *module, const struct model_module *wa
     const struct build_id id =
         ptap_build_id_from(module->view.build_id, module->view.build_id_size);
     return strcmp(path, wanted->path) == 0 &&
-           strcmp(ptap_build_id_text(&id).text, wanted->build_id) == 0;
+           strcmp(id.size > 0 ? ptap_build_id_text(&id).text : "", wanted->build_id) == 0;
 }
 
 /* Of several recordings the stacks know only the last, but a build id finds any one's binary. */

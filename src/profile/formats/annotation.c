@@ -13,6 +13,9 @@ enum {
     /* A longer run of rows without samples is shown only at its two ends. */
     LONGEST_COLD_RUN = 32,
     SHOWN_AT_ENDS = 6,
+    /* A function of more instructions starts with its hottest places. */
+    LONGEST_WITHOUT_SUMMARY = 100,
+    PLACES_IN_SUMMARY = 5,
 };
 
 struct annotation {
@@ -147,6 +150,46 @@ static void put_instructions(const struct annotation *annotation)
     }
 }
 
+/* Gets the row with the most self after `*row`, in that order. NO_ROW starts it. */
+static bool next_hottest(const struct code_weight *weights, size_t count, uint32_t *row)
+{
+    const uint64_t most = *row == NO_ROW ? UINT64_MAX : weights[*row].self;
+    uint32_t best = NO_ROW;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t self = weights[i].self;
+        if (self > (best == NO_ROW ? 0 : weights[best].self) &&
+            (self < most || (self == most && i > *row)))
+            best = i;
+    }
+    return (*row = best) != NO_ROW;
+}
+
+/* These are lines, or instructions if there are none. */
+static void put_hottest(const struct annotation *annotation)
+{
+    FILE *file = annotation->output->file;
+    const struct listing *listing = &annotation->listing;
+    const bool of_lines = listing->lines.count > 0;
+    const struct code_weight *weights =
+        of_lines ? annotation->weights.lines : annotation->weights.instructions;
+    const size_t count = of_lines ? listing->lines.count : listing->instructions.count;
+    uint32_t row = NO_ROW;
+    for (unsigned shown = 0; shown < PLACES_IN_SUMMARY && next_hottest(weights, count, &row);
+         shown++) {
+        if (shown == 0)
+            fprintf(file, "\n  Self   Total  Hottest %s\n", of_lines ? "lines" : "instructions");
+        put_shares(annotation, weights[row]);
+        if (of_lines) {
+            put_line_beside(annotation, row, annotation->room);
+        } else {
+            const struct listed_instruction *instruction = &listing->instructions.items[row];
+            const int used = fprintf(file, "%7" PRIx64 "  ", instruction->address);
+            put_fitted(annotation, instruction->text, annotation->room - (size_t)MAX(used, 0));
+        }
+        putc_unlocked('\n', file);
+    }
+}
+
 static void put_function(const struct annotation *annotation)
 {
     const struct output *output = annotation->output;
@@ -163,6 +206,8 @@ static void put_function(const struct annotation *annotation)
         fprintf(output->file, "Instructions: %s.\n", listing->code_problem);
     if (listing->source_problem)
         fprintf(output->file, "Source: %s.\n", listing->source_problem);
+    if (listing->instructions.count > LONGEST_WITHOUT_SUMMARY)
+        put_hottest(annotation);
     put_source(annotation);
     if (listing->instructions.count > 0)
         put_instructions(annotation);
@@ -210,7 +255,8 @@ static int annotate_tally(const struct output *output, const struct tally *tally
                           struct ptap_error *error)
 {
     const unsigned of_programs = 1 << PTAP_PROFILE_FRAME_USER | 1 << PTAP_PROFILE_FRAME_JIT;
-    const struct ptap_profile_style style = {.function = output->style.function};
+    const struct ptap_profile_style style = {.flags = output->style.flags & PTAP_STYLE_EVERY_MATCH,
+                                             .function = output->style.function};
     struct hot_spots spots;
     int result =
         ptap_hot_spots_find(&spots, tally, tally->stacks.items, tally->stacks.count, &style, error);

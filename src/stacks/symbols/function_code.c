@@ -12,12 +12,12 @@ static int read_code(struct ptap_stacks *stacks, struct site *site, struct binar
     if (!segment || !ptap_binary_read(binary, 0, identity, sizeof identity))
         return 0;
     const uint64_t address = range_offset(segment, start), room = segment->end - start;
-    const struct symbol *symbol;
+    const struct symbol *symbol = NULL; /* Only it tells Thumb code from ARM's. */
     struct function_place place;
-    int result;
-    if ((result = ptap_site_find_function(stacks, site, &place)) < 0 ||
-        (result = ptap_symbol_at(stacks, binary, address, &symbol)) < 0 || place.size == 0 ||
-        place.start != start)
+    int result = ptap_site_find_function(stacks, site, &place);
+    if (result < 0 || place.size == 0 || place.start != start ||
+        (binary->machine == EM_ARM &&
+         (result = ptap_symbol_at(stacks, binary, address, &symbol)) < 0))
         return result;
     const uint64_t size = MIN(place.size, room);
     *code = (struct function_code){
