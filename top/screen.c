@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { ESCAPE_DELAY_MS = 50, MOST_NOTE_LINES = 2 };
+enum { ESCAPE_DELAY_MS = 50, FEWEST_TABLE_LINES = 6 };
 
 static SCREEN *screen;
 
@@ -123,19 +123,35 @@ static void put_report(struct live_table *table, const char *text, int height)
     }
 }
 
+/* Breaks a note between words. Returns how many lines it took, which end above the keys. */
+static int put_note(const char *note)
+{
+    const size_t width = (size_t)COLS;
+    size_t first = strlen(note);
+    if (first > width) {
+        const char *space = memrchr(note, ' ', width + 1);
+        first = space ? (size_t)(space - note) : width;
+    }
+    const char *rest = note + first + (note[first] == ' ');
+    const int lines = *rest ? 2 : 1;
+    if (LINES <= lines + FEWEST_TABLE_LINES)
+        return 0;
+    put_line(LINES - 1 - lines, note, first, A_BOLD);
+    if (*rest)
+        put_line(LINES - 2, rest, MIN(strlen(rest), width), A_BOLD);
+    return lines;
+}
+
 void screen_paint(struct live_table *table)
 {
     if (isendwin())
         refresh();
     erase();
     const char *note = table_note(table);
-    const int note_lines = note ? MIN((int)strlen(note) / COLS + 1, MOST_NOTE_LINES) : 0;
-    const int height = LINES - 1 - note_lines;
+    const int height = LINES - 1 - (note ? put_note(note) : 0);
     char *text = table_text(table, (uint32_t)table->first_row + (uint32_t)LINES, (uint32_t)COLS);
     put_report(table, text, height);
     free(text);
-    if (note && height >= 0)
-        put_line(height, note, strlen(note), A_BOLD);
     put_keys(table);
     curs_set(table->is_typing);
     refresh();

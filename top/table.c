@@ -22,7 +22,7 @@ char *table_text(const struct live_table *table, uint32_t functions, uint32_t wi
 {
     const struct ptap_profile_style style = {
         .size = sizeof style,
-        .flags = (table->by_total ? PTAP_STYLE_BY_TOTAL : 0U) |
+        .flags = PTAP_STYLE_EVERY_MATCH | (table->by_total ? PTAP_STYLE_BY_TOTAL : 0U) |
                  (table->shows_threads ? PTAP_STYLE_THREADS : 0U),
         .width = width,
         .functions = functions,

@@ -214,6 +214,8 @@ enum ptap_profile_style_flag {
     PTAP_STYLE_THREADS = 1 << 2,   /**< A report's rows are threads, as the options group them. */
     PTAP_STYLE_NO_SOURCE = 1 << 3, /**< No source file is read or shown. */
     PTAP_STYLE_ALL_CODE = 1 << 4,  /**< An annotation also has long runs of code without samples. */
+    /** `function` is a pattern even where it is some function's whole name. */
+    PTAP_STYLE_EVERY_MATCH = 1 << 5,
 };
 
 /** How a flame graph or a report looks. It is filled in like an options struct. */

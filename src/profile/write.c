@@ -196,7 +196,7 @@ int ptap_check_output(enum ptap_profile_format format, const FILE *file,
     if (!file)
         return fail_invalid(error, "the file to write the profile to is NULL");
     const uint32_t known = PTAP_STYLE_INVERTED | PTAP_STYLE_BY_TOTAL | PTAP_STYLE_THREADS |
-                           PTAP_STYLE_NO_SOURCE | PTAP_STYLE_ALL_CODE;
+                           PTAP_STYLE_NO_SOURCE | PTAP_STYLE_ALL_CODE | PTAP_STYLE_EVERY_MATCH;
     int result;
     if ((result = ptap_options_copy(copy, sizeof *copy, style, "style", error)) < 0 ||
         (result = ptap_options_check_flags(copy->flags, known, "style.flags", error)) < 0)

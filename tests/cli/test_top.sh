@@ -42,6 +42,9 @@ test_keys_sort_filter_and_show_callers_and_quitting_ends_the_command() {
     terminal send-keys e / descex BSpace Enter
     eventually first_row_is ' descend '
     eventually hides ' spin '
+    terminal send-keys / C-u main Enter
+    eventually shows ' main '
+    eventually shows ' __libc_start_main'
     terminal send-keys / C-u nowhere Enter
     eventually shows 'no function with samples has "nowhere"'
     terminal send-keys Escape

@@ -45,9 +45,10 @@ int ptap_focus_match(bool *matches, const struct frames *frames, const char *pat
     return 0;
 }
 
-int ptap_focus_match_function(bool *matches, const struct frames *frames, const char *pattern,
-                              struct ptap_error *error)
+int ptap_focus_match_function(bool *matches, const struct frames *frames,
+                              const struct ptap_profile_style *style, struct ptap_error *error)
 {
+    const char *pattern = style->function;
     for (uint32_t id = 0; id < frames_count(frames); id++) {
         const struct frame *frame = frame_at(frames, id);
         const uint32_t function = frame->key.function;
@@ -58,7 +59,8 @@ int ptap_focus_match_function(bool *matches, const struct frames *frames, const 
               (strcmp(frames->labels.items[function], pattern) == 0 ||
                strcmp(frames->model->functions.items[function].symbol, pattern) == 0)));
     }
-    if (*pattern && memchr(matches, true, frames_count(frames)))
+    if (*pattern && !(style->flags & PTAP_STYLE_EVERY_MATCH) &&
+        memchr(matches, true, frames_count(frames)))
         return 0;
     const int result = ptap_focus_match(matches, frames, pattern, error);
     if (result < 0 || memchr(matches, true, frames_count(frames)))

@@ -11,8 +11,11 @@
 int ptap_focus_match(bool *matches, const struct frames *frames, const char *pattern,
                      struct ptap_error *error);
 
-/* The same, unless the pattern is the whole name or label of some frames. Fails if none matches. */
-int ptap_focus_match_function(bool *matches, const struct frames *frames, const char *pattern,
-                              struct ptap_error *error);
+/*
+ * The same for a style's `function`, unless that is the whole name or label of some frames. Fails
+ * if none matches.
+ */
+int ptap_focus_match_function(bool *matches, const struct frames *frames,
+                              const struct ptap_profile_style *style, struct ptap_error *error);
 
 #endif

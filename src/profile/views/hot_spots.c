@@ -213,10 +213,9 @@ int ptap_hot_spots_find(struct hot_spots *found, const struct tally *tally,
                                  style->flags & PTAP_STYLE_THREADS};
     int result = 0;
     if (style->function && !search.of_threads)
-        result =
-            (search.wanted = calloc(frames_count(&tally->frames) + 1, sizeof *search.wanted))
-                ? ptap_focus_match_function(search.wanted, &tally->frames, style->function, error)
-                : fail_memory(error);
+        result = (search.wanted = calloc(frames_count(&tally->frames) + 1, sizeof *search.wanted))
+                     ? ptap_focus_match_function(search.wanted, &tally->frames, style, error)
+                     : fail_memory(error);
     if (result >= 0)
         result = search_spots(&search, stacks, count, style, error);
     ptap_map_free(&search.spot_of_frame);
