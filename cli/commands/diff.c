@@ -82,17 +82,22 @@ static int judge(const struct ptap_compared_totals *totals, uint64_t most_growth
 
 static int write_diff(struct ptap_diff *diff, const struct analysis *analysis)
 {
-    check_ending(analysis->output, content_of(ptap_profile_format_name(analysis->format)));
-    FILE *file = open_output(analysis->output, stdout);
+    struct ptap_profile_style style;
+    FILE *file = open_result(analysis, &style);
     if (!file)
         return STATUS_FAILURE;
-    struct ptap_profile_style style = analysis->style;
-    style.size = sizeof style;
     struct ptap_error error;
     const int result = ptap_diff_write(diff, analysis->format, file, &style, &error);
-    const bool unwritten = ferror(file);
-    const int status = close_output(file, analysis->output);
-    return result < 0 && !unwritten ? report_error(&error) : status;
+    return close_result(file, analysis, result < 0 ? &error : NULL);
+}
+
+static bool is_damaged(const struct ptap_profile *profile)
+{
+    const struct ptap_error *note;
+    for (size_t i = 0; (note = ptap_profile_note(profile, i)); i++)
+        if (note->reason == PTAP_REASON_DAMAGED_FILE)
+            return true;
+    return false;
 }
 
 static int compare(struct ptap_profile *before, struct ptap_profile *after,
@@ -101,7 +106,7 @@ static int compare(struct ptap_profile *before, struct ptap_profile *after,
     struct ptap_diff *diff;
     struct ptap_error error;
     if (ptap_diff_open(&diff, before, after, &error) < 0)
-        return report_error(&error);
+        return report_analysis_error(&error, &settings->analysis);
     int status = write_diff(diff, &settings->analysis);
     const enum ptap_profile_format format = settings->analysis.format;
     if (status == 0 && (format == PTAP_PROFILE_PAGE || format == PTAP_PROFILE_FLAMEGRAPH))
@@ -110,7 +115,12 @@ static int compare(struct ptap_profile *before, struct ptap_profile *after,
     const struct ptap_error *note;
     for (size_t i = 0; (note = ptap_diff_note(diff, i)); i++)
         say("%s", note->message);
-    if (status == 0)
+    if (status == 0 && settings->most_growth != PTAP_UNKNOWN &&
+        (is_damaged(before) || is_damaged(after)))
+        status =
+            failure("--fail-above cannot judge a recording that is cut short or damaged, since "
+                    "its total lacks a part");
+    else if (status == 0)
         status = judge(ptap_diff_totals(diff), settings->most_growth);
     ptap_diff_close(diff);
     return status;

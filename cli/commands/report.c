@@ -24,7 +24,8 @@ struct report_settings {
     bool json;
 };
 
-static const char *parse_count(const char *text, void *value)
+/* The largest number is as good as one less, which is not UNSET. */
+static const char *parse_rows(const char *text, void *value)
 {
     const char *expected = parse_small_number(text, value);
     *(uint32_t *)value -= *(uint32_t *)value == UNSET;
@@ -36,11 +37,11 @@ static const char *parse_count(const char *text, void *value)
 static const struct option_row rows[] = {
     {"output", 'o', "FILE", parse_text, SETTING(analysis.output), "Write to this file"},
     {"sort", 0, "SHARE", parse_sort, SETTING(sort), "By self (the default) or total"},
-    {"limit", 'n', "COUNT", parse_count, SETTING(analysis.style.functions),
+    {"limit", 'n', "COUNT", parse_rows, SETTING(analysis.style.functions),
      "How many functions to show, or 0 for all (default: 20)"},
-    {"callers", 0, "COUNT", parse_count, SETTING(analysis.style.callers),
+    {"callers", 0, "COUNT", parse_rows, SETTING(analysis.style.callers),
      "How many callers to show for each (default: 2)"},
-    {"callees", 0, "COUNT", parse_count, SETTING(analysis.style.callees),
+    {"callees", 0, "COUNT", parse_rows, SETTING(analysis.style.callees),
      "How many of the functions that it calls to show for each (default: 0)"},
     {"function", 0, "NAME", parse_text, SETTING(analysis.style.function),
      "Only this function, or those with this in their names, with callers and callees"},

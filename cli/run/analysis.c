@@ -113,8 +113,8 @@ void say_profile_notes(const struct ptap_profile *profile, const struct analysis
     size_t count = 0;
     bool lacks_files = false;
     for (size_t i = 0; (note = ptap_profile_note(profile, i)); i++) {
-        lacks_files |=
-            note->reason == PTAP_REASON_NO_SYMBOLS || note->reason == PTAP_REASON_WRONG_BINARY;
+        lacks_files |= note->code != 0 && (note->reason == PTAP_REASON_NO_SYMBOLS ||
+                                           note->reason == PTAP_REASON_WRONG_BINARY);
         const bool can_choose =
             note->reason == PTAP_REASON_OTHER_EVENTS && !recorder && !analysis->event;
         const bool may_mean_start = note->reason == PTAP_REASON_NO_SAMPLES &&
@@ -128,36 +128,55 @@ void say_profile_notes(const struct ptap_profile *profile, const struct analysis
     }
     if (count > MOST_NOTES && !analysis->verbose)
         say("--verbose shows the other warnings (%zu)", count - MOST_NOTES);
-    if (lacks_files)
+    static bool has_named_flags;
+    if (lacks_files && !has_named_flags)
         say("give a sysroot with --sysroot, a debug folder with --debug-dir, and the kernel's "
             "symbols with --kallsyms");
+    has_named_flags |= lacks_files;
+}
+
+FILE *open_result(const struct analysis *analysis, struct ptap_profile_style *style)
+{
+    static char buffer[64 << 10];
+    *style = analysis->style;
+    style->size = sizeof *style;
+    check_ending(analysis->output, content_of(ptap_profile_format_name(analysis->format)));
+    FILE *file = open_output(analysis->output, stdout);
+    if (file)
+        setvbuf(file, buffer, _IOFBF, sizeof buffer);
+    return file;
+}
+
+int close_result(FILE *file, const struct analysis *analysis, const struct ptap_error *error)
+{
+    /* close_output() tells of a failure to write, unless the reader has merely left. */
+    const bool unwritten = ferror(file);
+    const int status = close_output(file, analysis->output);
+    return !error || unwritten ? status : report_analysis_error(error, analysis);
+}
+
+int report_analysis_error(const struct ptap_error *error, const struct analysis *analysis)
+{
+    const bool wants_waits =
+        analysis->weight == PTAP_WEIGHT_WAIT || analysis->weight == PTAP_WEIGHT_WALL;
+    return error->reason == PTAP_REASON_NO_WEIGHT && wants_waits
+               ? failure("%s; record with --wall", error->message)
+               : report_error(error);
 }
 
 static int write_output(struct ptap_profile *profile, const struct analysis *analysis,
                         const struct ptap_recorder *recorder, struct reading_progress *progress)
 {
-    check_ending(analysis->output, content_of(ptap_profile_format_name(analysis->format)));
-    FILE *file = open_output(analysis->output, stdout);
+    struct ptap_profile_style style;
+    FILE *file = open_result(analysis, &style);
     if (!file)
         return STATUS_FAILURE;
-    static char buffer[64 << 10];
-    setvbuf(file, buffer, _IOFBF, sizeof buffer);
-    struct ptap_profile_style style = analysis->style;
-    style.size = sizeof style;
     struct ptap_error error;
     const int result = ptap_profile_write(profile, analysis->format, file, &style, &error);
     clear_progress(progress);
-
-    /* close_output() tells of a failure to write, unless the reader has merely left. */
-    const bool unwritten = ferror(file);
-    const int status = close_output(file, analysis->output);
-    const bool wants_waits =
-        analysis->weight == PTAP_WEIGHT_WAIT || analysis->weight == PTAP_WEIGHT_WALL;
-    if (result < 0 && !unwritten && error.reason == PTAP_REASON_NO_WEIGHT && wants_waits)
-        return failure("%s; record with --wall", error.message);
-    if (result < 0 && !unwritten)
-        return report_error(&error);
-    if (!unwritten)
+    const bool is_written = result >= 0 && !ferror(file);
+    const int status = close_result(file, analysis, result < 0 ? &error : NULL);
+    if (is_written)
         say_profile_notes(profile, analysis, recorder);
     return status;
 }

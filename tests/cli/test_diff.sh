@@ -46,6 +46,29 @@ test_a_gate_fails_only_for_growth_beyond_the_error() {
     contains err "could mean 10% or 0.1%"
 }
 
+test_a_gate_does_not_pass_a_recording_that_is_cut_short() {
+    make_side before 3000 1000 1000
+    make_side whole 6000 1000 1000
+    head -c $(($(stat -c %s whole) / 2)) whole >after
+    expect 0 "$perftap" diff --sysroot . before after
+    contains out "Total:"
+    expect 1 "$perftap" diff --sysroot . --fail-above 10% before after
+    contains err "cannot judge a recording that is cut short"
+}
+
+test_events_compare_by_what_they_count_and_where() {
+    need_root
+    local event
+    for event in page-faults:u faults:uD page-faults; do
+        expect 0 "$perftap" record -o "$event" -e "$event" -c 1 --call-graph none -- true
+    done
+    expect 0 "$perftap" diff page-faults:u faults:uD
+    expect 1 "$perftap" diff page-faults:u page-faults
+    contains err "sampled only user code and the later both user code and the kernel"
+    expect 1 "$perftap" diff --weight wait page-faults page-faults
+    contains err "record with --wall"
+}
+
 test_what_cannot_be_compared_is_explained() {
     make_side faults 1 1 1 1
     make_side before 30 10 10

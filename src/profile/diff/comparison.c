@@ -79,8 +79,8 @@ static bool changed_alike(const struct comparison *comparison)
         if (change_is_real(comparison,
                            (uint64_t[]){(uint64_t)(scale * (double)self[BEFORE]), self[AFTER]}))
             return false;
-        count +=
-            self[BEFORE] >= totals->before / SMALLEST_SHARE && change_is_real(comparison, self);
+        count += self[BEFORE] >= totals->before / SMALLEST_SHARE && self[AFTER] > 0 &&
+                 change_is_real(comparison, self);
     }
     return count >= FEWEST_FUNCTIONS;
 }

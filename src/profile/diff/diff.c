@@ -17,23 +17,44 @@ static diff_writer *const writers[] = {
 
 static const char *const side_names[] = {"earlier", "later"};
 
-static const char *modifiers_of(const char *event)
+/*
+ * Names differ with how precise the sampling was, and a recording that was cut short has lost its
+ * own. But only the kernel's generic events have the same numbers in every boot.
+ */
+static bool count_the_same(const struct model_event *one, const struct model_event *other)
 {
-    return event + strcspn(event, ":");
+    const bool is_generic = one->type == PERF_TYPE_HARDWARE || one->type == PERF_TYPE_SOFTWARE ||
+                            one->type == PERF_TYPE_HW_CACHE;
+    return strcmp(one->name, other->name) == 0 || (one->is_clock && other->is_clock) ||
+           (is_generic && one->type == other->type && one->config == other->config);
 }
 
-/* The two clocks measure the same thing. */
-static bool have_same_event(struct ptap_profile *const profiles[SIDES])
+static const char *reach_of(const struct model_event *event)
+{
+    return event->excludes_kernel ? "only user code"
+           : event->excludes_user ? "only the kernel"
+                                  : "both user code and the kernel";
+}
+
+static int check_events(struct ptap_profile *const profiles[SIDES], struct ptap_error *error)
 {
     const struct model_event *events[SIDES];
     for (enum side side = 0; side < SIDES; side++) {
         if (profiles[side]->view.event == NO_ROW)
-            return true;
+            return 0;
         events[side] = &profiles[side]->model.events.items[profiles[side]->view.event];
     }
-    return strcmp(events[BEFORE]->name, events[AFTER]->name) == 0 ||
-           (events[BEFORE]->is_clock && events[AFTER]->is_clock &&
-            strcmp(modifiers_of(events[BEFORE]->name), modifiers_of(events[AFTER]->name)) == 0);
+    if (!count_the_same(events[BEFORE], events[AFTER]))
+        return fail(error, ENODATA, PTAP_REASON_NOT_COMPARABLE,
+                    "the earlier profile has samples of %.60s and the later of %.60s, which do not "
+                    "compare; record both with the same event",
+                    events[BEFORE]->name, events[AFTER]->name);
+    if (strcmp(reach_of(events[BEFORE]), reach_of(events[AFTER])) != 0)
+        return fail(error, ENODATA, PTAP_REASON_NOT_COMPARABLE,
+                    "the earlier profile sampled %s and the later %s, which do not compare; record "
+                    "both with the same event and rights",
+                    reach_of(events[BEFORE]), reach_of(events[AFTER]));
+    return 0;
 }
 
 static int check_profiles(struct ptap_profile *const profiles[SIDES], struct ptap_error *error)
@@ -50,12 +71,7 @@ static int check_profiles(struct ptap_profile *const profiles[SIDES], struct pta
     const struct view *before = &profiles[BEFORE]->view, *after = &profiles[AFTER]->view;
     if (before->detail != after->detail || before->weight != after->weight)
         return fail_invalid(error, "the profiles to compare differ in their detail or weight");
-    if (!have_same_event(profiles))
-        return fail(error, ENODATA, PTAP_REASON_NOT_COMPARABLE,
-                    "the earlier profile has samples of %.60s and the later of %.60s, which do not "
-                    "compare; record both with the same event and rights",
-                    profiles[BEFORE]->totals.event, profiles[AFTER]->totals.event);
-    return 0;
+    return check_events(profiles, error);
 }
 
 /* If only one profile has the time that no sample stands for, only the samples compare. */

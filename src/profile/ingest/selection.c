@@ -210,6 +210,10 @@ static bool is_other_part(const struct selection *selection, const struct model_
 static void describe(struct model_event *event, const struct perf_event_attr *attr)
 {
     event->interval = attr->freq && attr->sample_freq ? NS_PER_SECOND / attr->sample_freq : 0;
+    event->type = attr->type;
+    event->config = attr->config;
+    event->excludes_user = attr->exclude_user;
+    event->excludes_kernel = attr->exclude_kernel;
     event->is_clock = ptap_event_is_clock(attr);
     event->measures_time = event->is_clock || ptap_time_of_sample(attr) > 0;
 }

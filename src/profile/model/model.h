@@ -79,6 +79,9 @@ struct model_event {
     uint64_t seen;     /* Samples, before the filters. */
     uint64_t interval; /* Nanoseconds between samples if it is sampled at a frequency, or 0. */
     uint32_t index;    /* In the recording. */
+    uint32_t type;     /* This and the next three are as in its attr. */
+    uint64_t config;
+    bool excludes_user, excludes_kernel;
     bool is_wanted;
     bool is_clock;      /* Its periods are nanoseconds. */
     bool measures_time; /* Its samples stand for CPU time. */

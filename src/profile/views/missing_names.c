@@ -40,15 +40,22 @@ static uint64_t count_leaves(struct leaves *modules, const struct caveat_subject
     return total;
 }
 
-static const char *remedy(const struct model_module *module, bool is_for_lines)
+static bool is_packaged(const struct model_module *module)
 {
     static const char *const system_folders[] = {"/usr/bin/", "/usr/sbin/", "/usr/lib",
                                                  "/bin/",     "/sbin/",     "/lib"};
-    if (module->kind == PTAP_MODULE_KERNEL)
-        return "give a copy of /proc/kallsyms from the boot that was recorded";
     for (size_t i = 0; i < COUNT_OF(system_folders); i++)
         if (strncmp(module->path, system_folders[i], strlen(system_folders[i])) == 0)
-            return "install its package's -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS";
+            return true;
+    return false;
+}
+
+static const char *remedy(const struct model_module *module, bool is_for_lines)
+{
+    if (module->kind == PTAP_MODULE_KERNEL)
+        return "give a copy of /proc/kallsyms from the boot that was recorded";
+    if (is_packaged(module))
+        return "install its package's -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS";
     return is_for_lines ? "build it with -g, or put its debug file in a debug folder"
                         : "do not strip it, or put its debug file in a debug folder";
 }
@@ -74,7 +81,8 @@ static int tell_of_lack(struct notes *notes, struct leaves *modules, size_t coun
         if (sum <= total / WORTH_A_NOTE)
             break;
         struct ptap_error note;
-        ptap_error_set(&note, 0, PTAP_REASON_NO_SYMBOLS, 0,
+        /* A code says that the remedy is a file which the caller can point to. */
+        ptap_error_set(&note, is_packaged(worst->module) ? 0 : ENOENT, PTAP_REASON_NO_SYMBOLS, 0,
                        "%.1f%% of the samples are in %s%.250s%s; %s",
                        percent(lacking(worst, is_for_lines), total),
                        is_for_lines ? "" : "functions of ", worst->module->path,
