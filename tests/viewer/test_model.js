@@ -147,6 +147,18 @@ test("a name loses its template arguments, its scopes, and then its end", () => 
     [name, "vector<>::push_back", "..push_back", "push_back", "push_b..", ""],
   );
   assert.equal(fit("日本語の名前", 7), "日本..");
+  for (const [label, columns, shown] of [
+    ["compress/flate.(*writer).findMatch", 22, "..(*writer).findMatch"],
+    ["net/http.serve.func1", 9, "serve.f.."],
+    ["void java.util.TreeMap.clear()", 16, "..TreeMap.clear"],
+    ["merge_sorted.part.0", 10, "merge_so.."],
+    ["libsqlite3.so.0.8.6+0xfc0b0", 16, "libsql..+0xfc0b0"],
+    ["parse_statement (lexer.c:88)", 20, "parse.. (lexer.c:88)"],
+  ]) {
+    assert.equal(fit(label, columns), shown);
+    const functions = ["all", label, "other"].map((text, id) => ({ id, name: text, module: "" }));
+    assert.deepEqual([...findMatches(functions, shown).marked], [0, 1, 0], shown);
+  }
 });
 
 test("a query is read in one way only", () => {

@@ -2,14 +2,21 @@
 
 const CUT_MARK = "..";
 const SHORTEST_CUT = 4;
-const OUTER_SCOPE = /^(?:\w+(?:<>)?|\(anonymous namespace\))::([^{]+.*)$/;
+const SHORTEST_CUT_NAME = 6;
+const JAVA_METHOD = /^[^ (:<]* ([^ (:]*\.[^ (:]*)\([^)]*\)/;
+const PLACE = /(?:\+0x[^ +]*| \[[^ ]*| \([^ ]*:[^ ]*)$/;
+const OUTER_SCOPE = /^(?:[\w$*<>-]+|\(anonymous namespace\)|\([\w*]+\))(::|[./])(?!\{|func\d)(.+)$/;
+/** Dots divide the scopes of Go and Java, but not those of "libc.so.6" or "parse.isra.0". */
+const OTHER_DOTS = /\.(?:\d|so$|cold$)/;
 const FIRST_WIDE_CHARACTER = 0x3000;
 
 /**
- * Empties the template arguments: `std::map<int, int>::find` is `std::map<>::find`.
+ * Empties the template arguments: `std::map<int, int>::find` is `std::map<>::find`. A Java method
+ * loses its types.
  * @param {string} name
  */
 export function abridge(name) {
+  if (JAVA_METHOD.test(name)) return name.replace(JAVA_METHOD, "$1");
   const opening = /(?<=\w)(?<!operator)</g;
   let abridged = "";
   let from = 0;
@@ -41,22 +48,39 @@ function fittingLength(text, columns) {
 }
 
 /**
- * A name loses its template arguments first, then its outer scopes, and then its end.
+ * @param {string} text
+ * @param {number} columns
+ */
+const fitsIn = (text, columns) => fittingLength(text, columns) === text.length;
+
+/**
  * @param {string} name
  * @param {number} columns
  */
-export function fit(name, columns) {
-  /** @param {string} text */
-  const fits = (text) => fittingLength(text, columns) === text.length;
-  if (fits(name)) return name;
-  if (columns < SHORTEST_CUT) return "";
-  let rest = abridge(name);
-  if (fits(rest)) return rest;
-  for (let inner; (inner = OUTER_SCOPE.exec(rest)?.[1]);) {
-    rest = inner;
-    if (fits(CUT_MARK + rest)) return CUT_MARK + rest;
+function fitName(name, columns) {
+  if (fitsIn(name, columns)) return name;
+  let rest = name;
+  for (let scope; (scope = OUTER_SCOPE.exec(rest));) {
+    if (scope[1] !== "::" && OTHER_DOTS.test(rest)) break;
+    rest = scope[2];
+    if (fitsIn(CUT_MARK + rest, columns)) return CUT_MARK + rest;
   }
-  return fits(rest)
+  return fitsIn(rest, columns)
     ? rest
     : rest.slice(0, fittingLength(rest, columns - CUT_MARK.length)) + CUT_MARK;
+}
+
+/**
+ * A label is abridged first, then loses its outer scopes, and then the end of its name. An offset,
+ * line or file after the name stays, since it tells the label from its like.
+ * @param {string} label
+ * @param {number} columns
+ */
+export function fit(label, columns) {
+  if (fitsIn(label, columns)) return label;
+  if (columns < SHORTEST_CUT) return "";
+  const name = abridge(label);
+  const place = PLACE.exec(name)?.[0] ?? "";
+  if (!place || place.length + SHORTEST_CUT_NAME > columns) return fitName(name, columns);
+  return fitName(name.slice(0, -place.length), columns - place.length) + place;
 }

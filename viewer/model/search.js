@@ -13,6 +13,7 @@ import { heaviestFirst } from "./trees.js";
 
 /** Brackets and parentheses are common in names, so they alone do not make a pattern. */
 const PATTERN_SIGNS = /^\^|\$$|[.\])][*+?]|\\.|[^|]\|[^|=]/;
+const CUT_BEFORE_PLACE = /\.\.(?=\+0x| [([])/;
 const UNNAMED = /^.+\+0x[0-9a-f]+$/;
 
 /**
@@ -27,14 +28,16 @@ export function findMatches(functions, typed) {
   const query = typed.trim();
   if (!query) return null;
   const text = query.toLowerCase();
-  const shown = text.replace(/^\.\.(?=[\w~])|(?<=[^.])(\.\.|…)$/g, "");
+  const shown = text.replace(/^\.\.(?=[\w~(])|(?<=[^.])(\.\.|…)$/g, "");
+  const pieces = shown.split(CUT_BEFORE_PLACE);
+  /** @param {string} name */
+  const hasPieces = (name) => pieces.every((piece) => name.includes(piece));
   /** @param {Func} func */
   const hasText = ({ name }) => {
     const lower = name.toLowerCase();
     // "libc" is a search for the module, not just for those of its functions that have no name.
     if (UNNAMED.test(lower) && !/\+0|0x/.test(shown)) return false;
-    if (lower.includes(shown)) return true;
-    return lower.includes("<") && abridge(lower).includes(shown);
+    return hasPieces(lower) || (/[<(]/.test(lower) && hasPieces(abridge(lower)));
   };
   /** @param {Func} func */
   const isInModule = ({ module }) => baseName(module).toLowerCase() === text;

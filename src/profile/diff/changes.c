@@ -114,9 +114,12 @@ static void put_row(const struct change_rows *changes, const struct frame_pair *
     const size_t room =
         MAX(style_columns(&output->style, DEFAULT_WIDTH), NARROWEST) - FIGURES_WIDTH;
     char module[LIMIT_LABEL], function[LIMIT_LABEL];
-    ptap_label_fit(module, pair->view.inlined ? "inlined" : ptap_label_module(pair->view.module),
-                   room / 3);
-    if (strcmp(ptap_label_module(pair->view.module), pair->view.label) == 0)
+    const char *place = pair->view.inlined ? "inlined" : ptap_label_module(pair->view.module);
+    const size_t taken = MIN(ptap_label_columns(pair->view.label) + strlen("  ()"), room);
+    ptap_label_fit_module(module, place, MAX(room / 3, room - taken));
+    /* The label of a module, or of code without a name, has the module in it. */
+    const char *label = pair->view.label, *named = strstr(label, place);
+    if (named && (named == label || *label == '[') && strchr("+]", named[strlen(place)]))
         module[0] = '\0';
     ptap_label_fit(function, pair->view.label,
                    room - (*module ? ptap_label_columns(module) + strlen("  ()") : 0));

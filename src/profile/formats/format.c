@@ -30,7 +30,7 @@ void ptap_output_summarize(char summary[SUMMARY_SIZE], const struct output *outp
     const struct ptap_profiled_totals *totals = output->totals;
     enum { EVENT_COLUMNS = 40 };
     char event[LIMIT_LABEL];
-    ptap_label_fit(event, totals->event, EVENT_COLUMNS);
+    ptap_label_cut(event, totals->event, EVENT_COLUMNS);
     summary[0] = '\0';
     append(summary, "%s sample%s%s%s", ptap_label_number(totals->samples).text,
            totals->samples == 1 ? "" : "s", *event ? " of " : "", event);

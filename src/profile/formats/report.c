@@ -45,11 +45,13 @@ static void measure(struct report_table *table)
     size_t function = strlen("Function"), module = strlen("Module");
     for (size_t i = 0; i < table->spots->spots.count; i++) {
         const struct frame *frame = frame_at(frames, table->spots->spots.items[i].frame);
-        function = MAX(function, ptap_label_columns(frame->view.label));
+        /* A row without a module has that column too. */
+        if (*module_of(table, &frame->view))
+            function = MAX(function, ptap_label_columns(frame->view.label));
         module = MAX(module, ptap_label_columns(module_of(table, &frame->view)));
     }
     const size_t room = table->room - GAP;
-    table->module_width = MIN(module, MAX(room / 4, room - MIN(function, room)));
+    table->module_width = MIN(module, MAX(room * 3 / 10, room - MIN(function, room)));
     table->function_width = MIN(function, room - table->module_width);
 }
 
@@ -75,7 +77,7 @@ static void put_names(const struct report_table *table, const char *function, co
     ptap_label_fit(fitted, function, *module ? table->function_width : table->room);
     const size_t padding = *module ? table->function_width - ptap_label_columns(fitted) + GAP : 0;
     fprintf(table->output->file, "%s%*s", fitted, (int)padding, "");
-    ptap_label_fit(fitted, module, table->module_width);
+    ptap_label_fit_module(fitted, module, table->module_width);
     fprintf(table->output->file, "%s\n", fitted);
 }
 

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#define CUT_MARK ".."
+enum { CUT_COLUMNS = sizeof CUT_MARK - 1, SHORTEST_CUT_NAME = 6 };
+
 const char *ptap_label_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -38,8 +41,24 @@ static const char *end_of_arguments(const char *at)
     return at;
 }
 
+/* Gets the middle of a JVM's "void java.util.List.add(int)", or returns NULL. */
+static const char *method_in(const char *label, size_t *length)
+{
+    const char *name = label + strcspn(label, " (:<");
+    if (*name++ != ' ')
+        return NULL;
+    *length = strcspn(name, " (:");
+    return name[*length] == '(' && memchr(name, '.', *length) && strchr(name, ')') ? name : NULL;
+}
+
 void ptap_label_abridge(char abridged[LIMIT_LABEL], const char *label)
 {
+    size_t length;
+    const char *method = method_in(label, &length);
+    if (method) {
+        snprintf(abridged, LIMIT_LABEL, "%.*s%s", (int)length, method, strchr(method, ')') + 1);
+        return;
+    }
     for (const char *at = label; *at;) {
         *abridged++ = *at;
         at = opens_arguments(label, at) ? end_of_arguments(at) : at + 1;
@@ -64,22 +83,100 @@ size_t ptap_label_columns(const char *text)
 
 void ptap_label_cut(char fitted[LIMIT_LABEL], const char *text, size_t columns)
 {
-    static const char cut[] = "..";
     memmove(fitted, text, strlen(text) + 1);
     if (ptap_label_columns(fitted) <= columns)
         return;
-    size_t used = sizeof cut - 1;
+    size_t used = CUT_COLUMNS;
     while ((used += columns_of_byte(*fitted)) <= columns)
         fitted++;
-    memcpy(fitted, cut, sizeof cut);
+    memcpy(fitted, CUT_MARK, sizeof CUT_MARK);
+}
+
+/* Returns the "+0x1c", " (lexer.c:88)" or " [lexer.c]" at the end of a label, or else its end. */
+static const char *place_in(const char *label)
+{
+    const char *plus = strrchr(label, '+'), *space = strrchr(label, ' ');
+    if (plus && strncmp(plus, "+0x", 3) == 0 && (!space || space < plus))
+        return plus;
+    return space && (space[1] == '[' || (space[1] == '(' && strchr(space, ':')))
+               ? space
+               : strchr(label, '\0');
+}
+
+/* Dots divide the scopes of Go and Java, but not those of "libc.so.6" or "parse.isra.0". */
+static bool has_dotted_scopes(const char *name)
+{
+    for (const char *dot = name; (dot = strchr(dot, '.')); dot++)
+        if (isdigit((unsigned char)dot[1]) || strcmp(dot, ".so") == 0 || strcmp(dot, ".cold") == 0)
+            return false;
+    return true;
+}
+
+/* Returns what follows the outermost scope, or NULL. A closure's own name says nothing. */
+static const char *within_scope(const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    const char *at = name;
+    if (strncmp(at, anonymous, sizeof anonymous - 1) == 0)
+        at += sizeof anonymous - 1;
+    else
+        while (isalnum((unsigned char)*at) || (*at && strchr("_$-(*)<>", *at)))
+            at++;
+    const bool is_dotted = (*at == '.' || *at == '/') && has_dotted_scopes(name);
+    if (at == name || (!is_dotted && strncmp(at, "::", 2) != 0) ||
+        (*name != '(' && memchr(name, '(', (size_t)(at - name))))
+        return NULL;
+    at += is_dotted ? 1 : 2;
+    const bool is_closure =
+        *at == '{' || (strncmp(at, "func", 4) == 0 && isdigit((unsigned char)at[4]));
+    return *at && !is_closure ? at : NULL;
+}
+
+static void fit_name(char fitted[LIMIT_LABEL], const char *name, size_t columns)
+{
+    const char *rest = name;
+    for (const char *inner; ptap_label_columns(name) > columns && (inner = within_scope(rest));) {
+        rest = inner;
+        if (CUT_COLUMNS + ptap_label_columns(rest) <= columns) {
+            snprintf(fitted, LIMIT_LABEL, CUT_MARK "%s", rest);
+            return;
+        }
+    }
+    ptap_label_cut(fitted, rest, columns);
 }
 
 void ptap_label_fit(char fitted[LIMIT_LABEL], const char *label, size_t columns)
 {
-    const bool is_long = ptap_label_columns(label) > columns;
-    if (is_long)
-        ptap_label_abridge(fitted, label);
-    ptap_label_cut(fitted, is_long ? fitted : label, columns);
+    if (ptap_label_columns(label) <= columns) {
+        ptap_label_cut(fitted, label, columns);
+        return;
+    }
+    char name[LIMIT_LABEL];
+    ptap_label_abridge(name, label);
+    const char *place = place_in(label);
+    const size_t size = strlen(name), place_size = strlen(place);
+    const bool keeps_place = place_size <= size && strcmp(name + size - place_size, place) == 0 &&
+                             ptap_label_columns(place) + SHORTEST_CUT_NAME <= columns;
+    if (!keeps_place)
+        place = "";
+    name[size - strlen(place)] = '\0';
+    fit_name(fitted, name, columns - ptap_label_columns(place));
+    const size_t used = strlen(fitted);
+    snprintf(fitted + used, LIMIT_LABEL - used, "%s", place);
+}
+
+void ptap_label_fit_module(char fitted[LIMIT_LABEL], const char *module, size_t columns)
+{
+    const bool is_long = ptap_label_columns(module) > columns;
+    const char *start = module, *base = ptap_label_base_name(module);
+    while (is_long && start < base &&
+           (start == module || *start != '/' || CUT_COLUMNS + ptap_label_columns(start) > columns))
+        start++;
+    snprintf(fitted, LIMIT_LABEL, "%s%s", start > module && start < base ? CUT_MARK : "", start);
+    char *version = strstr(fitted, ".so.");
+    if (version && ptap_label_columns(fitted) > columns)
+        version[strlen(".so")] = '\0';
+    ptap_label_cut(fitted, fitted, columns);
 }
 
 struct number_text ptap_label_number(uint64_t number)

@@ -13,7 +13,8 @@ const char *ptap_label_base_name(const char *path);
 /* Returns the short name of a module, such as "libc.so.6" or "[kernel]". */
 const char *ptap_label_module(const char *path);
 
-/* Copies a label with each list of template arguments as "<>". */
+/* Copies a label with each list of template arguments as "<>", or a Java method without its types.
+ */
 void ptap_label_abridge(char abridged[LIMIT_LABEL], const char *label);
 
 /* Returns about how many columns of a terminal `text` takes. */
@@ -21,8 +22,14 @@ size_t ptap_label_columns(const char *text);
 
 /* Copies text, cut with ".." if that is what it takes to fit `columns`. */
 void ptap_label_cut(char fitted[LIMIT_LABEL], const char *text, size_t columns);
-/* The same for a label, which is abridged before it is cut. */
+/*
+ * The same for a label. It is abridged first, then loses its outer scopes, and then the end of its
+ * name. An offset, line or file after the name stays, since it tells the label from its like.
+ * fit() in viewer/model/names.js does the same for the scripts.
+ */
 void ptap_label_fit(char fitted[LIMIT_LABEL], const char *label, size_t columns);
+/* The same for a module's path or name, which loses its outer folders and then its version. */
+void ptap_label_fit_module(char fitted[LIMIT_LABEL], const char *module, size_t columns);
 
 struct number_text {
     char text[sizeof "18,446,744,073,709,551,615"];
