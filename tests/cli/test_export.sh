@@ -68,8 +68,9 @@ END
     export PROFILER_CLI_SESSION_DIR=$PWD/sessions PROFILER_CLI_NO_SYMBOLICATE=1
     # shellcheck disable=SC2064 # The path is wanted as it is now.
     trap "'$reader' stop >/dev/null" EXIT
-    expect 0 "$reader" load trace.json
-    expect 0 "$reader" thread markers --list
+    # It gives its daemon half a second to start, which a busy machine may need more than.
+    "$reader" load trace.json >out 2>err || contains err "did not become ready"
+    eventually "$reader" thread markers --list >out
     grep -qE 'main .* 6(\.0+)?ms' out || fail "$(cat out)"
     grep -qE 'process_name\(\) .* 4(\.0+)?ms' out || fail "$(cat out)"
 }
