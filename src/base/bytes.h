@@ -61,6 +61,19 @@ static inline unsigned bit_field_shift(unsigned word_size, unsigned first, unsig
     return HOST_IS_BIG_ENDIAN ? 8 * word_size - first - width : first;
 }
 
+enum {
+    CACHE_LINE = 64,
+    /* Records. Each header tells where the next is, so without a guess every miss is waited for. */
+    PREFETCH_AHEAD = 12,
+};
+
+/* Starts to load some bytes, which need not exist. */
+static inline __attribute__((always_inline)) void prefetch_bytes(const void *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)bytes + at));
+}
+
 /* `alignment` is a power of two. */
 static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 {

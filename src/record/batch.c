@@ -6,8 +6,6 @@
 
 enum {
     MOST_BATCHED_EVENTS = 64, /* Bounds the memory that a file with many events can ask for. */
-    /* Bytes. Each header tells where the next is, so misses would queue. */
-    PREFETCH_DISTANCE = 1024,
 };
 
 enum batch_source { FROM_SPAN, FROM_ASCENDING_SPAN, FROM_LIST };
@@ -62,7 +60,7 @@ static bool has_row(struct batch_plan *plan, struct layout *layout)
     if (layout->row)
         return true;
     if (plan->rows == MOST_BATCHED_EVENTS ||
-        !(layout->row = malloc(BATCH_SIZE * sizeof *layout->row)))
+        !(layout->row = aligned_alloc(CACHE_LINE, BATCH_SIZE * sizeof *layout->row)))
         return false;
     plan->rows++;
     for (size_t i = 0; i < BATCH_SIZE; i++)
@@ -116,7 +114,7 @@ ALWAYS_INLINE size_t measure_sample(struct batch_loop loop, const uint8_t *at, c
     if (unlikely(size < loop.smallest || size > left || size % WORD != 0))
         return 0;
     if (loop.source != FROM_LIST)
-        __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_DISTANCE));
+        __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_AHEAD * size));
     return size;
 }
 

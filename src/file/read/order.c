@@ -112,7 +112,6 @@ static int start_run(struct order *order, struct file_stream *stream, const stru
 /* Takes the samples in view that go on with the run, which is where most of a recording goes. */
 static void take_ascending_samples(struct order *order, struct input *input)
 {
-    enum { PREFETCH_DISTANCE = 2048 }; /* Another core may have read the block. */
     const size_t time_at = order->sample_time_at, smallest = time_at + sizeof(uint64_t);
     if (time_at == 0 || order->swapped || order->last_time < order->given_time)
         return;
@@ -124,7 +123,7 @@ static void take_ascending_samples(struct order *order, struct input *input)
         if (header.type != PERF_RECORD_SAMPLE || header.size < smallest || header.size > left ||
             time < last_time || time == UINT64_MAX)
             break;
-        __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_DISTANCE));
+        __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_AHEAD * (size_t)header.size));
         last_time = time;
         at += header.size;
         left -= header.size;

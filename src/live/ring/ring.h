@@ -14,8 +14,7 @@ enum {
     DEFAULT_RING_SIZE = 256 * KIB,
     /* The tail is published after this share of the ring, not after each record. */
     RING_BATCHES = 16,
-    LARGEST_LOST = 72,  /* With a full trailer. The kernel may put one in front of any record. */
-    PREFETCH_AHEAD = 8, /* Records. */
+    LARGEST_LOST = 72, /* With a full trailer. The kernel may put one in front of any record. */
     /*
      * Sizes are multiples of this, and nearly always of WORD. perf_sample_ustack_size() ends a
      * stack's copy at the top of the address space without rounding, and a 32-bit process may have
@@ -203,7 +202,6 @@ ring_take(struct ptap_ring *ring, const uint8_t **bytes, struct ptap_error *erro
     if (unlikely(size < 0))
         return size;
     ring->position += (size_t)size;
-    /* Each header tells where the next is, so without a guess every miss would be waited for. */
     __builtin_prefetch(ring_at(ring, ring->position + PREFETCH_AHEAD * (size_t)size));
     return size;
 }
