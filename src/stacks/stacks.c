@@ -219,6 +219,8 @@ int ptap_stacks_feed(struct ptap_stacks *stacks, const struct ptap_record *recor
 int ptap_stacks_find_thread(struct ptap_stacks *stacks, const struct ptap_record *record,
                             struct thread **thread, struct ptap_error *error)
 {
+    if (likely(*thread = stacks_latest_thread(stacks, record)))
+        return 0;
     if (!(*thread = ptap_processes_thread(&stacks->processes, record->pid, record->tid)) ||
         catch_up(stacks, record) < 0)
         return fail_memory(error);

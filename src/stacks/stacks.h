@@ -75,6 +75,29 @@ size_t ptap_stacks_memory(const struct ptap_stacks *stacks);
 int ptap_stacks_find_thread(struct ptap_stacks *stacks, const struct ptap_record *record,
                             struct thread **thread, struct ptap_error *error);
 
+/* The same without a look-up, or NULL unless it is the last one again and nothing else is due. */
+static inline struct thread *stacks_latest_thread(const struct ptap_stacks *stacks,
+                                                  const struct ptap_record *record)
+{
+    struct thread *thread = stacks->processes.latest;
+    return thread && thread->tid == record->tid && thread->process->pid == record->pid &&
+                   !kept_is_behind(&stacks->kept, record->time)
+               ? thread
+               : NULL;
+}
+
+/* Likewise for ptap_stacks_thread(). False if that must be called. */
+static inline bool stacks_latest_names(const struct ptap_stacks *stacks,
+                                       const struct ptap_record *record, struct ptap_thread *names)
+{
+    const struct thread *thread = stacks_latest_thread(stacks, record);
+    if (!thread || !thread->name || thread->process->jit ||
+        thread->process->generation < stacks->kernel.generation)
+        return false;
+    *names = (struct ptap_thread){thread->name, thread->process->name, thread->process->generation};
+    return true;
+}
+
 /* Where no frame number is given out, as in a recorder, sites only save work, and need not pile up.
  */
 static inline void sites_prepare(struct ptap_stacks *stacks, bool wants_frames)

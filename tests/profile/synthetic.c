@@ -91,6 +91,7 @@ void synthetic_begin(const char *folder, uint32_t flags)
         [EVENT_SWITCHES] = {"context-switches", PERF_COUNT_SW_CONTEXT_SWITCHES},
         [EVENT_CORE] = {"cpu_core/cycles/u", UINT64_C(4) << 32},
         [EVENT_ATOM] = {"cpu_atom/cycles:u/", UINT64_C(8) << 32},
+        [EVENT_CALLS] = {"instructions", PERF_COUNT_HW_INSTRUCTIONS},
     };
     memset(&made, 0, sizeof made);
     snprintf(made.folder, sizeof made.folder, "%s", folder);
@@ -106,7 +107,9 @@ void synthetic_begin(const char *folder, uint32_t flags)
             .config = events[id - 1].config,
             .sample_period = 1,
             .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                           PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
+                           PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
+                           (id - 1 == EVENT_CALLS ? PERF_SAMPLE_BRANCH_STACK : 0U),
+            .branch_sample_type = id - 1 == EVENT_CALLS ? PERF_SAMPLE_BRANCH_CALL_STACK : 0U,
             .sample_id_all = 1,
         };
         check(ptap_writer_add_event(made.writer, &attr, events[id - 1].name, &id, 1, 0, &error) >=
@@ -178,7 +181,14 @@ void synthetic_add(struct synthetic_sample sample)
         words[count++] = PTAP_CONTEXT_USER_DEFERRED;
         words[count++] = sample.cookie;
     }
+    uint64_t calls[MOST_WORDS][3] = {{0}};
+    struct ptap_branches branches = {.entries = calls[0]};
+    for (; sample.event == EVENT_CALLS && count > 2; count--, branches.count++) {
+        calls[count - 3][0] = words[count - 1];
+        calls[count - 3][1] = words[count - 2] / FUNCTION_SIZE * FUNCTION_SIZE;
+    }
     const struct ptap_sample body = {.ip = ip,
+                                     .branches = &branches,
                                      .period = sample.period ? sample.period : MILLISECOND,
                                      .callchain = words,
                                      .callchain_count = count};

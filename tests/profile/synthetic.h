@@ -17,6 +17,7 @@ enum synthetic_event {
     EVENT_SWITCHES,
     EVENT_CORE,
     EVENT_ATOM,
+    EVENT_CALLS, /* Its callers are in the CPU's branch records, and not in the callchain. */
     EVENT_COUNT
 };
 

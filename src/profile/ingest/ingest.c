@@ -35,10 +35,9 @@ static inline int find_labels(struct ingest *ingest, uint32_t pid, const char **
            ptap_selection_match_labels(&ingest->selection, *labels);
 }
 
-static inline __attribute__((always_inline)) int take_sample(struct ingest *ingest,
-                                                             const struct ptap_record *record,
-                                                             uint32_t event_index, uint64_t period,
-                                                             struct ptap_error *error)
+static inline __attribute__((always_inline)) int
+take_sample(struct ingest *ingest, const struct ptap_record *record, uint32_t event_index,
+            uint64_t period, uint32_t slot, struct ptap_error *error)
 {
     struct selection *selection = &ingest->selection;
     const uint32_t row = selection_event(selection, event_index);
@@ -53,16 +52,20 @@ static inline __attribute__((always_inline)) int take_sample(struct ingest *inge
         (result = ptap_times_take_sample(ingest, record, event_index, &cpu, error)) < 0)
         return result;
 
-    const struct ptap_thread *names = NULL;
-    if (likely(event->is_wanted && record->time >= selection->start_time &&
-               record->time <= selection->end_time &&
-               selection_has_ids(selection, record->pid, record->tid)) &&
-        (result = ptap_stacks_thread(ingest->stacks, record, &names, error)) < 0)
-        return result;
+    const bool is_selected = event->is_wanted && record->time >= selection->start_time &&
+                             record->time <= selection->end_time &&
+                             selection_has_ids(selection, record->pid, record->tid);
+    struct ptap_thread names = {0};
+    if (likely(is_selected) && unlikely(!stacks_latest_names(ingest->stacks, record, &names))) {
+        const struct ptap_thread *found;
+        if ((result = ptap_stacks_thread(ingest->stacks, record, &found, error)) < 0)
+            return result;
+        names = *found;
+    }
     const char *labels;
     if (unlikely((result = find_labels(ingest, record->pid, &labels, error)) < 0))
         return result;
-    if (unlikely(!names || !result || !selection_has_thread(selection, names->name))) {
+    if (unlikely(!is_selected || !result || !selection_has_thread(selection, names.name))) {
         note_skipped(&ingest->model->facts, record->time);
         return 0;
     }
@@ -74,14 +77,14 @@ static inline __attribute__((always_inline)) int take_sample(struct ingest *inge
         .weights = {.samples = 1, .period = period, .cpu = cpu},
         .pid = record->pid,
         .tid = record->tid,
-        .names = *names,
+        .names = names,
         .labels = labels,
         .event_index = event_index,
         .event = row,
     };
     if (unlikely((sample.thread = namer_thread(&ingest->namer, &sample)) == NO_ROW))
         return fail_memory(error);
-    return weigh_sample(ingest, &sample, error);
+    return weigh_sample(ingest, &sample, slot, error);
 }
 
 static __attribute__((noinline)) int
@@ -95,7 +98,7 @@ take_group(struct ingest *ingest, const struct ptap_record *record, struct ptap_
                                             &member, &event, &period);
         if (result < 0)
             return fail_memory(error);
-        if (result > 0 && (result = take_sample(ingest, record, event, period, error)) < 0)
+        if (result > 0 && (result = take_sample(ingest, record, event, period, NO_ROW, error)) < 0)
             return result;
     }
     return ptap_ingest_check_memory(ingest, 0, error);
@@ -114,7 +117,7 @@ static __attribute__((noinline)) int weigh_ready_samples(struct ingest *ingest,
         sample.thread = namer_thread(&ingest->namer, &sample);
         result = sample.event == NO_ROW || sample.thread == NO_ROW
                      ? fail_memory(error)
-                     : weigh_sample(ingest, &sample, error);
+                     : weigh_sample(ingest, &sample, NO_ROW, error);
     }
     return result;
 }
@@ -166,23 +169,43 @@ static int follow(struct ingest *ingest, const struct ptap_record *record, struc
     return result < 0 ? result : ptap_ingest_check_memory(ingest, 0, error);
 }
 
+int ptap_ingest_take_samples(struct ingest *ingest, const struct ptap_record *const *records,
+                             size_t count, struct ptap_error *error)
+{
+    /* A copied stack is in no cache, and unwinding it would wait for one line after another. */
+    enum { USUAL_STACK = 1536 };
+    uint32_t slots[MOST_SAMPLES_AT_ONCE];
+    const bool has_slots = count > 1 && recent_can_hold(records[0]) && !ingest->visit;
+    if (has_slots)
+        recent_find_slots(ingest->recent, records, count, slots);
+    int result = 0;
+    for (size_t i = 0; result >= 0 && i < count; i++) {
+        if (!has_slots && i + 1 < count) {
+            const struct ptap_sample *next = records[i + 1]->as.sample;
+            prefetch_bytes(next->stack, MIN(next->stack_size, USUAL_STACK));
+        }
+        const struct ptap_record *record = records[i];
+        const struct ptap_sample *body = record->as.sample;
+        result = unlikely(body->read && body->read->format & PERF_FORMAT_ID)
+                     ? take_group(ingest, record, error)
+                     : take_sample(ingest, record, record->event, body->period,
+                                   has_slots ? slots[i] : NO_ROW, error);
+        if (unlikely(ingest->deferred.ready) && result >= 0)
+            result = weigh_ready_samples(ingest, error);
+    }
+    return result;
+}
+
 static int take_record(struct sink *sink, const struct ptap_record *record,
                        struct ptap_error *error)
 {
     struct ingest *ingest = (struct ingest *)sink;
-    int result;
-    if (likely(record->type == PERF_RECORD_SAMPLE)) {
-        const struct ptap_sample *body = record->as.sample;
-        result = unlikely(body->read && body->read->format & PERF_FORMAT_ID)
-                     ? take_group(ingest, record, error)
-                     : take_sample(ingest, record, record->event, body->period, error);
-    } else {
-        result = record->type == PTAP_RECORD_CALLCHAIN_DEFERRED
-                     ? join_deferred(ingest, record, error)
-                     : follow(ingest, record, error);
-    }
-    return likely(result < 0 || !ingest->deferred.ready) ? result
-                                                         : weigh_ready_samples(ingest, error);
+    if (record->type == PERF_RECORD_SAMPLE)
+        return ptap_ingest_take_samples(ingest, &record, 1, error);
+    const int result = record->type == PTAP_RECORD_CALLCHAIN_DEFERRED
+                           ? join_deferred(ingest, record, error)
+                           : follow(ingest, record, error);
+    return result < 0 ? result : weigh_ready_samples(ingest, error);
 }
 
 static uint64_t selected_amount(struct selection *selection, const struct time_span *span,

@@ -57,6 +57,12 @@ int ptap_ingest_open(struct ingest *ingest, struct model *model,
                      const struct ptap_stacks_options *stacks, struct ptap_error *error);
 void ptap_ingest_close(struct ingest *ingest);
 
+enum { MOST_SAMPLES_AT_ONCE = 64 };
+
+/* Takes samples as the sink does, but faster, since it can look ahead. */
+int ptap_ingest_take_samples(struct ingest *ingest, const struct ptap_record *const *records,
+                             size_t count, struct ptap_error *error);
+
 /* Names every location so far, so that the model can be read. The finish does it too. */
 int ptap_ingest_settle(struct ingest *ingest, struct ptap_error *error);
 /* Moves the settled model to `taken`, and goes on with an empty one. */

@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-enum { RECORDS_PER_PROGRESS = 4096, BATCH_CAPACITY = 64 };
+enum { RECORDS_PER_PROGRESS = 4096 };
 
 static inline int read_record(struct reading *reading, const struct ptap_record **record,
                               struct ptap_error *error)
@@ -221,39 +221,30 @@ static int follow_own(struct reading *reading, struct ingest *ingest,
     return follow_header(reading, ingest, error);
 }
 
-/* A copied stack is in no cache, and unwinding it would wait for one line after another. */
-static inline void prefetch_stack(const struct ptap_record *record)
-{
-    enum { CACHE_LINE = 64, USUAL_PART = 1536 };
-    const struct ptap_sample *sample = record->as.sample;
-    if (likely(!(record->fields & PERF_SAMPLE_STACK_USER)))
-        return;
-    for (size_t at = 0; at < MIN(sample->stack_size, USUAL_PART); at += CACHE_LINE)
-        __builtin_prefetch((const char *)sample->stack + at);
-}
-
 static int take_batch(struct reading *reading, struct ingest *ingest,
                       const struct ptap_record *const *records, size_t count,
                       struct ptap_error *error)
 {
-    struct sink *sink = &ingest->sink;
     int result = 0;
-    for (size_t i = 0; result >= 0 && i < count; i++) {
-        if (i + 1 < count && records[i + 1]->type == PERF_RECORD_SAMPLE)
-            prefetch_stack(records[i + 1]);
-        if (likely(records[i]->type < PTAP_RECORD_USER_TYPE_START) ||
-            (result = follow_own(reading, ingest, records[i], error)) >= 0)
-            result = sink->take(sink, records[i], error);
+    for (size_t i = 0, end; result >= 0 && i < count; i = MAX(end, i + 1)) {
+        for (end = i; end < count && records[end]->type == PERF_RECORD_SAMPLE;)
+            end++;
+        if (end > i)
+            result = ptap_ingest_take_samples(ingest, records + i, end - i, error);
+        else if (records[i]->type < PTAP_RECORD_USER_TYPE_START ||
+                 (result = follow_own(reading, ingest, records[i], error)) >= 0)
+            result = ingest->sink.take(&ingest->sink, records[i], error);
     }
     return result;
 }
 
 static int take_records(struct reading *reading, struct ingest *ingest, struct ptap_error *error)
 {
-    const struct ptap_record *records[BATCH_CAPACITY];
+    const struct ptap_record *records[MOST_SAMPLES_AT_ONCE];
     int result = reading->pending ? take_batch(reading, ingest, &reading->pending, 1, error) : 0;
     for (size_t untold = 0; result >= 0;) {
-        const int count = ptap_reader_next_batch(reading->reader, records, BATCH_CAPACITY, error);
+        const int count =
+            ptap_reader_next_batch(reading->reader, records, MOST_SAMPLES_AT_ONCE, error);
         if (count == -EINTR)
             continue;
         if (count <= 0)

@@ -172,7 +172,7 @@ int ptap_ingest_weigh(struct ingest *ingest, struct sample sample, struct recent
     const uint32_t row = find_entry(ingest, &sample, NULL);
     if (place.slot != NO_ROW && row != NO_ROW) {
         const struct recent_key key = recent_key_of(&sample);
-        recent_add(ingest->recent, place.slot, &key, sample.record->as.sample->callchain, (int)row);
+        recent_add(ingest->recent, place.slot, &key, sample.record->as.sample, (int)row);
     }
     return add_to_entry(ingest, &sample, row, error);
 }

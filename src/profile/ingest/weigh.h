@@ -64,20 +64,26 @@ static inline struct recent_key recent_key_of(const struct sample *sample)
 {
     const struct ptap_sample *body = sample->record->as.sample;
     return (struct recent_key){sample->names.generation, body->ip,
-                               sample->thread,           sample->event_index,
-                               sample->record->misc,     (uint32_t)body->callchain_count};
+                               (uint64_t)sample->thread << 32 | sample->event_index,
+                               (uint64_t)sample->record->misc << 32 | body->callchain_count};
 }
 
-/* Does what ptap_ingest_weigh() does. A sample that repeats a recent one stays in registers. */
-static inline __attribute__((always_inline)) int
-weigh_sample(struct ingest *ingest, const struct sample *sample, struct ptap_error *error)
+/*
+ * Does what ptap_ingest_weigh() does. A sample that repeats a recent one stays in registers. `slot`
+ * is its recent_slot(), or NO_ROW if that is not known yet.
+ */
+static inline __attribute__((always_inline)) int weigh_sample(struct ingest *ingest,
+                                                              const struct sample *sample,
+                                                              uint32_t slot,
+                                                              struct ptap_error *error)
 {
     const struct ptap_sample *body = sample->record->as.sample;
     struct recent_place place = {NO_ROW, NO_ROW};
-    if (likely(!sample->stack && !body->regs_user && !ingest->visit && !ingest->data_detail)) {
+    if (likely(!sample->stack && recent_can_hold(sample->record) && !ingest->visit &&
+               !ingest->data_detail)) {
         const struct recent_key key = recent_key_of(sample);
-        place.slot = (uint32_t)recent_slot(&key, body->callchain);
-        place.known = (uint32_t)recent_find(ingest->recent, place.slot, &key, body->callchain);
+        place.slot = likely(slot != NO_ROW) ? slot : recent_slot(sample->record);
+        place.known = (uint32_t)recent_find(ingest->recent, place.slot, &key, body);
     }
     if (unlikely(place.known == NO_ROW || ingest->model->traits.has_timeline))
         return ptap_ingest_weigh(ingest, *sample, place, error);

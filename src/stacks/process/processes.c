@@ -64,6 +64,7 @@ static void forget_thread(struct processes *processes, struct thread *thread)
 {
     if (map_get_pointer(&processes->by_tid, thread->tid) == thread)
         ptap_map_remove(&processes->by_tid, thread->tid);
+    processes->latest = NULL;
     free_if_unowned(processes, thread);
 }
 
@@ -82,14 +83,14 @@ static struct thread *add_thread(struct processes *processes, uint32_t pid, uint
     *thread = (struct thread){.tid = tid, .name = process->name, .process = process};
     if (earlier)
         free_if_unowned(processes, earlier);
-    return thread;
+    return processes->latest = thread;
 }
 
 struct thread *ptap_processes_thread(struct processes *processes, uint32_t pid, uint32_t tid)
 {
     struct thread *thread = map_get_pointer(&processes->by_tid, tid);
     if (likely(thread && thread->process->pid == pid))
-        return thread;
+        return processes->latest = thread;
     return add_thread(processes, pid, tid);
 }
 

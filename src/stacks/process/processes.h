@@ -38,6 +38,7 @@ struct thread {
 
 struct processes {
     struct map by_pid, by_tid;
+    struct thread *latest; /* One of `by_tid`, or NULL. A sample is mostly of the same thread. */
     struct thread *lingering[LINGERING_THREADS];
     size_t exit_count;
     size_t process_count; /* Also those whose pid has been reused. */

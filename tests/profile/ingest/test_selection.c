@@ -69,9 +69,19 @@ TEST(filters_keep_processes_threads_and_times)
     assert_contains(note_on(PTAP_REASON_NO_SAMPLES), "has 3, from 1.000000 to 3.000000 s");
 }
 
+TEST(samples_that_differ_only_in_their_branch_records_stay_apart)
+{
+    add_sample("main;load;copy", 2, .event = EVENT_CALLS);
+    add_sample("main;save;copy", .event = EVENT_CALLS);
+    const char *folded = output_of(FOLDED, 0);
+    assert_contains(folded, "main;load;copy 2\n");
+    assert_contains(folded, "main;save;copy 1\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        profile_test(samples_that_differ_only_in_their_branch_records_stay_apart),
         profile_test(the_first_event_is_shown_and_the_others_are_named),
         profile_test(an_event_without_samples_is_passed_over),
         profile_test(an_event_is_chosen_in_any_case_and_without_modifiers),
