@@ -1,58 +1,22 @@
 /* perftap agent: see docs/agent.md. */
+#include "folder.h"
 #include "print/message.h"
 #include "print/output.h"
 #include "run/program.h"
 #include "run/signals.h"
 #include "watch.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <malloc.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-/* Without --dir the windows lie in a private folder, which goes when the agent ends. */
-static int make_folder(struct agent_settings *settings, char **temporary)
-{
-    if (settings->folder)
-        return mkdir(settings->folder, S_IRWXU) == 0 || errno == EEXIST
-                   ? 0
-                   : failure("cannot make the folder %s: %s", settings->folder, strerror(errno));
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/var/tmp";
-    char *path;
-    path = allocated(asprintf(&path, "%s/perftap-agent-XXXXXX", parent) < 0 ? NULL : path);
-    if (mkdtemp(path)) {
-        settings->folder = *temporary = path;
-        return 0;
-    }
-    free(path);
-    return failure("cannot make a folder in %s: %s; name one with --dir", parent, strerror(errno));
-}
-
-static void remove_folder(char *path)
-{
-    DIR *listing = path ? opendir(path) : NULL;
-    if (listing) {
-        for (const struct dirent *entry; (entry = readdir(listing));)
-            unlinkat(dirfd(listing), entry->d_name, 0);
-        closedir(listing);
-        rmdir(path);
-    }
-    free(path);
-}
 
 /* What may be wrong usage comes before anything is made or launched. */
-static int open_outputs(struct agent *agent, char **temporary)
+static int open_outputs(struct agent *agent, struct temporary_folder *temporary)
 {
     struct agent_settings *settings = &agent->settings;
     int status = settings->push.url ? open_pusher(&agent->pusher, settings, &agent->health) : 0;
     const struct routes routes = {&agent->health, &agent->captures, settings->recording.wall};
     if (status == 0 && settings->listen)
         status = open_server(&agent->server, settings->listen, settings->token_file, routes);
-    return status == 0 ? make_folder(settings, temporary) : status;
+    return status == 0 ? make_folder(&settings->folder, temporary) : status;
 }
 
 static void say_farewell(const struct agent *agent, size_t unsent, bool keeps_windows)
@@ -85,15 +49,15 @@ int main(int argc, char **argv)
     struct target_run run;
     struct target_settings target = settings->target;
     target.is_sought_later = true;
-    char *temporary = NULL;
+    struct temporary_folder temporary = {0};
     int status = prepare_recorded_run(&run, &settings->recording, &target, settings->command);
     if (status == 0 && (status = open_outputs(&agent, &temporary)) == 0 &&
         (!agent.pusher || (status = start_pusher(agent.pusher, settings->folder)) == 0))
         status = watch_target(&agent, &run);
 
     close_server(agent.server);
-    say_farewell(&agent, close_pusher(agent.pusher), !temporary);
-    remove_folder(temporary);
+    say_farewell(&agent, close_pusher(agent.pusher), !temporary.path);
+    remove_temporary_folder(&temporary);
     status = run_finish(&run, status);
     free_settings(settings);
     return status;

@@ -219,6 +219,20 @@ test_wrong_usage_names_the_cause() {
     expect 7 "$perftap" agent --dir history -- sh -c 'exit 7'
 }
 
+test_the_temporary_folder_of_a_killed_agent_goes_with_the_next() {
+    start_target idle
+    mkdir perftap-agent-mine
+    touch perftap-agent-mine/notes
+    TMPDIR=$PWD start_agent --listen 0 -p "$target"
+    eventually has_windows 1 .
+    TMPDIR=$PWD expect 0 "$perftap" agent --listen 0 -- true
+    has_windows 1 . || fail "the folder of a running agent was removed"
+    kill -KILL "$agent"
+    wait "$agent" 2>/dev/null || true
+    TMPDIR=$PWD expect 0 "$perftap" agent --listen 0 -- true
+    equal "$(echo perftap-agent-* perftap-agent-*/*)" "perftap-agent-mine perftap-agent-mine/notes"
+}
+
 test_only_the_agent_loads_the_network_libraries() {
     ldd "$perftap" >out
     lacks out libcurl
