@@ -29,6 +29,7 @@ enum time_flag {
     TIME_UNSEEN = 1 << 3,     /* TIME_BLOCKED: waits that fell between the looks at the thread. */
     TIME_SETTLED = 1 << 4,    /* TIME_CPU: it only tells what part is in the kernel. */
     /* These only pass from the draining thread to the storing thread. */
+    TIME_PREEMPTED = 1 << 5, /* TIME_RUNNABLE: more likely preempted than woken. */
     TIME_RAW_STACK = 1 << 6, /* The words are the stack pointer, the pc and a copy of the stack. */
     TIME_SAME_WAIT = 1 << 7, /* It has the stack and names of the thread's latest wait. */
 };

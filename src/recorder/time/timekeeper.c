@@ -11,7 +11,7 @@ struct thread_places {
     word_array wait, sample; /* The callchains of its latest wait and its latest sample. */
     ARRAY(char) wait_names;
     uint8_t wait_flags;
-    uint64_t waited_at, sampled_at;
+    uint64_t sampled_at;
 };
 
 static int add_shortfall(void *context, const struct shortfall *shortfall, struct ptap_error *error)
@@ -131,21 +131,21 @@ static int begin_wait(struct timekeeper *keeper, struct thread_places *places,
 }
 
 /*
- * The stack of a runnable thread cannot be read. It is about where the thread was last seen, if
- * that was in the same stretch of time or it has hardly run since. Otherwise there is no telling.
+ * The stack of a runnable thread cannot be read. One that has been woken is still in its wait, and
+ * one that was preempted is about where a sample of the same stretch of time has it. Otherwise
+ * there is no telling: looks find waits by their length, and a wake-up costs the same after any.
  */
 static void place_runnable(const struct timekeeper *keeper, const struct thread_places *places,
                            struct time_entry *entry)
 {
-    const word_array *latest =
-        places->sampled_at > places->waited_at ? &places->sample : &places->wait;
-    const uint64_t seen_at = MAX(places->sampled_at, places->waited_at);
-    const bool has_hardly_run = entry->flags & TIME_SAME_WAIT;
+    const bool has_sample =
+        places->sampled_at + entry->span + 2 * keeper->ledger.period >= entry->time;
+    const word_array *place = entry->flags & TIME_SAME_WAIT                 ? &places->wait
+                              : entry->flags & TIME_PREEMPTED && has_sample ? &places->sample
+                                                                            : NULL;
     entry->flags = TIME_WALL;
-    if (!has_hardly_run && seen_at + entry->span + 2 * keeper->ledger.period < entry->time)
-        return;
-    entry->words = latest->items;
-    entry->word_count = latest->count;
+    entry->words = place ? place->items : NULL;
+    entry->word_count = place ? place->count : 0;
 }
 
 static int place_wait(struct timekeeper *keeper, struct time_entry *entry, struct ptap_error *error)
@@ -157,7 +157,6 @@ static int place_wait(struct timekeeper *keeper, struct time_entry *entry, struc
     if (entry->kind == TIME_RUNNABLE) {
         place_runnable(keeper, places, entry);
     } else if (entry->flags & (TIME_RAW_STACK | TIME_SAME_WAIT)) {
-        places->waited_at = entry->time;
         entry->flags = TIME_WALL | places->wait_flags;
         entry->words = places->wait.items;
         entry->word_count = places->wait.count;

@@ -17,7 +17,7 @@ static const struct {
     [UNSAMPLED_USER] = {"[not sampled: in user code]", PTAP_REASON_UNSAMPLED_TIME,
                         "was in user code, which the event leaves out"},
     [UNSAMPLED_BRIEF] = {"[not sampled: shorter than a period]", PTAP_REASON_BRIEF_THREADS,
-                         "was in threads that ended before their next sample; sample more often, "
+                         "was in threads that ran too briefly to get a sample; sample more often, "
                          "or, as root, sample their cgroup, which misses no brief thread"},
     [UNSAMPLED_LOST] = {"[not sampled: lost]"},
     [UNSAMPLED_THROTTLED] = {"[not sampled: throttled]"},

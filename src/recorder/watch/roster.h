@@ -21,14 +21,15 @@ struct turn_clock {
 
 /* The time that a thread has spent off its CPU, and that no entry has told of yet. */
 struct untold_waits {
-    bool is_in_wait;      /* It was blocked at the latest look, */
-    bool has_had_wait;    /* or at an earlier one. */
-    uint64_t cpu_at_wait; /* Its CPU time when it was last seen blocked. */
-    uint64_t of_wait;     /* Spent in that wait. */
+    bool is_in_wait;         /* It was blocked at the latest look, */
+    bool has_had_wait;       /* or at an earlier one. */
+    uint64_t brief_in_a_row; /* The latest waits that were each seen by one look alone. */
+    uint64_t of_wait;        /* Spent in the wait that was seen last. */
     /* Spent in waits that are not known. It runs high while the kernel's counters lag. */
     int64_t unplaced;
     uint64_t runnable, runnable_since;
-    uint64_t sleeps; /* How often it had blocked, when that was last asked. */
+    int64_t long_turns; /* Positive if its turns on a CPU have been long of late. */
+    uint64_t sleeps;    /* How often it had blocked, when that was last asked. */
 };
 
 struct watched_thread {

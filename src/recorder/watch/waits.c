@@ -1,8 +1,8 @@
 /*
  * Where threads wait. How long a thread was blocked is known exactly: it is what is left of the
- * time that passed, after its time on a CPU and in the queue for one. The looks say where. Between
- * two looks at the same wait, all of the time is that wait's. The rest is shared among the waits
- * that looks happen upon, as samples share CPU time.
+ * time that passed, after its time on a CPU and in the queue for one. The looks say where. A look
+ * that finds a wait stands for the time since the look before, as a sample stands for a period.
+ * Blocked time that no look stands for is told as unseen.
  */
 #include "recorder/watch/watcher.h"
 
@@ -11,7 +11,15 @@
 #include <sys/uio.h>
 
 #define SMALLEST_RUNNABLE_ENTRY NS_PER_MS
-#define SHORT_WAY (2 * NS_PER_MS) /* After so little CPU time a thread is about where it was. */
+#define LONG_TURN \
+    (NS_PER_MS / 4) /* A thread whose turns on a CPU are briefer is seldom preempted. */
+
+/* Amounts of unplaced time, in intervals between looks. */
+enum {
+    INTERVALS_FOR_CHANCE = 2,      /* So much is kept for the looks to come. */
+    INTERVALS_OF_MISSED_WAITS = 3, /* A brief wait gets so much more, at most. */
+    INTERVALS_HELD = 8,            /* Past this, it is given up as unseen. */
+};
 
 enum sighting { SEEN_RUNNING, SEEN_BLOCKED, SEEN_CHANGING };
 
@@ -55,7 +63,7 @@ static enum sighting try_look(struct watcher *watcher, struct watched_thread *th
                               struct time_entry *entry, char *names)
 {
     struct task_files *files = &thread->files;
-    struct blocked_call call = {.number = -1}, again;
+    struct blocked_call call = {.number = -1};
     const int result = ptap_task_call(files, &call);
     const bool is_denied = result == -EACCES || result == -EPERM;
     if (result == 0 || (call.sp == 0 && look_at_state(thread) == SEEN_RUNNING))
@@ -68,15 +76,13 @@ static enum sighting try_look(struct watcher *watcher, struct watched_thread *th
                                                  LARGEST_TIME_NAMES - entry->names_size);
     watcher->may_see_kernel &= may_see_kernel || is_denied;
 
-    const bool is_there = call.sp == 0 || (ptap_task_call(files, &again) == 1 &&
-                                           again.sp == call.sp && again.pc == call.pc);
     const uint64_t turns = thread->reading.turns;
     struct schedstat after;
     if (!ptap_task_schedstat(files, &after) || after.cpu < thread->reading.cpu)
         return SEEN_RUNNING;
     thread->reading = after;
     thread->read_at = watcher_now(watcher);
-    return is_there && after.turns == turns ? SEEN_BLOCKED : SEEN_CHANGING;
+    return after.turns == turns ? SEEN_BLOCKED : SEEN_CHANGING;
 }
 
 static void tell_wait(struct watcher *watcher, struct watched_thread *thread, uint64_t time)
@@ -93,14 +99,13 @@ static void tell_runnable(struct watcher *watcher, struct watched_thread *thread
 {
     struct untold_waits *waits = &thread->waits;
     const uint64_t span = MAX(time - MIN(waits->runnable_since, time), waits->runnable);
-    const bool is_near =
-        waits->has_had_wait && thread->reading.cpu - waits->cpu_at_wait < SHORT_WAY;
     if (waits->runnable > 0)
         ptap_watcher_tell(watcher, thread,
                           (struct time_entry){time, MIN(span, time), waits->runnable,
                                               .kind = TIME_RUNNABLE,
-                                              .flags = is_near ? TIME_SAME_WAIT : 0});
+                                              .flags = waits->long_turns > 0 ? TIME_PREEMPTED : 0});
     waits->runnable = 0;
+    waits->long_turns /= 2;
     waits->runnable_since = time;
 }
 
@@ -125,26 +130,63 @@ static bool has_slept_since_asked(struct watched_thread *thread)
     return thread->waits.sleeps != before;
 }
 
-/* Splits the time from the latest look to `reading`, in which the thread has run. */
-static void account(struct watched_thread *thread)
+static void move_to_wait(struct untold_waits *waits, int64_t amount)
+{
+    waits->of_wait += (uint64_t)amount;
+    waits->unplaced -= amount;
+}
+
+/*
+ * Looks miss the briefest waits more often than chance would, since the target's timers tend to
+ * fire with the recorder's. That time is shared only where the looks find nothing but brief waits.
+ */
+static void add_missed_waits(struct untold_waits *waits, int64_t interval)
+{
+    enum { FEWEST_IN_A_ROW = 4 };
+    if (++waits->brief_in_a_row < FEWEST_IN_A_ROW)
+        return;
+    const int64_t missed = waits->unplaced - INTERVALS_FOR_CHANCE * interval;
+    move_to_wait(waits, MIN(MAX(missed, 0), INTERVALS_OF_MISSED_WAITS * interval));
+}
+
+/*
+ * Takes the part of `delay` that followed the wait of the latest look, and returns it. A thread
+ * that has been woken looks the same as before until it gets a CPU, so where `blocked` is negative,
+ * the wait has been given that much too much.
+ */
+static uint64_t leave_wait(struct watched_thread *thread, uint64_t delay, int64_t blocked)
 {
     struct untold_waits *waits = &thread->waits;
-    const uint64_t delay = thread->reading.delay - thread->last.delay;
-    waits->runnable += delay;
-    waits->unplaced += (int64_t)(thread->read_at - thread->looked_at) -
-                       (int64_t)(thread->reading.cpu - thread->last.cpu + delay);
-    /* A thread that has been woken looks the same as before until it gets a CPU. */
-    const uint64_t excess = MIN((uint64_t)MAX(-waits->unplaced, 0), waits->of_wait);
-    waits->of_wait -= excess;
-    waits->unplaced += (int64_t)excess;
+    const uint64_t early = (uint64_t)MAX(-blocked, 0);
+    move_to_wait(waits, -(int64_t)MIN(early, waits->of_wait));
+    const uint64_t turns = MAX(thread->reading.turns - thread->last.turns, 1);
+    return MIN(delay, MAX(delay / turns, early));
+}
+
+/* Splits the time from the latest look to `reading`, in which the thread has run. */
+static void account(struct watcher *watcher, struct watched_thread *thread)
+{
+    struct untold_waits *waits = &thread->waits;
+    const uint64_t time = thread->read_at, delay = thread->reading.delay - thread->last.delay;
+    const int64_t cpu = (int64_t)(thread->reading.cpu - thread->last.cpu);
+    const int64_t blocked = (int64_t)(time - thread->looked_at - delay) - cpu;
+    const uint64_t waking = waits->is_in_wait ? leave_wait(thread, delay, blocked) : 0;
+    waits->unplaced += blocked;
+    waits->runnable += delay - waking;
+    waits->long_turns += cpu - (int64_t)((thread->reading.turns - thread->last.turns) * LONG_TURN);
+    if (waking > 0)
+        ptap_watcher_tell(watcher, thread,
+                          (struct time_entry){time, MIN(waking, time), waking,
+                                              .kind = TIME_RUNNABLE, .flags = TIME_SAME_WAIT});
 }
 
 void ptap_watcher_look(struct watcher *watcher, struct watched_thread *thread)
 {
-    enum { ATTEMPTS = 4, INTERVALS_HELD = 8 };
+    enum { ATTEMPTS = 4 };
     struct untold_waits *waits = &thread->waits;
     if (waits->is_in_wait && memcmp(&thread->reading, &thread->last, sizeof thread->last) == 0) {
         waits->of_wait += thread->read_at - thread->looked_at;
+        waits->brief_in_a_row = 0;
         return;
     }
     char names[LARGEST_TIME_NAMES];
@@ -152,33 +194,25 @@ void ptap_watcher_look(struct watcher *watcher, struct watched_thread *thread)
     enum sighting sighting = SEEN_CHANGING;
     for (int attempt = 0; sighting == SEEN_CHANGING && attempt < ATTEMPTS; attempt++)
         sighting = try_look(watcher, thread, &entry, names);
-    account(thread);
-    /*
-     * A wait that is seen stands for the time since the look before. What earlier looks have missed
-     * lies between it and the wait that was seen last, so the two share that.
-     */
     const int64_t interval = (int64_t)(thread->read_at - thread->looked_at);
-    waits->is_in_wait = sighting == SEEN_BLOCKED;
-    if (waits->is_in_wait && waits->has_had_wait && waits->unplaced > interval) {
-        const int64_t half = (waits->unplaced - interval) / 2;
-        waits->of_wait += (uint64_t)half;
-        waits->unplaced -= half;
-    }
+    if (waits->is_in_wait && thread->stilled == 0)
+        add_missed_waits(waits, (int64_t)watcher->interval);
+    account(watcher, thread);
     tell_wait(watcher, thread, thread->looked_at);
+    waits->is_in_wait = sighting == SEEN_BLOCKED;
     if (waits->is_in_wait) {
         entry.time = thread->read_at;
-        entry.span = entry.amount = MIN((uint64_t)MAX(waits->unplaced, 0), entry.time);
+        entry.span = entry.amount = (uint64_t)MIN(MAX(waits->unplaced, 0), interval);
         waits->unplaced -= (int64_t)entry.amount;
         waits->has_had_wait = true;
         watcher->latest_wait = watcher->round_at;
-        waits->cpu_at_wait = thread->reading.cpu;
         ptap_watcher_tell(watcher, thread, entry);
     }
     const int64_t held = INTERVALS_HELD * MAX(interval, (int64_t)watcher->interval);
     if (waits->unplaced > held && thread->reading.cpu != thread->last.cpu)
         tell_unplaced(watcher, thread, (uint64_t)(waits->unplaced - held / 2),
                       has_slept_since_asked(thread));
-    if (waits->runnable >= SMALLEST_RUNNABLE_ENTRY || waits->is_in_wait)
+    if (waits->runnable >= SMALLEST_RUNNABLE_ENTRY)
         tell_runnable(watcher, thread, thread->read_at);
 }
 
@@ -187,9 +221,7 @@ void ptap_watcher_tell_waits(struct watcher *watcher, struct watched_thread *thr
     struct untold_waits *waits = &thread->waits;
     if (thread->is_fresh || !thread->is_due)
         return;
-    if (is_last && waits->unplaced > 0 && waits->is_in_wait)
-        waits->of_wait += (uint64_t)waits->unplaced;
-    else if (is_last && waits->unplaced > 0)
+    if (is_last && waits->unplaced > 0)
         tell_unplaced(watcher, thread, (uint64_t)waits->unplaced,
                       waits->has_had_wait && thread->reading.turns > 0);
     tell_wait(watcher, thread, thread->looked_at);
@@ -203,10 +235,11 @@ void ptap_watcher_end_waits(struct watcher *watcher, struct watched_thread *thre
     struct untold_waits *waits = &thread->waits;
     const uint64_t end = thread->read_at;
     if (thread->turns.since)
-        account(thread);
-    if (waits->is_in_wait && waits->unplaced > 0)
-        waits->of_wait += (uint64_t)waits->unplaced;
-    else if (waits->unplaced > 0)
+        account(watcher, thread);
+    /* No later look will stand for the end of its last wait. */
+    if (waits->is_in_wait)
+        move_to_wait(waits, MIN(MAX(waits->unplaced, 0), (int64_t)(end - thread->looked_at)));
+    if (waits->unplaced > 0)
         tell_unplaced(watcher, thread, (uint64_t)waits->unplaced,
                       waits->has_had_wait || waits->sleeps > 0 || thread->turns.has_slept);
     tell_wait(watcher, thread, MIN(thread->looked_at, end));
