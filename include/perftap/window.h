@@ -39,6 +39,7 @@ struct ptap_window_options {
     /**
      * Nanoseconds, from 10 ms to a day. The default is 10 s. A window ends at a multiple of this by
      * the wall clock, or sooner if that clock steps or the file reaches a quarter of `keep_size`.
+     * While windows cannot be written as fast as they end, one lasts several times as long.
      */
     uint64_t length;
     /** The oldest windows are removed past so many bytes, at least 64 KiB. The default is 1 GiB. */

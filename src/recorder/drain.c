@@ -166,7 +166,7 @@ static int keep_labels(struct drain *drain, struct buffer labels, struct ptap_er
     return result;
 }
 
-/* After a long stop, each window that has gone by gets its cut. */
+/* After a long stop, the windows that have gone by get their cuts. */
 static int cut_window(struct drain *drain, struct ptap_error *error)
 {
     struct marks *marks = &drain->recorder->marks;

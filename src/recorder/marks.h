@@ -21,6 +21,9 @@ struct marks {
     /* The draining thread's. */
     uint64_t length; /* Of a window, or 0 if there are none. */
     uint64_t next_cut, to_1970;
+    uint64_t latest_cut; /* While earlier windows are late, the cut is put off up to this. */
+    uint64_t begun;      /* Windows. */
+    const _Atomic uint64_t *written;
     bool is_behind;     /* The latest cut came so late that it was dated back. */
     uint64_t last_time; /* When the thread ended. */
 };
@@ -38,7 +41,7 @@ int ptap_marks_label(struct marks *marks, const char *key, const char *value,
 /* Begins a window at `time`, and plans its end. */
 struct window_cut ptap_marks_begin_window(struct marks *marks, uint64_t time);
 /* Whether the window is over, by its length or because the wall clock has stepped. */
-bool ptap_marks_window_is_over(const struct marks *marks);
+bool ptap_marks_window_is_over(struct marks *marks);
 /* Returns when the window is to end, by monotonic_ns(), or UINT64_MAX if there is none. */
 uint64_t ptap_marks_deadline(const struct marks *marks);
 /* Begins the next window, and makes the record that says so. Returns its time. */

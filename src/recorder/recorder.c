@@ -114,6 +114,7 @@ static int start_marks(struct ptap_recorder *recorder, struct ptap_error *error)
     if (!windows)
         return 0;
     marks->length = windows->options.length;
+    marks->written = &windows->written;
     windows->clock_offset = marks->clock_offset;
     const uint64_t period = recorder->store.time.ledger.period;
     if ((recorder->is_leisurely = period >= SHORTEST_LEISURELY_PERIOD))

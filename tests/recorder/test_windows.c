@@ -124,6 +124,37 @@ TEST(a_counted_event_adds_up_across_a_hundred_windows)
     pages_unmap(pages);
 }
 
+static atomic_bool is_stuck;
+
+static void hear_late(const struct ptap_window *window, void *context)
+{
+    while (is_stuck)
+        poll(NULL, 0, 5);
+    hear(window, context);
+}
+
+TEST(windows_that_cannot_be_written_in_time_grow_longer_and_lose_nothing)
+{
+    enum { PAGES = 100 };
+    uint8_t touches[PAGES] = {0};
+    const struct pages pages = pages_map(PAGES);
+    windows.length = 10000000;
+    windows.listener = hear_late;
+    is_stuck = true;
+    start();
+    for (size_t page = 0; page < PAGES; page++) {
+        touch_part(pages, page, 1);
+        usleep(10000);
+    }
+    is_stuck = false;
+    assert_ok(ptap_recorder_finish(recorder, &error));
+    assert_int_equal(heard.lost + heard.gaps, 0);
+    assert_true(count_touches(pages, touches) <= 32);
+    for (size_t page = 0; page < PAGES; page++)
+        assert_int_equal(touches[page], 1);
+    pages_unmap(pages);
+}
+
 static uint64_t count_samples(const char *label, const char *thread_name)
 {
     const struct ptap_profile_options filter = {.size = sizeof filter,
@@ -222,6 +253,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         with_folder(a_counted_event_adds_up_across_a_hundred_windows),
+        with_folder(windows_that_cannot_be_written_in_time_grow_longer_and_lose_nothing),
         with_folder(a_label_holds_from_the_call_on_and_across_windows),
         with_folder(bad_labels_and_options_are_refused),
         with_folder(what_has_gone_is_forgotten_and_what_lives_keeps_its_names),

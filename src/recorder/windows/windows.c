@@ -7,7 +7,6 @@
 
 #define DEFAULT_LENGTH (10 * NS_PER_SECOND)
 #define SHORTEST_LENGTH (10 * NS_PER_MS)
-#define LONGEST_LENGTH (86400 * NS_PER_SECOND)
 
 enum { DEFAULT_KEEP_SIZE = 1 << 30, SMALLEST_KEEP_SIZE = 64 << 10, FEWEST_WINDOWS_KEPT = 4 };
 
@@ -82,7 +81,7 @@ static int take_options(struct ptap_window_options *own, const struct ptap_windo
     own->length = own->length ? own->length : DEFAULT_LENGTH;
     own->keep_size = own->keep_size ? own->keep_size : DEFAULT_KEEP_SIZE;
     own->keep_age = own->keep_age ? own->keep_age : UINT64_MAX;
-    if (own->length < SHORTEST_LENGTH || own->length > LONGEST_LENGTH)
+    if (own->length < SHORTEST_LENGTH || own->length > LONGEST_WINDOW)
         return fail_invalid(error, "a window lasts from 10 ms to a day");
     if (own->keep_size < SMALLEST_KEEP_SIZE)
         return fail_invalid(error, "windows need at least 64 KiB to be kept in");
@@ -147,10 +146,10 @@ void ptap_windows_disown(struct windows *windows)
         close(windows->folder.fd);
 }
 
-static int open_file(struct windows *windows, uint64_t date, struct ptap_error *error)
+static int open_file(struct windows *windows, struct window_cut cut, struct ptap_error *error)
 {
     struct window_folder *folder = &windows->folder;
-    windows->name = (struct window_name){++folder->last_number, date, windows->options.length};
+    windows->name = (struct window_name){++folder->last_number, cut.date, cut.longest};
     char name[WINDOW_NAME_SIZE], *path;
     ptap_window_name_print(name, &windows->name);
     if (asprintf(&path, "%s/%s", folder->path, name) < 0)
@@ -200,7 +199,7 @@ static int store_shortfall(void *context, const struct shortfall *shortfall,
 static int begin_window(struct windows *windows, struct window_cut cut, struct ptap_error *error)
 {
     windows->before.start_time = cut.time;
-    const int result = open_file(windows, cut.date, error);
+    const int result = open_file(windows, cut, error);
     return result < 0 ? result : tell_bounds(windows, 0, error);
 }
 
@@ -271,6 +270,7 @@ int ptap_windows_end(struct windows *windows, uint64_t time, struct ptap_error *
         return result;
     tell_listener(windows, time, result > 0);
     close_file(windows);
+    windows->written++;
     windows->has_asked_for_cut = false;
     ptap_window_folder_prune(&windows->folder, 0);
     return 0;

@@ -17,8 +17,11 @@
 /* It only passes from the draining thread to the storing thread. */
 #define OWN_KIND_CUT "cut"
 
+#define LONGEST_WINDOW (86400 * NS_PER_SECOND)
+
 struct window_cut {
     uint64_t time, date;
+    uint64_t longest; /* That the window which it begins may last. */
 };
 
 struct windows {
@@ -28,8 +31,9 @@ struct windows {
     struct arena command_words;
     const char **command_line;
     struct window_folder folder;
-    int64_t clock_offset;   /* From the records' clock to the caller's. */
-    atomic_bool is_too_big; /* The draining thread is to cut the window short. */
+    int64_t clock_offset;     /* From the records' clock to the caller's. */
+    atomic_bool is_too_big;   /* The draining thread is to cut the window short. */
+    _Atomic uint64_t written; /* How many windows have ended, for the same thread. */
 
     /* The present window. */
     struct window_name name;
