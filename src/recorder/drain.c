@@ -11,6 +11,8 @@
 #define TICK (100 * NS_PER_MS)
 /* Far more than the kernel takes from stamping a record to showing it in a ring. */
 #define SETTLING_TIME (10 * NS_PER_MS)
+/* For how long records are handed over at once, after a sign that a process must be read. */
+#define HASTE (200 * NS_PER_MS)
 /* The longest that the watcher keeps the thread from the rings. */
 #define LONGEST_ABSENCE (2 * NS_PER_MS)
 
@@ -24,7 +26,7 @@ struct drain {
     uint64_t samples, latest_time;
     /* Every record up to the horizon has been seen. The candidate is the next horizon. */
     uint64_t horizon, candidate, candidate_settled;
-    uint64_t handed_horizon, handed_at, next_hand_over;
+    uint64_t handed_horizon, handed_at, next_hand_over, haste_ends;
     uint64_t passed_at;
     unsigned hurried_ticks; /* So many are left, to bring a cut past the horizon. */
     uint64_t seen; /* On the records' clock, the start of the latest pass that emptied the rings. */
@@ -48,6 +50,17 @@ static uint64_t listed_id(const struct ptap_recorder *recorder, const struct pta
     const bool is_late =
         event && event->id_count > 0 && record->id > event->ids[event->id_count - 1];
     return is_late ? event->ids[0] : record->id;
+}
+
+/* A new binary or a stack's outer frames may have to be read from a process that soon moves on. */
+static bool needs_haste(const struct ptap_record *record)
+{
+    enum { MOST_OTHER_FIELDS = 4096 }; /* The kernel shortens the copy to make room for them. */
+    return record->type == PERF_RECORD_SAMPLE
+               ? record->fields & PERF_SAMPLE_STACK_USER &&
+                     record->as.sample->stack_size + MOST_OTHER_FIELDS >
+                         record->attr->sample_stack_user
+               : record->type == PERF_RECORD_MMAP2 || record->type == PERF_RECORD_MMAP;
 }
 
 /* In a ring each sample takes its whole window. Encoding it keeps only what the stack fills. */
@@ -74,6 +87,8 @@ static int keep(struct drain *drain, const struct ptap_record *record, void *roo
     }
     ptap_backlog_add(&recorder->backlog, record->time);
     drain->latest_time = MAX(drain->latest_time, record->time);
+    if (needs_haste(record))
+        drain->haste_ends = drain->passed_at + HASTE;
     if (is_sample && ++drain->samples == recorder->store.sample_limit)
         recorder->schedule.is_over = true;
     return ptap_watcher_notice(&recorder->watcher, record, error);
@@ -250,11 +265,15 @@ static int step(struct drain *drain, struct ptap_error *error)
     if ((result = ptap_watcher_step(watcher, drain->seen, is_sampling && !is_last, error)) < 0 ||
         is_last || (cuts && (result = cut_window(drain, error)) < 0))
         return result;
-    /* A stack's outer frames may have to be read from its process, which soon moves on. */
+    if (atomic_exchange(&recorder->store.lacked_frames, false))
+        drain->haste_ends = began + HASTE;
     if (cuts)
         drain->hurried_ticks = HURRIED_TICKS;
     const bool is_overdue = cuts || began >= drain->next_hand_over;
-    const bool may_hand_over = is_overdue || began >= drain->handed_at + SETTLING_TIME;
+    /* Otherwise the storing thread wakes seldom, and works through many samples with warm caches.
+     */
+    const bool may_hand_over =
+        is_overdue || (began < drain->haste_ends && began >= drain->handed_at + SETTLING_TIME);
     if (outcome == BLOCK_FULL ||
         (may_hand_over && ptap_backlog_wants_more(&recorder->backlog, is_overdue))) {
         drain->handed_horizon = MIN(drain->horizon, watcher_horizon(watcher));

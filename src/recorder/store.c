@@ -181,6 +181,9 @@ static int store_sample(struct store *store, const struct ptap_record *record,
     if (result < 0 || (result = ptap_store_pass_on(store, store->buffer, error)) < 0)
         return result;
     store->samples++;
+    if (end == PTAP_STACK_JOINED || end == PTAP_STACK_CUT_OTHER_STACK ||
+        end == PTAP_STACK_CUT_NOT_COPIED)
+        store->lacked_frames = true;
     if (end >= PTAP_STACK_CUT) {
         store->cut++;
         store->cut_causes[MIN(end - PTAP_STACK_CUT, CUT_CAUSE_COUNT - 1)]++;

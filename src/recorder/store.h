@@ -34,6 +34,7 @@ struct store {
     uint64_t cut_causes[CUT_CAUSE_COUNT]; /* By `enum ptap_stack_end`, from PTAP_STACK_CUT on. */
     /* Any thread may read these. */
     _Atomic uint64_t samples, cut, lost_in_rings, throttles;
+    _Atomic bool lacked_frames; /* A sample lacked outer frames. The draining thread clears it. */
     _Alignas(uint64_t) uint8_t buffer[LARGEST_RECORD_SIZE];
 };
 
