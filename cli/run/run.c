@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -185,13 +186,25 @@ bool run_goes_on(struct target_run *run)
     return run->command ? command_goes_on(run) : !interruption() && watched_go_on(run);
 }
 
+/* Returns a descriptor that the next watched process's end makes readable. A thread has none. */
+static int open_next_end(const struct target_run *run)
+{
+    return run->command || run->watched.count == 0 || run->target.scope == PTAP_SCOPE_THREAD
+               ? -1
+               : (int)syscall(SYS_pidfd_open, run->watched.items[run->first_alive], 0);
+}
+
 bool run_wait(struct target_run *run, int fd, int timeout)
 {
     if (!run_goes_on(run))
         return false;
+    const int end = open_next_end(run);
     const bool must_look =
-        run->command ? interruption() || command_has_ended() : run->watched.count > 0;
-    doze(fd, must_look && (timeout < 0 || timeout > CHECK_MS) ? CHECK_MS : timeout);
+        run->command ? interruption() || command_has_ended() : run->watched.count > 0 && end < 0;
+    if (doze_on_two(fd, end, must_look && (timeout < 0 || timeout > CHECK_MS) ? CHECK_MS : timeout))
+        run->next_check = 0;
+    if (end >= 0)
+        close(end);
     return run_goes_on(run);
 }
 

@@ -180,8 +180,14 @@ int interruption(void)
 
 void doze(int fd, int timeout)
 {
-    struct pollfd fds[] = {{.fd = doorbell, .events = POLLIN}, {.fd = fd, .events = POLLIN}};
+    doze_on_two(fd, -1, timeout);
+}
+
+bool doze_on_two(int fd, int other, int timeout)
+{
+    struct pollfd fds[] = {{doorbell, POLLIN}, {fd, POLLIN}, {other, POLLIN}};
     eventfd_t rings;
     if (poll(fds, COUNT_OF(fds), timeout) > 0 && fds[0].revents)
         eventfd_read(doorbell, &rings);
+    return fds[2].revents;
 }

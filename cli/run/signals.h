@@ -43,5 +43,7 @@ int interruption(void);
 
 /* Sleeps until `fd` is readable, a signal comes or `timeout` milliseconds pass. */
 void doze(int fd, int timeout);
+/* The same with a second descriptor. Returns whether that one is readable. */
+bool doze_on_two(int fd, int other, int timeout);
 
 #endif
