@@ -23,6 +23,6 @@ times=$(for ((run = 0; run < runs; run++)); do
         "$(microseconds "$true")"
 done)
 awk -v ours="$(median 1)" -v perf="$(median 2)" -v alone="$(median 3)" 'BEGIN {
-    printf "stat -- true: perftap %.2f ms, perf %.2f ms (%.2fx; the aim is 0.33x), true alone %.2f ms\n",
-        ours / 1000, perf / 1000, ours / perf, alone / 1000
+    printf "stat -- true: perftap %.2f ms, perf %.2f ms (%.1fx; the aim is 5x), true alone %.2f ms\n",
+        ours / 1000, perf / 1000, perf / ours, alone / 1000
 }'

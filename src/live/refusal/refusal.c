@@ -29,6 +29,12 @@ static bool pmu_has_file(const char *pmu, const char *file)
 /* A core's PMU has the raw type, or else lists its CPUs. */
 static bool is_core_pmu(const char *pmu, uint32_t raw_type)
 {
+    /* Every virtual machine has these, and `stat` asks about each of its default events. */
+    static const char *const the_kernels_own[] = {"software", "tracepoint", "breakpoint", "kprobe",
+                                                  "uprobe"};
+    for (size_t i = 0; i < COUNT_OF(the_kernels_own); i++)
+        if (strcmp(pmu, the_kernels_own[i]) == 0)
+            return false;
     return ptap_pmu_has_type(pmu, raw_type) || pmu_has_file(pmu, "cpus");
 }
 
