@@ -76,7 +76,7 @@ eventually() {
 # build folder in root's home.
 as_user() {
     if ((EUID == 0)); then
-        setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps +dac_read_search \
+        setpriv --reuid "${user:-65534}" --regid 65534 --clear-groups --inh-caps +dac_read_search \
             --ambient-caps +dac_read_search "$@"
     else
         "$@"

@@ -226,6 +226,7 @@ test_a_full_disk_is_reported_and_the_rest_opens() {
 
 test_rings_shrink_to_what_may_be_locked() {
     need_paranoid_2
+    local user=65533 # All of a user's rings share one allowance, which another test could take.
     expect 0 as_user prlimit --memlock=0 "$perftap" record -- "$nested" 4 20
     contains err "may be locked"
     expect 125 as_user prlimit --memlock=0 "$perftap" record --ring-size 512M -- touch ran
