@@ -93,7 +93,10 @@ static __attribute__((noinline)) int wait_for_batch(struct ptap_sampler *sampler
         int result = fill_unless_woken(sampler, error);
         if (result != 0)
             return result;
-        if (woken == 0 && left == 0) {
+        /* Only a wait that finds nothing tells that held records have left too little room. */
+        const bool has_seen_all =
+            woken == 0 || (!sampler->waiter.may_have_news && sampler->stream.holds.count == 0);
+        if (has_seen_all && left == 0) {
             /* The caller's own loop must wake for records that have just begun to ripen. */
             result = ptap_sampler_set_timer(sampler, error);
             return result < 0 ? result : time_out(error);

@@ -107,6 +107,7 @@ static int drop_watched(struct waiter *waiter, uint64_t key, struct ring_watch *
     epoll_ctl(waiter->epoll_fd, EPOLL_CTL_DEL, ptap_event_describe(watch->events.items[rest])->fd,
               NULL);
     watch->events.count = rest;
+    waiter->may_have_news = true;
     if (rest == 0) {
         ptap_map_remove(&waiter->rings, key);
         free_ring_watch(watch);
@@ -182,6 +183,7 @@ int ptap_waiter_wait(struct waiter *waiter, int timeout, struct ptap_error *erro
     if (count < 0)
         return fail_errno(error, "cannot wait for records");
     int woken = 0;
+    waiter->may_have_news = count == WAKE_UPS_AT_ONCE;
     for (int i = 0; i < count; i++) {
         const uint64_t key = wake_ups[i].data.u64;
         struct ring_watch *watch = ring_watch_of(map_get(&waiter->rings, key));

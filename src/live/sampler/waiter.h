@@ -11,6 +11,7 @@ struct waiter {
     int epoll_fd, timer_fd;
     int doorbell_fd;      /* An eventfd, for records that remain and for other threads. */
     atomic_bool has_rung; /* Spares a system call where the doorbell is readable already. */
+    bool may_have_news;   /* The last wait may have left something for the next to find at once. */
     uint64_t deadline;
     struct map rings; /* From a ring's key to its `struct ring_watch`, while it has a live event. */
 };
