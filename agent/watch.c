@@ -16,7 +16,9 @@
 
 enum {
     TICK_MS = 1000,
-    SEARCH_TAKES_ONE_IN = 3000, /* Of a CPU. */
+    /* Of a CPU. With no target, nothing else costs anything, and a restart is likely. */
+    SEARCH_TAKES_ONE_IN = 3000,
+    WAITING_TAKES_ONE_IN = 500,
 };
 
 struct watch {
@@ -94,7 +96,8 @@ static void search(struct watch *watch)
     struct number_list found = {0};
     if (list_processes(&found, watch->agent->settings.target.name) != 0)
         found.count = 0;
-    const uint64_t pause = (own_cpu_time() - used) * SEARCH_TAKES_ONE_IN;
+    const uint64_t pause =
+        (own_cpu_time() - used) * (recorder ? SEARCH_TAKES_ONE_IN : WAITING_TAKES_ONE_IN);
     watch->next_search =
         now_ns() + MIN(MAX(pause, SHORTEST_SEARCH_INTERVAL), LONGEST_SEARCH_INTERVAL);
     for (size_t i = 0; recorder && i < found.count; i++)
