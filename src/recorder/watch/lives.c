@@ -186,6 +186,18 @@ static void add_thread(struct watcher *watcher, const struct thread_event *event
         parent->has_had_children = true;
 }
 
+/* The thread that calls exec takes its process's id, and no record says that its own has gone. */
+static void end_former_ids(struct watcher *watcher, const struct thread_event *exec)
+{
+    const struct watched_process *process = roster_process(&watcher->roster, exec->pid);
+    for (struct watched_thread *thread = process ? TAILQ_FIRST(&process->threads) : NULL, *next;
+         thread; thread = next) {
+        next = TAILQ_NEXT(thread, siblings);
+        if (thread->files.tid != exec->tid)
+            end_life(watcher, thread, exec->time);
+    }
+}
+
 static void follow(struct watcher *watcher, const struct thread_event *event)
 {
     struct watched_thread *thread = roster_thread(&watcher->roster, event->tid);
@@ -206,6 +218,8 @@ static void follow(struct watcher *watcher, const struct thread_event *event)
         thread->process->is_fresh = watcher->awaits_exec = false;
         thread->process->claimed = thread->last.cpu;
     }
+    if (event->type == PERF_RECORD_COMM && event->time != 0)
+        end_former_ids(watcher, event);
 }
 
 static int compare_times(const void *left, const void *right)
