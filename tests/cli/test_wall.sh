@@ -56,6 +56,36 @@ test_each_function_gets_its_time_with_frame_pointers() {
     check_waits waits_O0
 }
 
+test_waits_while_the_recorder_is_stopped_go_to_no_other_wait() {
+    # shellcheck disable=SC2016 # the inner shell's
+    expect 0 "$perftap" record --wall -- bash -c 'sleep 0.1; mkfifo fifo; exec 3<>fifo
+        kill -STOP $PPID; sleep 1; (sleep 0.1; kill -CONT $PPID) & read -rt 0.5 -u 3; true'
+    expect 0 "$perftap" export --thread-name bash
+    awk "BEGIN { exit !($(seconds 'blocked: p?(select|poll)') < 0.8) }" || fail "$(<out)"
+    contains out "[blocked: not seen where]"
+}
+
+test_wake_ups_that_no_look_saw_have_no_stack_and_a_note() {
+    local cpu
+    cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+    expect 0 "$perftap" record --wall --duration 0.5 -- taskset -c "$cpu" "$workloads/pingpong"
+    expect 0 "$perftap" export
+    contains err "was for a CPU at no known place"
+}
+
+test_a_thread_that_calls_exec_does_not_wait_on_under_its_former_id() {
+    need python3
+    expect 0 "$perftap" record --wall -- "$(python3 -c 'import sys; print(sys.executable)')" -c '
+import os, select, threading
+def replace():
+    select.select([], [], [], 0.3)
+    os.execvp("sleep", ["sleep", "0.6"])
+threading.Thread(target=replace).start()'
+    expect 0 "$perftap" export
+    near "$(seconds 'blocked: p?select')" 0.3 30
+    near "$(seconds '^sleep;.*blocked: clock_nanosleep')" 0.6 30
+}
+
 test_time_in_the_kernel_is_shown_to_a_user_who_may_not_sample_it() {
     need_paranoid_2
     expect 0 as_user "$perftap" record -- "$workloads/waits"

@@ -177,7 +177,7 @@ static int advise_on_time(struct notes *notes, const struct caveat_subject *subj
     if (subject->weight == PTAP_WEIGHT_WAIT || (subject->shown != NO_ROW && subject->shown != row))
         memset(totals.unsampled, 0, sizeof totals.unsampled);
     if (!weighs_waits(subject->model, subject->weight))
-        totals.unreadable = totals.unseen = 0;
+        totals.unreadable = totals.unseen = totals.unseen_runnable = 0;
     return ptap_totals_advise(&totals, notes, error);
 }
 

@@ -26,7 +26,7 @@ enum time_flag {
     TIME_WALL = 1 << 0,       /* Waiting threads are taken. */
     TIME_LAST = 1 << 1,       /* TIME_CPU: the thread has ended, and this completes its time. */
     TIME_UNREADABLE = 1 << 2, /* TIME_BLOCKED: the thread may not be read, so it has no stack. */
-    TIME_UNSEEN = 1 << 3,     /* TIME_BLOCKED: waits that fell between the looks at the thread. */
+    TIME_UNSEEN = 1 << 3,     /* Waiting that fell between the looks, so it has no stack. */
     TIME_SETTLED = 1 << 4,    /* TIME_CPU: it only tells what part is in the kernel. */
     /* These only pass from the draining thread to the storing thread. */
     TIME_PREEMPTED = 1 << 5, /* TIME_RUNNABLE: more likely preempted than woken. */

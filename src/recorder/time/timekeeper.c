@@ -143,7 +143,7 @@ static void place_runnable(const struct timekeeper *keeper, const struct thread_
     const word_array *place = entry->flags & TIME_SAME_WAIT                 ? &places->wait
                               : entry->flags & TIME_PREEMPTED && has_sample ? &places->sample
                                                                             : NULL;
-    entry->flags = TIME_WALL;
+    entry->flags = TIME_WALL | (place ? 0 : TIME_UNSEEN);
     entry->words = place ? place->items : NULL;
     entry->word_count = place ? place->count : 0;
 }

@@ -40,9 +40,11 @@ uint64_t ptap_totals_unsampled(const struct time_totals *totals)
 
 void ptap_totals_add_wait(struct time_totals *totals, const struct time_entry *entry)
 {
-    *(entry->kind == TIME_BLOCKED ? &totals->blocked : &totals->runnable) += entry->amount;
+    const bool is_blocked = entry->kind == TIME_BLOCKED;
+    *(is_blocked ? &totals->blocked : &totals->runnable) += entry->amount;
     totals->unreadable += entry->flags & TIME_UNREADABLE ? entry->amount : 0;
-    totals->unseen += entry->flags & TIME_UNSEEN ? entry->amount : 0;
+    if (entry->flags & TIME_UNSEEN)
+        *(is_blocked ? &totals->unseen : &totals->unseen_runnable) += entry->amount;
 }
 
 const char *ptap_unsampled_frame(enum unsampled_cause cause)
@@ -84,6 +86,11 @@ int ptap_totals_advise(const struct time_totals *totals, struct notes *notes,
         result = advise_on(totals->unseen, waiting, "waiting", PTAP_REASON_UNSAMPLED_TIME,
                            "has no stack, since those waits or their threads ended before they "
                            "could be looked at",
+                           notes, error);
+    if (result >= 0)
+        result = advise_on(totals->unseen_runnable, waiting, "waiting", PTAP_REASON_UNSAMPLED_TIME,
+                           "was for a CPU at no known place, so the functions lack it; a machine "
+                           "with less load has less of it",
                            notes, error);
     return result;
 }

@@ -10,6 +10,7 @@ struct time_totals {
     uint64_t sampled, unsampled[UNSAMPLED_CAUSE_COUNT];
     uint64_t blocked, runnable;
     uint64_t unreadable, unseen; /* The parts of `blocked` that have no stack. */
+    uint64_t unseen_runnable;    /* That of `runnable`. */
 };
 
 uint64_t ptap_totals_unsampled(const struct time_totals *totals);

@@ -11,6 +11,8 @@
 #include <sys/uio.h>
 
 #define SMALLEST_RUNNABLE_ENTRY NS_PER_MS
+/* A look that comes later than this, as after SIGSTOP, does not stand for all of the gap. */
+#define LONGEST_LATENESS (100 * NS_PER_MS)
 #define LONG_TURN \
     (NS_PER_MS / 4) /* A thread whose turns on a CPU are briefer is seldom preempted. */
 
@@ -194,7 +196,8 @@ void ptap_watcher_look(struct watcher *watcher, struct watched_thread *thread)
     enum sighting sighting = SEEN_CHANGING;
     for (int attempt = 0; sighting == SEEN_CHANGING && attempt < ATTEMPTS; attempt++)
         sighting = try_look(watcher, thread, &entry, names);
-    const int64_t interval = (int64_t)(thread->read_at - thread->looked_at);
+    const int64_t interval =
+        (int64_t)MIN(thread->read_at - thread->looked_at, watcher->interval + LONGEST_LATENESS);
     if (waits->is_in_wait && thread->stilled == 0)
         add_missed_waits(waits, (int64_t)watcher->interval);
     account(watcher, thread);
