@@ -33,7 +33,8 @@ function(real_code name triplet)
   set(src ${PROJECT_SOURCE_DIR}/src)
   stacks_program(${name}-code subject.c ${triplet}-gcc -g -shared -fPIC ${ARGN}
     -I${src} -I${PROJECT_SOURCE_DIR}/include ${src}/base/error.c ${src}/stacks/ranges.c
-    ${src}/stacks/arch/arm.c ${src}/stacks/arch/thumb.c)
+    ${src}/stacks/arch/arm.c ${src}/stacks/arch/thumb.c
+    ${CMAKE_CURRENT_SOURCE_DIR}/programs/misleading.c)
 endfunction()
 
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)

@@ -176,6 +176,8 @@ static void decode_conditional(struct instruction *instruction, uint32_t word, u
     } else if ((word & 0x0e000010) == 0x06000010) { /* Media, where a target is in either place. */
         add_clobber(instruction, bits_at(word, 23, 2) == 2 ? bits_at(word, 16, 4) : target);
     } else if ((word & 0x0c000000) == 0x04000000) {
+        if (bits_at(word, 16, 12) == 0x59f) /* ldr by pc */
+            instruction->literal = address + PC_AHEAD + bits_at(word, 0, 12);
         decode_single(instruction, word, 1U << target, is_load, !(word & 0x02400000),
                       (int32_t)bits_at(word, 0, 12));
     } else if ((word & 0x0e000000) == 0x08000000) {

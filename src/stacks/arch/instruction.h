@@ -41,6 +41,7 @@ struct instruction {
     bool opens_frame;          /* Prologues begin with such an instruction. */
     bool saves_return;         /* Only prologues have such an instruction. */
     uint64_t target;
+    uint64_t literal; /* If not 0, it loads the word there, which lies among the code. */
     uint8_t effect_count;
     struct effect effects[MAX_EFFECTS];
 };

@@ -8,6 +8,11 @@ static uint64_t thumb_target(uint64_t address, int64_t halfwords)
     return (uint32_t)(address + PC_AHEAD + (uint64_t)halfwords * 2) | 1;
 }
 
+static uint64_t literal_at(uint64_t address, int64_t distance)
+{
+    return ((address + PC_AHEAD) & ~low_bits(2)) + (uint64_t)distance;
+}
+
 /* add, cmp, mov, bx and blx, on any registers. */
 static void decode_high(struct instruction *instruction, uint32_t half, uint64_t address)
 {
@@ -74,7 +79,10 @@ static void decode_narrow(struct instruction *instruction, uint32_t half, uint64
         add_effect(instruction, EFFECT_MOVE, high, is_second ? ARM_SP : ARM_PC, number * WORD_SIZE);
     } else if ((half & 0xf000) == 0xb000) {
         decode_miscellaneous(instruction, half, address);
-    } else if ((half & 0xf800) == 0x4800 || (half & 0xf000) == 0xc000) { /* A literal, ldm, stm */
+    } else if ((half & 0xf800) == 0x4800) { /* ldr by pc */
+        instruction->literal = literal_at(address, number * WORD_SIZE);
+        add_clobber(instruction, high);
+    } else if ((half & 0xf000) == 0xc000) { /* ldm, stm */
         add_clobber(instruction, high);
     } else if ((half & 0xff00) == 0xde00) { /* udf */
         set_flow(instruction, FLOW_STOP, 0);
@@ -200,6 +208,8 @@ static void decode_wide(struct instruction *instruction, uint32_t word, uint64_t
     } else if ((word & 0xfe000000) != 0xf8000000) {
         decode_arithmetic(instruction, word);
     } else if ((word & 0xff100000) != 0xf9000000) { /* Not NEON's. */
+        if (word >> 16 == 0xf8df)                   /* ldr by pc */
+            instruction->literal = literal_at(address, bits_at(word, 0, 12));
         decode_single(instruction, word);
     }
 }

@@ -1,4 +1,5 @@
 #include "stacks/unwind/code/paths.h"
+#include "base/array.h"
 
 enum { MOST_INSTRUCTIONS = 1 << 15, MOST_VISITED = VISITED_CAPACITY - VISITED_CAPACITY / 4 };
 
@@ -143,6 +144,12 @@ static bool follow_jump(struct path_search *search, struct path_state *state,
 {
     const struct arch *arch = search->code->arch;
     struct symbolic_value *link = &state->registers[arch->return_address];
+    const bool is_in_frame = state->saves[PRESERVED_RETURN_ADDRESS].place.kind;
+    const bool is_branch = instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP;
+    if (is_in_frame && is_branch)
+        search->furthest = MAX(search->furthest, instruction->target);
+    else if (is_in_frame && instruction->flow != FLOW_STOP && !search->body.address)
+        search->body = *state;
     switch (instruction->flow) {
     case FLOW_CALL:
         search->met_call = true;
@@ -166,14 +173,31 @@ static bool follow_jump(struct path_search *search, struct path_state *state,
     case FLOW_INDIRECT:
     case FLOW_SWITCH:
         search->met_indirect_jump |= instruction->flow == FLOW_INDIRECT;
-        if (!search->has_switch && state->saves[PRESERVED_RETURN_ADDRESS].place.kind) {
-            search->has_switch = true;
-            search->at_switch = *state;
-        }
+        search->met_switch |= is_in_frame;
         return instruction->flow == FLOW_INDIRECT && has_undone_frame(arch, state);
     default:
         return false;
     }
+}
+
+/* Words that are 256 KiB apart share a bit, and so long a function is not followed anyway. */
+static uint8_t *literal_byte(struct path_search *search, uint64_t address, uint8_t *bit)
+{
+    const uint64_t word = address / sizeof(uint32_t);
+    *bit = (uint8_t)(1U << word % 8);
+    return &search->literals[word / 8 % LITERAL_BYTES];
+}
+
+static void mark_literal(struct path_search *search, uint64_t address)
+{
+    uint8_t bit, *byte = literal_byte(search, address, &bit);
+    *byte |= bit;
+}
+
+static bool is_literal(struct path_search *search, uint64_t address)
+{
+    uint8_t bit, *byte = literal_byte(search, address, &bit);
+    return *byte & bit;
 }
 
 /* Runs a path up to its next jump. True if it reaches the goal. */
@@ -185,8 +209,12 @@ static bool follow(struct path_search *search, struct path_state *state)
     while (search->instruction_count++ < MOST_INSTRUCTIONS) {
         if (search->goal && state->address == search->goal)
             return true;
+        if (is_literal(search, state->address)) /* The call before it never returns. */
+            return false;
         struct instruction instruction;
         state->address += ptap_code_decode(search->code, state->address, &instruction);
+        if (instruction.literal)
+            mark_literal(search, instruction.literal);
         const bool is_conditional = instruction.is_conditional || state->conditional_count > 0;
         state->conditional_count = state->conditional_count
                                        ? (uint8_t)(state->conditional_count - 1)
@@ -196,7 +224,8 @@ static bool follow(struct path_search *search, struct path_state *state)
         is_in_condition = is_conditional;
         if (instruction.saves_return) {
             const struct symbolic_value link = state->registers[arch->return_address];
-            if (link.kind == VALUE_UNKNOWN) /* It has run on into the next function. */
+            /* It has run on into the next function. */
+            if (link.kind == VALUE_UNKNOWN || state->saves[PRESERVED_RETURN_ADDRESS].place.kind)
                 return false;
             state->has_met_prologue |= value_is_initial(link, arch->return_address);
             search->met_prologue |= state->has_met_prologue;
@@ -219,9 +248,11 @@ void ptap_paths_begin(struct path_search *search, uint64_t address, bool has_ret
     const struct arch *arch = search->code->arch;
     search->goal = goal;
     search->met_call = search->met_prologue = search->met_indirect_jump = false;
-    search->has_switch = search->gave_up = false;
+    search->met_switch = search->gave_up = false;
+    search->body.address = search->furthest = 0;
     search->taken = search->added = search->visited_count = search->instruction_count = 0;
     memset(search->visited, 0, sizeof search->visited);
+    memset(search->literals, 0, sizeof search->literals);
     struct path_state state = {0};
     for (uint8_t number = 0; number < arch->register_count; number++)
         state.registers[number] = (struct symbolic_value){VALUE_SUM, number};

@@ -30,19 +30,23 @@ struct path_state {
     } saves[SAVE_COUNT];
 };
 
-enum { MOST_PENDING_PATHS = 256, VISITED_CAPACITY = 4096 };
+enum { MOST_PENDING_PATHS = 256, VISITED_CAPACITY = 4096, LITERAL_BYTES = 8192 };
 
 struct path_search {
     struct code *code;
     uint64_t goal; /* An address to reach, or 0 for a return. */
 
     /* What it met on the way. */
-    bool met_call, met_prologue, met_indirect_jump, has_switch, gave_up;
-    struct path_state at_switch; /* Of a jump that may lead anywhere in the function. */
+    bool met_call, met_prologue, met_indirect_jump, met_switch, gave_up;
+    /* The state at the first call or switch once the return address is saved, or at address 0. The
+     * frame is complete by then. */
+    struct path_state body;
+    uint64_t furthest; /* The highest address that a branch led to while it was saved. */
 
     struct path_state pending[MOST_PENDING_PATHS];
     size_t taken, added;
     uint32_t visited[VISITED_CAPACITY];
+    uint8_t literals[LITERAL_BYTES]; /* A bit for each word that was loaded as data. */
     size_t visited_count, instruction_count;
 };
 

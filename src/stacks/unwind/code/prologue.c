@@ -11,8 +11,7 @@
 enum {
     LONGEST_FUNCTION = 64 << 10,
     LONGEST_ENTRY_CODE = 512,
-    MOST_STARTS = 12,   /* Tried for one address. */
-    PROLOGUE_LEAD = 12, /* Bytes before its main push in which a prologue may move sp. */
+    MOST_STARTS = 48, /* Tried for one address. */
 };
 
 static bool is_sound(const struct arch *arch, const struct rule *rule)
@@ -108,7 +107,10 @@ static bool is_entry_code(struct path_search *search, uint64_t address)
 static uint64_t previous_start(struct code *code, uint64_t address, uint64_t reach)
 {
     const unsigned step = code->arch->code_alignment;
+    const struct range *stubs = ranges_find(&code->binary->stubs, address);
     for (uint64_t back = step; back <= MIN(reach, address - code->start); back += step) {
+        if (ranges_find(&code->binary->stubs, address - back) != stubs)
+            break;
         struct instruction instruction;
         ptap_code_decode(code, address - back, &instruction);
         if (instruction.opens_frame)
@@ -117,45 +119,68 @@ static uint64_t previous_start(struct code *code, uint64_t address, uint64_t rea
     return 0;
 }
 
-/* How much a search has shown. Each is better than those before it. */
-enum finding { FOUND_NOTHING, FOUND_SWITCH, FOUND_UNSAVED, FOUND_SAVED };
-
-/* A function that has pushed its arguments before its registers starts a little earlier. */
-static void include_lead(struct path_search *search, uint64_t start, uint64_t address,
-                         struct rule *rule)
+/* Data and the second half of an instruction can look like a prologue, but no return undoes them.
+ */
+static bool is_undone_by_return(struct path_search *search, uint64_t start)
 {
-    struct rule longer;
-    while ((start = previous_start(search->code, start, PROLOGUE_LEAD)) &&
-           follow_from(search, start, address, &longer) &&
-           rule_saves(&longer, PRESERVED_RETURN_ADDRESS))
-        *rule = longer;
+    const struct arch *arch = search->code->arch;
+    struct path_state state;
+    ptap_paths_begin(search, start, true, 0);
+    while (ptap_paths_next(search, &state))
+        if (state.has_met_prologue && value_is_initial(state.registers[arch->sp], arch->sp) &&
+            value_is_initial(state.registers[arch->return_address], arch->return_address))
+            return true;
+    return false;
 }
 
-static enum finding follow_from_prologue(struct path_search *search, uint64_t address,
-                                         bool may_have_saved, struct rule *rule)
+/* How an address stands to the start of a function. */
+enum finding {
+    FOUND_NOTHING,
+    FOUND_AFTER_SWITCH, /* It may be one of the function's cases, or in the next function. */
+    FOUND_WITHIN,       /* No path was seen to lead to it, but the function goes on beyond it. */
+    FOUND_BY_PATH,
+};
+
+static enum finding relate(struct path_search *search, uint64_t start, uint64_t address,
+                           struct rule *rule)
 {
-    enum finding best = FOUND_NOTHING;
-    bool has_left_function = false;
+    if (follow_from(search, start, address, rule))
+        return FOUND_BY_PATH;
+    if (!search->body.address || !(search->met_switch || search->gave_up) ||
+        !rule_from_start(search->code->arch, &search->body, rule))
+        return FOUND_NOTHING;
+    if (search->furthest > address && search->furthest - start < LONGEST_FUNCTION)
+        return FOUND_WITHIN;
+    return search->met_switch ? FOUND_AFTER_SWITCH : FOUND_NOTHING;
+}
+
+/* What is known of the return address there. */
+enum saving { IS_SAVED, IS_NOT_SAVED, MAY_BE_SAVED };
+
+/*
+ * Goes back as far as a start that is sure. A function that never returns has none. False starts
+ * lie within it, so the earliest that leads to the address is taken.
+ */
+static enum finding follow_from_prologue(struct path_search *search, uint64_t address,
+                                         enum saving saving, struct rule *rule)
+{
+    enum finding best = FOUND_NOTHING, least = FOUND_AFTER_SWITCH;
     uint64_t start = address;
     for (int tries = 0; tries < MOST_STARTS; tries++) {
         if (!(start = previous_start(search->code, start, LONGEST_FUNCTION - (address - start))))
             break;
         struct rule found;
-        if (!follow_from(search, start, address, &found)) {
-            if (may_have_saved && !has_left_function && search->has_switch &&
-                rule_from_start(search->code->arch, &search->at_switch, &found)) {
-                *rule = found;
-                best = FOUND_SWITCH;
-            }
-            has_left_function |= search->met_prologue;
-        } else if (!rule_saves(&found, PRESERVED_RETURN_ADDRESS)) {
+        const enum finding finding = relate(search, start, address, &found);
+        if (finding >= (best > FOUND_AFTER_SWITCH ? FOUND_WITHIN : least) &&
+            saving != (rule_saves(&found, PRESERVED_RETURN_ADDRESS) ? IS_NOT_SAVED : IS_SAVED)) {
             *rule = found;
-            best = FOUND_UNSAVED;
-        } else if (may_have_saved) {
-            *rule = found;
-            include_lead(search, start, address, rule);
-            return FOUND_SAVED;
+            best = finding;
         }
+        if (!search->met_prologue)
+            continue;
+        if (is_undone_by_return(search, start))
+            break;
+        least = FOUND_WITHIN; /* Only the nearest prologue is trusted for its switch alone. */
     }
     return best;
 }
@@ -166,11 +191,12 @@ static enum rule_kind deduce_at_call(struct path_search *search, const struct ca
     if (is_entry_code(search, call->address))
         return RULE_OUTERMOST;
     struct rule by_prologue;
-    const enum finding finding = follow_from_prologue(search, call->address, true, &by_prologue);
+    const enum finding finding =
+        follow_from_prologue(search, call->address, IS_SAVED, &by_prologue);
     /* What follows a call that never returns may be anything, so the prologue comes first. */
-    if (finding != FOUND_SAVED && follow_to_return(search, call->address, call, rule))
+    if (finding != FOUND_BY_PATH && follow_to_return(search, call->address, call, rule))
         return RULE_DEDUCED;
-    if (finding != FOUND_SAVED && finding != FOUND_SWITCH)
+    if (finding == FOUND_NOTHING)
         return RULE_NONE;
     *rule = by_prologue;
     return RULE_DEDUCED;
@@ -186,8 +212,9 @@ static enum rule_kind deduce_where_stopped(struct path_search *search, uint64_t 
     const bool may_be_tail_call = search->met_indirect_jump;
     if (is_entry_code(search, address))
         return RULE_OUTERMOST;
-    const enum finding finding = follow_from_prologue(search, address, !is_before_prologue, rule);
-    if (finding == FOUND_SWITCH && may_be_leaf && may_be_tail_call)
+    const enum finding finding = follow_from_prologue(
+        search, address, is_before_prologue ? IS_NOT_SAVED : MAY_BE_SAVED, rule);
+    if (finding == FOUND_AFTER_SWITCH && may_be_leaf && may_be_tail_call)
         return RULE_NONE;
     if (finding == FOUND_NOTHING)
         *rule = rule_of_leaf(search->code->arch, 0);

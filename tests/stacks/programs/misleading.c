@@ -1,0 +1,56 @@
+/* Functions whose frames are easy to misread from their instructions. It is never run. */
+#include <stdarg.h>
+#include <stdlib.h>
+
+int consume(const void *data);
+
+/* The second half of this load reads as "push {r4, lr}". */
+int hides_a_push_in_a_load(const char *record)
+{
+    char buffer[64];
+    consume(buffer);
+#ifdef __thumb__
+    __asm__ volatile("ldr.w r11, [%0, #0x510]" : : "r"(record) : "r11");
+#endif
+    return consume(record) + consume(buffer);
+}
+
+/* So does each half of this literal. */
+_Noreturn void hides_a_push_in_data_and_never_returns(const char *record)
+{
+    char buffer[64];
+    consume(buffer);
+#ifdef __thumb__
+    __asm__ volatile("ldr r0, 1f; b 2f; .align 2; 1: .word 0xb510b510; 2:" : : : "r0");
+#endif
+    exit(consume(record) + consume(buffer));
+}
+
+int pushes_its_arguments_first(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const int result = consume(&arguments);
+    va_end(arguments);
+    return result;
+}
+
+/* Most of its cases lead to neither a call nor a return, but only to the next jump. */
+int interprets(const unsigned char *program, int value)
+{
+    static const void *const operations[] = {&&add, &&triple, &&call, &&end};
+    if (__builtin_expect(consume(program), 0))
+        goto end;
+    goto *operations[*program++];
+add:
+    value += *program++;
+    goto *operations[*program++];
+triple:
+    value *= 3;
+    goto *operations[*program++];
+call:
+    value += consume(program);
+    goto *operations[*program++];
+end:
+    return value + consume(program);
+}
