@@ -11,6 +11,7 @@ add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
   -Wno-missing-field-initializers
+  -Wno-psabi # On i386, a note in each file that GCC 11 changed the alignment of atomics.
   $<$<BOOL:${PERFTAP_WERROR}>:-Werror>)
 
 set(PERFTAP_SANITIZE "" CACHE STRING "The sanitizers to build with, such as address,undefined")
