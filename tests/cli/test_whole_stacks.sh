@@ -59,6 +59,7 @@ test_go_without_dwarf_is_whole_also_on_the_stack_of_its_runtime() {
     profile ./calls
     most 99 '^calls;runtime.goexit[^;]*;runtime.main;main.main;main.callC;.*runtime.cgocall;runtime.asmcgocall[^;]*;.*in_c' ';in_c'
     most 95 '^calls;runtime.goexit[^;]*;.*runtime.gcBgMarkWorker;runtime.systemstack[^;]*;runtime.gcBgMarkWorker.func' 'gcBgMarkWorker.func'
+    most 90 '^calls;runtime.goexit[^;]*;runtime.main;main.main;main.(rewire|collect);runtime.gcWriteBarrier.*wbBufFlush1' 'gcWriteBarrier.*wbBufFlush1'
 }
 
 test_a_32_bit_program_has_its_callers() {

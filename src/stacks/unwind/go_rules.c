@@ -25,6 +25,9 @@ enum rule_kind ptap_go_rule(struct binary *binary, uint64_t address, struct rule
     const int32_t return_slot = arch->has_link_register ? -size : -word;
     const bool keeps_records = arch->has_frame_records && word == sizeof(uint64_t);
     found.has_record = keeps_records && size > 0;
+    /* The write barrier's entries are the only other functions to make calls without a frame. */
+    found.skips_caller =
+        keeps_records && size == 0 && starts_with(frame.function, "runtime.gcWriteBarrier");
     if ((size > 0 && !rule_add_slot(&found, PRESERVED_RETURN_ADDRESS, return_slot)) ||
         (found.has_record && !rule_add_slot(&found, PRESERVED_FP, return_slot - word)))
         return RULE_UNKNOWN;
@@ -32,7 +35,8 @@ enum rule_kind ptap_go_rule(struct binary *binary, uint64_t address, struct rule
     const enum rule_kind kind = kind_of(&frame);
     /* morestack() is called before its caller has a frame, so nothing leads to that function. */
     if (kind == RULE_SWITCH)
-        rule->has_record = keeps_records && strcmp(frame.function, "runtime.morestack") != 0;
+        rule->has_record = rule->skips_caller =
+            keeps_records && strcmp(frame.function, "runtime.morestack") != 0;
     return kind;
 }
 

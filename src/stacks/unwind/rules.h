@@ -42,7 +42,9 @@ struct rule {
     uint8_t return_register;      /* It has the return address, if that is not saved. */
     uint8_t arrival;
     uint8_t word_size; /* The binary's. */
-    bool has_record;   /* The frame pointer leads to a caller, although the rule does not use it. */
+    /* For Go, whose frame pointer leads to a caller although the rule does not use it: */
+    bool has_record : 1;
+    bool skips_caller : 1; /* It leads past the nearest caller, whose own record it is. */
 };
 
 static inline bool rule_saves(const struct rule *rule, unsigned index)

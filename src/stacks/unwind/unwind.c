@@ -167,12 +167,11 @@ static enum ptap_stack_end extend(struct walk *walk, uint64_t first_fp,
     for (; index < chain->count && trace->view.count < LIMIT_STACK_DEPTH; index++) {
         const uint32_t last = trace->frames[trace->view.count - 1];
         const uint64_t address = code_address(walk, chain->addresses[index]);
-        if (!address || (last != NO_SITE &&
-                         !ptap_rule_keeps_frame_pointer(
-                             walk->arch, ptap_site_rule(stacks, &stacks->sites.items[last]))))
-            break;
-        if (last != NO_SITE && stacks->sites.items[last].rule.kind == RULE_SWITCH &&
-            !ptap_walk_add_skipped_caller(walk, address))
+        const struct rule *rule =
+            last == NO_SITE ? NULL : ptap_site_rule(stacks, &stacks->sites.items[last]);
+        if (!address ||
+            (rule && !(rule->skips_caller ? ptap_walk_add_skipped_caller(walk, address)
+                                          : ptap_rule_keeps_frame_pointer(walk->arch, rule))))
             break;
         ptap_trace_add(stacks, CONTEXT_USER, address, false);
     }

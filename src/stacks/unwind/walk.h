@@ -67,9 +67,9 @@ enum ptap_stack_end ptap_walk_step_by_frame_pointer(struct walk *walk);
 /* Steps by a rule that no table gave, if it leads to the address after a call. */
 enum ptap_stack_end ptap_walk_step_if_confirmed(struct walk *walk, const struct rule *rule);
 /*
- * Go before 1.21 switches stacks without a frame record, so frame pointers skip the function that
- * asked for it. This adds that function, whose own return address is given. False if it is not
- * known which function that is.
+ * Go before 1.21 switches stacks and enters its write barrier without a frame record, so frame
+ * pointers skip the function that asked for it. This adds that function, whose own return address
+ * is given. False if it is not known which function that is.
  */
 bool ptap_walk_add_skipped_caller(struct walk *walk, uint64_t return_address);
 /* For assembly that has pushed a word or two which its table leaves out, as i386's memcpy does. */

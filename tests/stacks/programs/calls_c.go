@@ -1,4 +1,4 @@
-// Works on the runtime's own stack: in C, and in the garbage collector.
+// Works on the runtime's own stack: in C, in the garbage collector and in the write barrier.
 package main
 
 /*
@@ -11,7 +11,7 @@ import "runtime"
 
 type node struct{ next *node }
 
-var list *node
+var list, last *node
 
 //go:noinline
 func collect() {
@@ -26,7 +26,24 @@ func collect() {
 //go:noinline
 func callC() { C.enter_c() }
 
+// The barrier is on only while the collector marks.
+//
+//go:noinline
+func rewire() {
+	go func() {
+		for {
+			runtime.GC()
+		}
+	}()
+	for i := 0; i < 40; i++ {
+		for at := list; at != nil; at = at.next {
+			last = at
+		}
+	}
+}
+
 func main() {
 	callC()
 	collect()
+	rewire()
 }
