@@ -101,6 +101,8 @@ static int read_file(struct ptap_stacks *stacks, struct process *process)
     const int fd = ptap_jit_open_file(stacks, process, &path, &status);
     if (fd == -ENOENT && (!jit->dump_path || jit->log.position > 0 || process->kept_code.root))
         return 0;
+    if (fd == -ENOEXEC && S_ISREG(status.st_mode)) /* The runtime has yet to write to it. */
+        return 0;
     if (fd < 0)
         return add_note(stacks, -fd, PTAP_REASON_NO_SYMBOLS,
                         "cannot read %s: %s; JIT code has no names", path.text,

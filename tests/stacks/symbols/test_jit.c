@@ -65,7 +65,11 @@ TEST(a_perf_map_names_code_and_its_later_lines_win)
 TEST(a_running_process_may_add_to_its_map)
 {
     begin((struct ptap_stacks_options){.flags = PTAP_STACKS_LIVE});
+    write_text(MAP, "");
+    assert_string_equal(name_at(PID, 0x1020), "perf-4100100.map+0x1020");
+    assert_no_notes();
     write_text(MAP, "1000 10 first\n1010 10 sec");
+    scene.time += 1000000000;
     assert_string_equal(name_at(PID, 0x1000), "first");
     append(MAP, "ond\n", 4);
     scene.time += 1000000000;
