@@ -210,8 +210,11 @@ class App {
 END
     local root=$conda/dotnet-sdk/lib/dotnet library
     library=$(echo "$root"/shared/Microsoft.NETCore.App/*)
-    dotnet "$root"/sdk/*/Roslyn/bincore/csc.dll -nologo -optimize -out:app.dll app.cs \
-        -r:"$library/System.Private.CoreLib.dll"
+    record --runtimes -- dotnet "$root"/sdk/*/Roslyn/bincore/csc.dll -nologo -optimize -out:app.dll \
+        app.cs -r:"$library/System.Private.CoreLib.dll"
+    most_have '[.]dll[+]0x' ';(coreclr_execute_assembly|start_thread);'
+    contains err DOTNET_ReadyToRun=0
+    lacks err "cannot read"
     jq -n --arg version "${library##*/}" \
         '{runtimeOptions: {framework: {name: "Microsoft.NETCore.App", $version}}}' \
         >app.runtimeconfig.json

@@ -139,7 +139,7 @@ static void try_copies(struct search *search, const char *path)
 static const char *consequence(const struct ptap_stacks *stacks, const struct module *module)
 {
     if (!module->kept.is_known)
-        return module->may_be_jit ? NULL : "its frames are offsets";
+        return module->may_be_jit || module->is_precompiled ? NULL : "its frames are offsets";
     if (stacks->needs_unwind_tables)
         return "stacks through it are cut";
     return (stacks->wants_lines || stacks->wants_inlines) && !module->debug_key

@@ -44,6 +44,8 @@ struct module {
     bool is_listed, is_ready;
     bool may_be_jit;     /* Its name is that of memory, and not of a file on a disk. */
     uint8_t runtime;     /* An `enum runtime`, if it is the program or library of one. */
+    bool is_precompiled; /* It is a runtime's own kind of file, with code that keeps frame pointers.
+                          */
     bool is_not_elf;     /* Its file was found, and is no binary. */
     bool was_changed;    /* Its file was found, but had changed since `used_at`. */
     uint32_t pid;        /* A recent process that has it mapped. */

@@ -25,8 +25,11 @@ static struct site *add_site(struct ptap_stacks *stacks, struct module *module, 
 static inline bool make_ready(struct ptap_stacks *stacks, struct module *module)
 {
     const struct trace *trace = &stacks->trace;
-    return likely(module->is_ready) ||
-           ptap_module_make_ready(stacks, module, trace->process->pid, trace->record) == 0;
+    if (likely(module->is_ready))
+        return true;
+    module->is_precompiled =
+        ptap_runtime_precompiled(trace->process->runtime.kind, module->view.path);
+    return ptap_module_make_ready(stacks, module, trace->process->pid, trace->record) == 0;
 }
 
 static inline struct site *site_at(struct ptap_stacks *stacks, struct module *module,

@@ -8,11 +8,18 @@ void ptap_runtime_count_stack(struct ptap_stacks *stacks)
     const struct trace *trace = &stacks->trace;
     struct process_runtime *runtime = &trace->process->runtime;
     struct runtime_tally *tally = &stacks->processes.runtimes;
+    const bool has_precompiled = ptap_runtime_kind(runtime->kind)->precompiled;
     bool is_in_runtime = false;
-    for (size_t i = trace->view.kernel_count; i < trace->view.count && !is_in_runtime; i++) {
+    for (size_t i = trace->view.kernel_count;
+         i < trace->view.count && (has_precompiled || !is_in_runtime); i++) {
         const uint32_t frame = trace->frames[i];
         const struct module *module = frame == NO_SITE ? NULL : stacks->sites.items[frame].module;
-        is_in_runtime = !module || module->runtime || module->view.kind == PTAP_MODULE_JIT;
+        is_in_runtime |= !module || module->runtime || module->is_precompiled ||
+                         module->view.kind == PTAP_MODULE_JIT;
+        if (module && module->is_precompiled) {
+            tally->in_precompiled[runtime->kind]++;
+            break;
+        }
     }
     runtime->stacks += is_in_runtime;
     if (runtime->kind == RUNTIME_JAVA) {
@@ -62,6 +69,15 @@ static void tell_of_missing_names(struct ptap_error *note, enum runtime runtime)
                        kind->name);
 }
 
+static void tell_of_precompiled_code(struct ptap_error *note, enum runtime runtime)
+{
+    const struct runtime_kind *kind = ptap_runtime_kind(runtime);
+    ptap_error_set(note, 0, PTAP_REASON_NO_SYMBOLS, 0,
+                   "%s does not name the code that it compiled beforehand, so those frames are "
+                   "offsets; with %s it compiles and names that code too, and starts more slowly",
+                   kind->name, kind->without_precompiled);
+}
+
 int ptap_runtimes_advise(const struct ptap_stacks *stacks, struct notes *notes,
                          struct ptap_error *error)
 {
@@ -73,9 +89,12 @@ int ptap_runtimes_advise(const struct ptap_stacks *stacks, struct notes *notes,
     struct ptap_error note;
     int count = 0;
     for (enum runtime runtime = RUNTIME_NONE + 1; runtime < RUNTIME_COUNT; runtime++) {
-        if (tally.undescribed[runtime] * ONE_IN <= tally.stacks)
+        if (tally.undescribed[runtime] * ONE_IN > tally.stacks)
+            tell_of_missing_names(&note, runtime);
+        else if (tally.in_precompiled[runtime] * ONE_IN > tally.stacks)
+            tell_of_precompiled_code(&note, runtime);
+        else
             continue;
-        tell_of_missing_names(&note, runtime);
         if (ptap_notes_add(notes, &note, error) < 0)
             return -ENOMEM;
         count++;

@@ -17,7 +17,12 @@ static const struct runtime_kind kinds[RUNTIME_COUNT] = {
                       "NODE_OPTIONS",
                       "--perf-basic-prof-only-functions --interpreted-frames-native-stack",
                       true},
-    [RUNTIME_DOTNET] = {".NET", {"coreclr.so"}, "DOTNET_PerfMapEnabled", "3"},
+    [RUNTIME_DOTNET] = {".NET",
+                        {"coreclr.so"},
+                        "DOTNET_PerfMapEnabled",
+                        "3",
+                        .precompiled = "*.dll",
+                        .without_precompiled = "DOTNET_ReadyToRun=0"},
     /* Without the first option, a JVM that is too old for the last would not start. */
     [RUNTIME_JAVA] = {"Java",
                       {"jvm.so"},
@@ -42,4 +47,9 @@ enum runtime ptap_runtime_of_file(const char *path)
             if (fnmatch(*pattern, name, 0) == 0)
                 return runtime;
     return RUNTIME_NONE;
+}
+
+bool ptap_runtime_precompiled(enum runtime runtime, const char *path)
+{
+    return kinds[runtime].precompiled && fnmatch(kinds[runtime].precompiled, path, 0) == 0;
 }

@@ -20,10 +20,14 @@ struct runtime_kind {
     const char *files[6];         /* Patterns for its program, or its library without the "lib". */
     const char *variable, *value; /* What makes it describe its code. NULL if nothing does. */
     bool is_list;                 /* The variable holds options, to which `value` can be added. */
+    /* A pattern for the files of code that it compiled beforehand, and what stops their use. That
+     * code keeps frame pointers, and the runtime does not describe it. */
+    const char *precompiled, *without_precompiled;
 };
 
 const struct runtime_kind *ptap_runtime_kind(enum runtime runtime);
 enum runtime ptap_runtime_of_file(const char *path);
+bool ptap_runtime_precompiled(enum runtime runtime, const char *path);
 
 /* A process's part. A zeroed one has no runtime. */
 struct process_runtime {
@@ -37,6 +41,7 @@ struct process_runtime {
 struct runtime_tally {
     uint64_t stacks;
     uint64_t undescribed[RUNTIME_COUNT]; /* Of processes that have ended. */
+    uint64_t in_precompiled[RUNTIME_COUNT];
     uint64_t in_java, cut_in_java;
 };
 

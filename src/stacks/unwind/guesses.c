@@ -271,7 +271,8 @@ enum ptap_stack_end ptap_walk_guess(struct walk *walk, const struct site *site)
                                                        : step_without_record(walk, &guess);
     }
     /* A missing binary may not keep frame pointers, and then they would skip its callers. */
-    const bool is_jit = !site || guess.module->view.kind != PTAP_MODULE_USER;
+    const bool is_jit =
+        !site || guess.module->view.kind != PTAP_MODULE_USER || guess.module->is_precompiled;
     if (!is_jit && guess.module->view.path[0] == '/')
         return PTAP_STACK_CUT_NO_BINARY;
     if ((is_jit && ptap_walk_step_as_runtime_says(walk)) || ptap_walk_step_over_signal(walk, false))
