@@ -2,7 +2,9 @@
 #include "support/fake.h"
 
 #include "base/arena.h"
+#include "stacks/binary/binary.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -195,4 +197,14 @@ void assert_only_note(enum ptap_reason reason, const char *part)
     assert_int_equal(note->reason, reason);
     if ((note = ptap_stacks_note(scene.stacks, 1)))
         fail_test("a second note: %s", note->message);
+}
+
+struct binary *open_binary(const char *path)
+{
+    struct binary *binary;
+    struct stat status;
+    const int fd = open(path, O_RDONLY);
+    require(fd >= 0 && fstat(fd, &status) == 0);
+    require(ptap_binary_open(&binary, path, fd, &status, true) == 0);
+    return binary;
 }

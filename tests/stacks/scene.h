@@ -39,6 +39,7 @@ void write_text(const char *path, const char *text);
 const char *program(const char *name);
 /* Of a function's symbol, as nm has it. In the PIE programs of GNU ld it is also the offset. */
 uint64_t address_of(const char *path, const char *symbol);
+struct binary *open_binary(const char *path);
 
 void feed(uint32_t type, uint16_t misc, const void *body);
 void feed_mapping(uint32_t pid, uint64_t address, uint64_t size, uint64_t offset, const char *path);

@@ -99,7 +99,9 @@ bool ptap_binary_is_file(const struct binary *binary, const struct stat *status)
 
 /*
  * Starts to read a part. Returns NULL if it was started before, or else with `read_error` set.
- * What has not been read by ptap_binary_end() cannot be read later.
+ * What has not been read by ptap_binary_end() cannot be read later. In between, make no call of
+ * libelf that fails on a sound file: a malloc() that succeeds may set errno too, and the two
+ * together read as a lack of memory.
  */
 Elf *ptap_binary_begin(struct binary *binary, enum part part);
 void ptap_binary_end(struct binary *binary, enum part part);
@@ -119,6 +121,13 @@ bool ptap_section_next(struct section *section);
  * they count as its memory. */
 bool ptap_binary_part_fits(struct binary *binary, enum part part, bool (*wanted)(const char *name));
 
+/* Returns how many entries a table has. It takes NULL. */
+static inline int entry_count(Elf *elf, const Elf_Data *table)
+{
+    const size_t size = table ? gelf_fsize(elf, table->d_type, 1, EV_CURRENT) : 0;
+    return size ? (int)MIN(table->d_size / size, INT_MAX) : 0;
+}
+
 /* False if the offset is not in code. */
 static inline bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address)
 {
@@ -134,6 +143,8 @@ static inline bool starts_with(const char *text, const char *prefix)
 
 /* elf_symbols.c: every function with all its aliases, unordered. The first call adds them. */
 int ptap_binary_read_symbols(struct binary *binary);
+/* Finds the fullest table of symbols for a part that has begun. False if none fits the limit. */
+bool ptap_binary_symbol_table(struct binary *binary, enum part part, struct section *table);
 /* dynamic.c: adds the functions of a binary that has no sections. */
 int ptap_binary_read_dynamic_symbols(struct binary *binary, Elf *elf);
 /* plt.c: `functions` names the stubs that lead to the binary's own indirect functions. */

@@ -100,7 +100,8 @@ int ptap_binary_read_dynamic_symbols(struct binary *binary, Elf *elf)
     if (!names || names->d_size == 0 || ((const char *)names->d_buf)[names->d_size - 1] != '\0')
         return 0;
     GElf_Sym entry;
-    for (int i = 0; gelf_getsym(symbols, i, &entry); i++)
+    for (int i = 0, count = entry_count(elf, symbols); i < count && gelf_getsym(symbols, i, &entry);
+         i++)
         if (!add_function(binary, &entry, names))
             return -ENOMEM;
     return 0;

@@ -17,7 +17,8 @@ static bool is_label(const GElf_Sym *entry, const char *name)
 static uint64_t room_in_section(Elf *elf, const GElf_Sym *entry)
 {
     GElf_Shdr header;
-    if (!gelf_getshdr(elf_getscn(elf, entry->st_shndx), &header) ||
+    if (entry->st_shndx >= SHN_LORESERVE ||
+        !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &header) ||
         !(header.sh_flags & SHF_EXECINSTR) || entry->st_value - header.sh_addr >= header.sh_size)
         return 0;
     return header.sh_addr + header.sh_size - entry->st_value;
@@ -65,7 +66,8 @@ static int read_table(struct binary *binary, const struct section *table)
     }
     GElf_Sym entry;
     const char *file = NULL;
-    for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+    for (int i = 0, count = entry_count(table->elf, data);
+         i < count && gelf_getsym(data, i, &entry); i++) {
         if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
             file = elf_strptr(table->elf, table->header.sh_link, entry.st_name);
         else if (!add_symbol(binary, table, &entry, file))
@@ -74,22 +76,27 @@ static int read_table(struct binary *binary, const struct section *table)
     return 0;
 }
 
+bool ptap_binary_symbol_table(struct binary *binary, enum part part, struct section *table)
+{
+    if (!ptap_binary_part_fits(binary, part, is_symbol_section))
+        return false;
+    for (*table = (struct section){binary->parts[part]}; ptap_section_next(table);)
+        if (table->header.sh_type == (binary->has_symtab ? SHT_SYMTAB : SHT_DYNSYM))
+            return true;
+    return false;
+}
+
 int ptap_binary_read_symbols(struct binary *binary)
 {
     Elf *elf = ptap_binary_begin(binary, PART_SYMBOLS);
     if (!elf)
         return 0;
     int result = 0;
-    if (!elf_nextscn(elf, NULL)) {
+    struct section table;
+    if (!elf_nextscn(elf, NULL))
         result = ptap_binary_read_dynamic_symbols(binary, elf);
-    } else if (ptap_binary_part_fits(binary, PART_SYMBOLS, is_symbol_section)) {
-        for (struct section section = {elf}; ptap_section_next(&section);) {
-            if (section.header.sh_type == (binary->has_symtab ? SHT_SYMTAB : SHT_DYNSYM)) {
-                result = read_table(binary, &section);
-                break;
-            }
-        }
-    }
+    else if (ptap_binary_symbol_table(binary, PART_SYMBOLS, &table))
+        result = read_table(binary, &table);
     ptap_binary_end(binary, PART_SYMBOLS);
     if (result < 0)
         binary->symbols.list.count = 0;

@@ -88,7 +88,8 @@ static bool read_relocation(const struct section *section, int index, GElf_Rela 
 static bool name_stubs(struct stub_reader *reader, const struct section *section)
 {
     GElf_Rela relocation;
-    for (int i = 0; read_relocation(section, i, &relocation); i++) {
+    const int count = entry_count(section->elf, elf_getdata(section->handle, NULL));
+    for (int i = 0; i < count && read_relocation(section, i, &relocation); i++) {
         const size_t stub = (size_t)map_get(&reader->stub_by_slot, relocation.r_offset);
         const char *target = stub ? target_name(reader, section, &relocation) : NULL;
         if (!target)

@@ -1,6 +1,7 @@
 #include "stacks/replay.h"
 
 #include "base/limits.h"
+#include "stacks/binary/binary.h"
 #include "stacks/symbols/places.h"
 #include "stacks/symbols/symbols.h"
 
@@ -38,6 +39,18 @@ TEST(inlined_functions_come_with_the_lines_of_their_calls)
 {
     assert_has_inlines_and_lines(program("plain"));
     assert_has_inlines_and_lines(program("debug-frame"));
+}
+
+/* With the errno of a malloc() that had to fall back on mmap(), one would read as a lack of memory.
+ */
+TEST(reading_sound_symbols_leaves_no_error_in_libelf)
+{
+    struct binary *binary = open_binary(program("plain"));
+    require(ptap_binary_read_symbols(binary) == 0 && elf_errno() == 0);
+    ptap_symbols_finish(&binary->symbols);
+    require(ptap_binary_read_stubs(binary, &binary->symbols) == 0 && elf_errno() == 0);
+    require(binary->symbols.list.count > 0 && binary->stub_symbols.list.count > 0);
+    ptap_binary_close(binary);
 }
 
 TEST(clangs_debug_information_gives_the_same)
@@ -151,6 +164,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(inlined_functions_come_with_the_lines_of_their_calls),
+        SCENE_TEST(reading_sound_symbols_leaves_no_error_in_libelf),
         SCENE_TEST(clangs_debug_information_gives_the_same),
         SCENE_TEST(a_separate_debug_file_gives_the_same),
         SCENE_TEST(lines_and_inlines_come_only_on_request),

@@ -1,6 +1,5 @@
 #include "stacks/symbols/places.h"
 
-#include "stacks/files.h"
 #include "stacks/symbols/go/program.h"
 #include "support/machine.h"
 
@@ -42,10 +41,7 @@ TEST(go_code_is_found_among_the_c_code_of_an_outside_linker)
 TEST(frame_sizes_and_the_ends_of_stacks_are_known)
 {
     build("");
-    struct stat status;
-    struct binary *binary;
-    const int fd = ptap_file_open("stripped", 0, &status);
-    assert_ok(ptap_binary_open(&binary, "stripped", fd, &status, true));
+    struct binary *binary = open_binary("stripped");
     struct go_frame frame;
     const struct extent caller = extent_of("whole", "main.main");
     require(ptap_go_frame(binary, caller.start, &frame));

@@ -4,7 +4,6 @@
 #include "stacks/stacks.h"
 #include "stacks/unwind/code/code.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 struct verdicts {
@@ -38,16 +37,6 @@ static void compare_at(struct code *code, uint64_t address, const struct call *c
         verdicts->right++;
     else
         verdicts->wrong++;
-}
-
-static struct binary *open_binary(const char *path)
-{
-    struct binary *binary;
-    struct stat status;
-    const int fd = open(path, O_RDONLY);
-    require(fd >= 0 && fstat(fd, &status) == 0);
-    require(ptap_binary_open(&binary, path, fd, &status, true) == 0);
-    return binary;
 }
 
 static void deductions_agree_with_the_tables(const char *name, const char *triplet, bool is_thumb)
