@@ -55,7 +55,8 @@ static const char *remedy(const struct model_module *module, bool is_for_lines)
     if (module->kind == PTAP_MODULE_KERNEL)
         return "give a copy of /proc/kallsyms from the boot that was recorded";
     if (is_packaged(module))
-        return "install its package's -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS";
+        return "install its -dbgsym or -debuginfo package (on Debian, find-dbgsym-packages names "
+               "it), or set DEBUGINFOD_URLS";
     return is_for_lines ? "build it with -g, or put its debug file in a debug folder"
                         : "do not strip it, or put its debug file in a debug folder";
 }
