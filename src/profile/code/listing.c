@@ -136,28 +136,29 @@ static bool list_code(struct lister *lister, struct disassembler *disassembler)
     return listed;
 }
 
+struct build_id ptap_listing_build_id(const struct model_module *module)
+{
+    struct build_id id = {0};
+    for (const char *at = module->build_id; at[0] && at[1] && id.size < MAX_BUILD_ID_SIZE; at += 2)
+        id.bytes[id.size++] = (uint8_t)strtoul((char[]){at[0], at[1], '\0'}, NULL, 16);
+    return id;
+}
+
 static bool is_module(const struct module *module, const struct model_module *wanted)
 {
     char path[LIMIT_LABEL];
     ptap_text_escape(path, sizeof path, module->view.path, strlen(module->view.path), 0);
-    const struct build_id id =
-        ptap_build_id_from(module->view.build_id, module->view.build_id_size);
-    return strcmp(path, wanted->path) == 0 &&
-           strcmp(id.size > 0 ? ptap_build_id_text(&id).text : "", wanted->build_id) == 0;
+    const struct build_id id = ptap_listing_build_id(wanted);
+    return strcmp(path, wanted->path) == 0 && ptap_build_id_matches(&module->build_id, &id);
 }
 
 /* Of several recordings the stacks know only the last, but a build id finds any one's binary. */
 static struct module *add_earlier_module(struct ptap_stacks *stacks,
                                          const struct model_module *wanted)
 {
-    uint8_t bytes[RECORDED_BUILD_ID_SIZE];
-    const size_t size = MIN(strlen(wanted->build_id) / 2, sizeof bytes);
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (uint8_t)strtoul((char[3]){wanted->build_id[2 * i], wanted->build_id[2 * i + 1]},
-                                    NULL, 16);
     struct module *module =
         ptap_module_find(stacks, wanted->path, (struct identity){.kind = PTAP_MODULE_USER},
-                         ptap_build_id_from(bytes, size));
+                         ptap_listing_build_id(wanted));
     const int result = module ? ptap_module_make_ready(stacks, module, 0, NULL) : -ENOMEM;
     cache_leave(&stacks->binaries);
     return result < 0 ? NULL : module;

@@ -60,6 +60,9 @@ static inline uint32_t location_function(const struct model *model, uint32_t loc
     return model->lines.items[model->locations.items[location].first_line].function;
 }
 
+/* Returns the build id that a module has as text. */
+struct build_id ptap_listing_build_id(const struct model_module *module);
+
 /* source_text.c: orders the lines, and adds their text and neighbours. False when out of memory. */
 bool ptap_listing_add_source(struct listing *listing, const struct listing_request *request,
                              struct timespec built);

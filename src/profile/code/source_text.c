@@ -37,11 +37,8 @@ static int fetch_source(const struct listing_request *request, const char *file,
                         struct stat *status)
 {
     const struct model *model = request->model;
-    const char *text =
-        model->modules.items[model->functions.items[request->function].module].build_id;
-    struct build_id id = {0};
-    for (; text[0] && text[1] && id.size < MAX_BUILD_ID_SIZE; text += 2)
-        id.bytes[id.size++] = (uint8_t)strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
+    const struct build_id id = ptap_listing_build_id(
+        &model->modules.items[model->functions.items[request->function].module]);
     char *path = NULL;
     if (request->stacks && file[0] == '/' &&
         ptap_fetch(request->stacks, FETCH_SOURCE, &id, file, &path) < 0)
