@@ -73,6 +73,15 @@ function pointerTests(visitor) {
     assert.equal(await visitor.text("#selection .name"), LONG_NAME);
   });
 
+  test("the root stays in sight when the window shrinks", async () => {
+    await visitor.open("deep.svg");
+    await visitor.page.$eval("#pane", (pane) => (pane.scrollTop = pane.scrollHeight));
+    await visitor.page.setViewport({ width: 1280, height: 500 });
+    await visitor.page.waitForFunction(() => document.querySelector("#pane").clientHeight < 500);
+    await visitor.settle();
+    assert.ok((await visitor.box("all")).inSight);
+  });
+
   test("the tooltip follows the wheel", async () => {
     await visitor.open("deep.svg");
     await visitor.point("#boxes > g", "hot");

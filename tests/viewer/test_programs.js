@@ -57,8 +57,10 @@ function codeTests(visitor) {
     const [share, address] = await selected();
     assert.equal(share, "75.0%");
     assert.match(perftap("annotate", "code.data"), RegExp(`75.0% +75.0% +${address}\\b`));
-    await visitor.click("#source .label", "    *page = 2");
+    await visitor.click(".caption .link", "Next hottest");
     assert.equal((await selected())[0], "25.0%");
+    await visitor.click("#source .label", "        pages[i * PAGE] = 1");
+    assert.equal((await selected())[0], "75.0%");
 
     await visitor.click("[aria-label=Callers] .label", "main");
     assert.match((await sharesOf("the real call")).join(), /^,(99\.\d|100\.0)%$/);
@@ -97,6 +99,21 @@ function waitingTests(visitor) {
         `${title}: ${shown} ${expected}`,
       );
     }
+  });
+
+  test("a wait is listed under the function that asked, and idle threads can go", async () => {
+    await visitor.open("wall.html");
+    const listed = async (title) =>
+      (await visitor.rows(`[aria-label="${title}"] .list button`)).map((row) => row.at(-1));
+    assert.deepEqual((await listed("Blocked the longest")).slice(0, 2), ["main", "nap"]);
+    assert.ok((await listed("Hottest functions, by self")).every((name) => !/blocked/.test(name)));
+    await visitor.click("#idle", "Leave out 1 idle thread");
+    assert.match(await visitor.text(".chip"), /^worker/);
+    assert.equal((await listed("Blocked the longest"))[0], "nap");
+    assert.equal(await visitor.place("#idle"), null);
+    await visitor.press("3");
+    await visitor.click("#functions .label", "[blocked");
+    assert.deepEqual(await listed("Who waits"), ["nap"]);
   });
 
   test("the timeline shows a wait, and a range takes its part of it", async () => {

@@ -63,8 +63,8 @@ export class Profile {
 
   /** @returns {Func[]} */
   #unpackFunctions() {
-    const { names, modules, kinds, shades } = this.data.functions;
-    const [module, kind, shade] = [modules, kinds, shades].map((column) =>
+    const { names, modules, kinds, shades, relays } = this.data.functions;
+    const [module, kind, shade, relay] = [modules, kinds, shades, relays].map((column) =>
       unpack(column, new Int32Array(names.length)),
     );
     return names.map((name, id) => {
@@ -72,7 +72,15 @@ export class Profile {
       let key = keyOf(`${name}\n${baseName(path)}`);
       for (let twin = 1, first = key; this.byKey.has(key); twin++) key = `${first}_${id + twin}`;
       const { name: kindName, shades: colours } = this.data.kinds[kind[id]];
-      const func = { id, key, name, module: path, kind: kindName, colour: colours[shade[id]] };
+      const func = {
+        id,
+        key,
+        name,
+        module: path,
+        kind: kindName,
+        colour: colours[shade[id]],
+        relays: relay[id] === 1,
+      };
       this.byKey.set(key, func);
       return func;
     });

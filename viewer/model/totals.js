@@ -1,6 +1,7 @@
 // The weights of functions and modules, and of a function's callers and callees. A stack counts
 // once for each, however often it recurs in the stack.
 /** @import { Measure } from "./measure.js" */
+/** @import { Func } from "./types.js" */
 
 /** @typedef {{self: Float64Array, total: Float64Array}} Totals */
 
@@ -66,6 +67,30 @@ export function neighbours(measure, id) {
   const sorted = (weights) =>
     [...weights].filter(([func, weight]) => func > 0 && weight > 0).sort((a, b) => b[1] - a[1]);
   return { callers: sorted(callers), callees: sorted(callees) };
+}
+
+/**
+ * All waits end in the same few functions of the kernel and the C library. This gives each to the
+ * innermost function outside those, which asked for it.
+ * @param {Measure} measure
+ * @param {Func[]} functions
+ * @param {(wait: Func) => boolean} counts Which innermost frames to take.
+ * @returns {[id: number, weight: number][]} The heaviest is first.
+ */
+export function waiters(measure, functions, counts) {
+  const { stacks } = measure;
+  const wanted = Uint8Array.from(functions, (func) => +counts(func));
+  const weights = new Float64Array(functions.length);
+  for (let i = 1; i < stacks.count; i++) {
+    if (!wanted[stacks.functions[i]] || measure.self(i) === 0) continue;
+    let asker = stacks.parents[i];
+    while (functions[stacks.functions[asker]].relays) asker = stacks.parents[asker];
+    const isCode = functions[stacks.functions[asker]].kind !== "thread";
+    weights[stacks.functions[isCode ? asker : stacks.parents[i]]] += measure.self(i);
+  }
+  return [...weights.entries()]
+    .filter(([id, weight]) => id > 0 && weight > 0)
+    .sort((a, b) => b[1] - a[1]);
 }
 
 /**

@@ -7,7 +7,7 @@
  * @property {boolean} inverted Whether it opens inverted.
  * @property {Kind[]} kinds
  * @property {string[]} modules
- * @property {{names: string[], modules: string, kinds: string, shades: string}} functions
+ * @property {{names: string[]} & Record<"modules" | "kinds" | "shades" | "relays", string>} functions
  * @property {{count: number, rises: string, callees: string}} stacks
  * @property {Rows} rows
  * @property {Weight[]} weights
@@ -60,7 +60,7 @@
  */
 
 /** @typedef {{name: string, shades: string[]}} Kind */
-/** @typedef {{name: string, process: string, pid: number, tid: number}} Thread */
+/** @typedef {{name: string, process: string, pid: number, tid: number, idle?: true}} Thread */
 
 /**
  * @typedef {object} Func
@@ -70,6 +70,7 @@
  * @property {string} module
  * @property {string} kind
  * @property {string} colour
+ * @property {boolean} relays Whether it waits only because its caller asks, as the C library does.
  */
 
 /** @typedef {[start: number, end: number]} Range In microseconds from the start. */

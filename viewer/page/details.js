@@ -4,7 +4,7 @@
 /** @import { Child } from "../parts/dom.js" */
 /** @import { Session } from "../parts/session.js" */
 /** @import { Tooltip } from "../parts/tooltip.js" */
-import { neighbours } from "../model/totals.js";
+import { neighbours, waiters } from "../model/totals.js";
 import { Memo } from "../model/view.js";
 import { placeOf } from "../parts/describe.js";
 import { button, html, onKeys, setChildren, swatch } from "../parts/dom.js";
@@ -12,6 +12,7 @@ import { counted, formatAmount, formatChange, formatShare } from "../parts/figur
 import { functionLabel, growthLabel, shareBar } from "./cells.js";
 
 const SHORT_LIST = 8;
+const WAIT_KINDS = ["blocked", "runnable"];
 // In pixels: what a list's row takes besides the name, and a character of that.
 const LIST_FIGURES = 116;
 const LIST_CHARACTER = 7.3;
@@ -66,17 +67,9 @@ export class Details {
 
   #overview() {
     const { view } = this;
-    const { functions, data } = view.profile;
-    const { self } = view.functionTotals();
+    const { data } = view.profile;
     const notes = data.notes.map((note) => html("p", { class: "note" }, note));
-    const hottest = () =>
-      this.#list(
-        functions.filter(({ id }) => self[id] > 0).sort((a, b) => self[b.id] - self[a.id]),
-        ({ id }) => shareBar(self[id], view.whole),
-      );
-    const lists = view.comparison
-      ? this.#changes()
-      : [this.#kinds(self), section("Hottest functions, by self", hottest())];
+    const lists = view.comparison ? this.#changes() : [this.#kinds(), ...this.#heaviest()];
     const sides = data.weights.map(({ summary }, side) =>
       html("p", { class: "change" }, html("b", {}, side ? "After" : "Before"), summary),
     );
@@ -85,6 +78,42 @@ export class Details {
       view.comparison && section("Profiles", ...sides),
       notes.length > 0 && section("Notes", ...notes),
     ];
+  }
+
+  /** The functions that run the most, and those that wait the most. */
+  #heaviest() {
+    const { view } = this;
+    const { functions } = view.profile;
+    const { self } = view.functionTotals();
+    const running = functions
+      .filter(({ id, kind }) => self[id] > 0 && !WAIT_KINDS.includes(kind))
+      .sort((a, b) => self[b.id] - self[a.id]);
+    const waits = new Map(waiters(view.measure(), functions, ({ kind }) => kind === "blocked"));
+    const waiting = [...waits.keys()].map((id) => functions[id]);
+    /** @type {(title: string, listed: Func[], weigh: (id: number) => number | undefined) => Child} */
+    const part = (title, listed, weigh) =>
+      listed.length > 0 &&
+      section(
+        title,
+        this.#list(listed, ({ id }) => shareBar(weigh(id) ?? 0, view.whole)),
+      );
+    return [
+      part("Blocked the longest", waiting, (id) => waits.get(id)),
+      part("Hottest functions, by self", running, (id) => self[id]),
+    ];
+  }
+
+  /** The button that leaves out the threads which only wait, if some of them are shown. */
+  #idleButton() {
+    const { state, profile } = this.view;
+    const shown = state.threads.length > 0 ? state.threads : [...profile.threads.keys()];
+    const threads = shown.filter((thread) => !profile.threads[thread].idle);
+    const count = shown.length - threads.length;
+    if (count === 0 || threads.length === 0) return null;
+    const title = "They do next to nothing but wait, and each weighs as much as a busy thread";
+    const label = `Leave out ${counted(count, "idle thread")}`;
+    const element = button({ id: "idle", title }, () => this.session.go({ threads }), label);
+    return html("div", { class: "actions" }, element);
   }
 
   /** The functions whose self has changed by more than the error. */
@@ -104,11 +133,9 @@ export class Details {
     });
   }
 
-  /**
-   * How the whole divides by the kind of the innermost frame.
-   * @param {Float64Array} self
-   */
-  #kinds(self) {
+  /** How the whole divides by the kind of the innermost frame. */
+  #kinds() {
+    const { self } = this.view.functionTotals();
     const { profile, whole, unit } = this.view;
     /** @type {Map<string, number>} */
     const weights = new Map();
@@ -124,7 +151,8 @@ export class Details {
     const rows = parts.map(({ name, colour, weight }) =>
       this.#fact([swatch(colour), name], formatAmount(weight, unit), formatShare(weight, whole)),
     );
-    return section("Where it goes", html("div", { class: "division" }, ...bar), ...rows);
+    const idle = weights.get("blocked") ? this.#idleButton() : null;
+    return section("Where it goes", html("div", { class: "division" }, ...bar), ...rows, idle);
   }
 
   /** @param {Func} func */
@@ -169,7 +197,13 @@ export class Details {
     const { view } = this;
     const sides = view.comparison ? [0, 1] : [view.state.weight];
     const total = view.functionTotals().total[func.id];
-    const found = sides.map((weight) => neighbours(view.measure(weight), func.id));
+    const isWait = WAIT_KINDS.includes(func.kind);
+    const found = sides.map((weight) => {
+      const measure = view.measure(weight);
+      if (!isWait) return neighbours(measure, func.id);
+      const callers = waiters(measure, view.profile.functions, (wait) => wait === func);
+      return { callers, callees: [] };
+    });
     return /** @type {const} */ (["callers", "callees"]).map((part) => {
       const weights = found.map((one) => new Map(one[part]));
       const ids = new Set(found.flatMap((one) => one[part].map(([id]) => id)));
@@ -185,7 +219,8 @@ export class Details {
           return shareBar(weights[0].get(id) ?? 0, view.whole, total, 2);
         },
       );
-      return ids.size > 0 && section(part === "callers" ? "Callers" : "Callees", rows);
+      const title = isWait ? "Who waits" : part === "callers" ? "Callers" : "Callees";
+      return ids.size > 0 && section(title, rows);
     });
   }
 

@@ -136,6 +136,7 @@ export class Code {
     setChildren(this.#caption, [
       html("b", { class: "function" }, ...functionLabel(func)),
       html("span", { class: "hint" }, `Shares of its ${formatAmount(whole, this.view.unit)}`),
+      link("Next hottest", () => this.#pickNextHottest()),
       lines.length > 0 && link(`${this.#showsInstructions ? "Hide" : "Show"} instructions`, toggle),
       link("Other functions", () => this.session.go({ selected: null, path: [] })),
       sourceProblem && html("p", { class: "hint" }, `Source: ${sourceProblem}`),
@@ -179,6 +180,19 @@ export class Code {
     const heaviest = heaviestOf(weights);
     [this.#line, this.#instruction] = [line, weights[heaviest] >= 0 ? heaviest : -1];
     this.render();
+  }
+
+  /** Goes round the lines that have weight, or the instructions if there are no lines. */
+  #pickNextHottest() {
+    if (!this.#listing) return;
+    const hasLines = this.#listing.lines.length > 0;
+    const { total } = this.#weights(this.#listing)[hasLines ? "lines" : "instructions"];
+    const order = [...total.keys()].filter((i) => total[i] > 0).sort((a, b) => total[b] - total[a]);
+    if (order.length === 0) return;
+    const next =
+      order[(order.indexOf(hasLines ? this.#line : this.#instruction) + 1) % order.length];
+    if (hasLines) this.#pickLine(next);
+    else this.#pickInstruction(next);
   }
 
   /** @param {number} instruction */

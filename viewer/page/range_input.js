@@ -48,9 +48,11 @@ export function listenForDrags(session, surface, axis) {
   /** @type {{fromX: number, anchor: number, moved: boolean} | null} */
   let drag = null;
 
-  surface.addEventListener("pointerdown", ({ button, clientX, pointerId }) => {
+  surface.addEventListener("pointerdown", ({ button, clientX, pointerId, target }) => {
     const { left, right } = axis.getBoundingClientRect();
-    if (button !== 0 || clientX < left || clientX > right) return;
+    // A scroll bar, or the corner that resizes the tracks, may lie over the axis's end.
+    const isOnFrame = /** @type {Element} */ (target).id === "tracks";
+    if (button !== 0 || isOnFrame || clientX < left || clientX > right) return;
     drag = { fromX: clientX, anchor: anchorAt(clientX) ?? timeAt(clientX), moved: false };
     surface.setPointerCapture(pointerId);
   });

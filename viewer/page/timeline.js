@@ -11,6 +11,7 @@ import { listenForDrags, listenForRangeKeys, spanOf, zoomToRange } from "./range
 import { formatMoment, ticks } from "./ruler.js";
 import { TrackPainter } from "./track_painter.js";
 
+const FEW_TRACKS = 4;
 const TRACK_GAP = 3;
 const TOOLTIP_FRAMES = 8;
 
@@ -45,8 +46,8 @@ export class Timeline {
     this.tracks = new Tracks(session.profile);
     this.painter = new TrackPainter(session.view, this.tracks);
     const { length } = this.tracks.list;
-    this.rowHeight = length === 1 ? 44 : length <= 4 ? 28 : 22;
-    this.#body.style.height = `${length * this.rowHeight}px`;
+    this.rowHeight = length === 1 ? 44 : length <= FEW_TRACKS ? 28 : 22;
+    if (length > FEW_TRACKS) this.#scroller.style.resize = "vertical";
 
     const zoomIn = button(
       { title: "Show only the range (+)" },
@@ -71,7 +72,7 @@ export class Timeline {
       corner,
       setChildren(this.#axis, [this.#ticks, this.#range]),
     );
-    const style = `--track: ${this.rowHeight}px`;
+    const style = `--track: ${this.rowHeight}px; --tracks: ${length * this.rowHeight}px`;
     this.element = html(
       "section",
       { id: "timeline", "aria-label": "Timeline", style },

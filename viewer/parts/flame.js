@@ -39,6 +39,7 @@ export class Flame {
   #rows = [];
   #width = 0;
   #height = 0;
+  #paneHeight = 0;
   /** @type {MouseEvent | null} */
   #pointer = null;
 
@@ -79,7 +80,8 @@ export class Flame {
     const { clientWidth, clientHeight } = element;
     if (clientWidth === 0) return this.#point(null);
     const { tree, zoomed, matches, cursor } = view;
-    const fromBottom = this.#height - element.scrollTop - clientHeight;
+    const fromBottom = this.#height - element.scrollTop - this.#paneHeight;
+    this.#paneHeight = clientHeight;
     this.#memo.get("drawn", [zoomed, matches, clientWidth, clientHeight], () => {
       this.#width = clientWidth - 2 * FLAME_MARGIN;
       this.#rows = layOut(tree, zoomed, this.#width);

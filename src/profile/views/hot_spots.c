@@ -100,7 +100,7 @@ static uint32_t visit(struct spot_search *search, uint32_t frame, uint32_t numbe
     return place - 1;
 }
 
-static bool only_passes_wait_on(const struct ptap_profiled_frame *frame)
+bool ptap_frame_relays_waits(const struct ptap_profiled_frame *frame)
 {
     static const char *const libraries[] = {"libc.so", "libc-",     "libpthread",
                                             "ld-",     "libstdc++", "libc++"};
@@ -116,7 +116,7 @@ static uint32_t caller_at(const struct stack *stack, size_t level)
     const bool is_wait = stack_frame(stack, level)->view.kind == PTAP_PROFILE_FRAME_BLOCKED ||
                          stack_frame(stack, level)->view.kind == PTAP_PROFILE_FRAME_RUNNABLE;
     for (size_t outer = level - 1; is_wait && outer > 0; outer--)
-        if (!only_passes_wait_on(&stack_frame(stack, outer)->view))
+        if (!ptap_frame_relays_waits(&stack_frame(stack, outer)->view))
             return stack->ids[outer];
     return stack->ids[level - 1];
 }

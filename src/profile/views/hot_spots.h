@@ -59,4 +59,7 @@ struct stack_group {
 int ptap_hot_spots_group(struct stack_group **groups, size_t *count, const struct tally *tally,
                          const struct ptap_profile_style *style, struct ptap_error *error);
 
+/* True for the kernel and the C and C++ libraries, which wait only because their caller asks. */
+bool ptap_frame_relays_waits(const struct ptap_profiled_frame *frame);
+
 #endif

@@ -134,6 +134,20 @@ int ptap_idle_threads_drop(struct model *model, struct notes *notes, struct ptap
     return result;
 }
 
+bool ptap_idle_threads_find(const struct model *model, struct map *tids)
+{
+    struct census census = {0};
+    bool fits = take_census(&census, model);
+    for (size_t i = 0; fits && i < model->threads.count; i++) {
+        const uint32_t tid = model->threads.items[i].tid;
+        const size_t place = (size_t)map_get(&census.place_of_tid, tid);
+        if (place > 0 && is_idle(&census.times[place - 1]))
+            fits = ptap_map_put(tids, tid, true);
+    }
+    free_census(&census);
+    return fits;
+}
+
 int ptap_idle_threads_note(const struct model *model, struct notes *notes, struct ptap_error *error)
 {
     struct census census = {0};

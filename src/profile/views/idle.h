@@ -11,6 +11,9 @@
 /* Takes them out of a complete model, and notes how many they were. */
 int ptap_idle_threads_drop(struct model *model, struct notes *notes, struct ptap_error *error);
 
+/* Puts their ids in `tids`, which needs freeing. False when out of memory. */
+bool ptap_idle_threads_find(const struct model *model, struct map *tids);
+
 /* Adds a note if they have most of the time, and there are others. */
 int ptap_idle_threads_note(const struct model *model, struct notes *notes,
                            struct ptap_error *error);

@@ -112,7 +112,8 @@ static bool has_dotted_scopes(const char *name)
     return true;
 }
 
-/* Returns what follows the outermost scope, or NULL. A closure's own name says nothing. */
+/* Returns what follows the outermost scope, or NULL. The last word of a closure or of Go's assembly
+ * says nothing alone. */
 static const char *within_scope(const char *name)
 {
     static const char anonymous[] = "(anonymous namespace)";
@@ -127,9 +128,9 @@ static const char *within_scope(const char *name)
         (*name != '(' && memchr(name, '(', (size_t)(at - name))))
         return NULL;
     at += is_dotted ? 1 : 2;
-    const bool is_closure =
-        *at == '{' || (strncmp(at, "func", 4) == 0 && isdigit((unsigned char)at[4]));
-    return *at && !is_closure ? at : NULL;
+    const bool is_bare = *at == '{' || strcmp(at, "abi0") == 0 ||
+                         (strncmp(at, "func", 4) == 0 && isdigit((unsigned char)at[4]));
+    return *at && !is_bare ? at : NULL;
 }
 
 static void fit_name(char fitted[LIMIT_LABEL], const char *name, size_t columns)

@@ -1,5 +1,6 @@
 #include "profile/formats/viewer/data.h"
 #include "profile/formats/viewer/palette.h"
+#include "profile/views/hot_spots.h"
 
 struct json_sink {
     FILE *file;
@@ -140,6 +141,9 @@ static bool put_functions(struct viewer_data *data)
     for (size_t i = 0; i < count; i++)
         ptap_column_add(&data->column, ptap_palette_shade(functions[i]));
     ptap_column_put(&data->column, data->json, "shades");
+    for (size_t i = 0; i < count; i++)
+        ptap_column_add(&data->column, ptap_frame_relays_waits(functions[i]));
+    ptap_column_put(&data->column, data->json, "relays");
     yajl_gen_map_close(data->json);
     return true;
 }

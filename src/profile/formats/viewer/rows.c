@@ -1,5 +1,6 @@
 /* The rows of the scripts' data: what was seen in which stack, and on a page when and by whom. */
 #include "profile/formats/viewer/data.h"
+#include "profile/views/idle.h"
 
 enum { NS_PER_US = 1000, FULL_STRETCH = 1000 };
 
@@ -117,8 +118,10 @@ static void put_row_column(struct viewer_data *data, const struct row_column *co
     ptap_column_put(&data->column, data->json, column->name);
 }
 
-static void put_tracks(struct viewer_data *data)
+static bool put_tracks(struct viewer_data *data)
 {
+    struct map idle = {0};
+    const bool fits = ptap_idle_threads_find(data->scene->output->model, &idle);
     const struct timeline *timeline = &data->timeline;
     const long long start = (long long)(timeline->start / NS_PER_US);
     json_integer_member(data->json, "start", start);
@@ -131,9 +134,13 @@ static void put_tracks(struct viewer_data *data)
         json_text_member(data->json, "process", track->process_name);
         json_integer_member(data->json, "pid", (int32_t)track->pid);
         json_integer_member(data->json, "tid", (int32_t)track->tid);
+        if (map_get(&idle, track->tid))
+            json_bool_member(data->json, "idle", true);
         yajl_gen_map_close(data->json);
     }
     yajl_gen_array_close(data->json);
+    ptap_map_free(&idle);
+    return fits;
 }
 
 int ptap_data_put_rows(struct viewer_data *data, struct ptap_error *error)
@@ -144,10 +151,8 @@ int ptap_data_put_rows(struct viewer_data *data, struct ptap_error *error)
     const int result = ptap_check_profile_memory(ptap_model_memory(model) + size, error);
     if (result < 0)
         return result;
-    if (!(has_times ? list_moments(data) : list_entries(data)))
+    if (!(has_times ? list_moments(data) && put_tracks(data) : list_entries(data)))
         return fail_memory(error);
-    if (has_times)
-        put_tracks(data);
     long long count = 0;
     for (size_t i = 0; i < data->rows.count; i++)
         count += ends_run(data, &data->rows.items[i]);
