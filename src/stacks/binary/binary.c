@@ -63,11 +63,16 @@ Elf *ptap_binary_begin(struct binary *binary, enum part part)
     return binary->parts[part];
 }
 
-void ptap_binary_end(struct binary *binary, enum part part)
+/* libelf reads and allocates within any call, where a failure looks like an absent section. */
+static void take_failure(struct binary *binary)
 {
-    /* libelf reads and allocates within any call, where a failure looks like an absent section. */
     if (errno != 0 && elf_errno() != 0)
         binary->read_error = errno;
+}
+
+void ptap_binary_end(struct binary *binary, enum part part)
+{
+    take_failure(binary);
     elf_cntl(binary->parts[part], ELF_C_FDDONE);
     release_fd(binary);
 }
@@ -197,10 +202,13 @@ static int read_headers(struct binary *binary, Elf *elf)
     if (!ptap_binary_part_fits(binary, PART_HEADERS, is_identity_section))
         return -EFBIG;
 
+    take_failure(binary);
     const void *id;
     const ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
-    if (id_size > 0)
+    if (id_size > 0) {
         binary->build_id = ptap_build_id_from(id, (size_t)id_size);
+        elf_errno(); /* The search has run off the end of each earlier section of notes. */
+    }
     binary->debug_link = dwelf_elf_gnu_debuglink(elf, &binary->debug_link_crc);
     return 0;
 }

@@ -46,6 +46,7 @@ TEST(inlined_functions_come_with_the_lines_of_their_calls)
 TEST(reading_sound_symbols_leaves_no_error_in_libelf)
 {
     struct binary *binary = open_binary(program("plain"));
+    require(elf_errno() == 0);
     require(ptap_binary_read_symbols(binary) == 0 && elf_errno() == 0);
     ptap_symbols_finish(&binary->symbols);
     require(ptap_binary_read_stubs(binary, &binary->symbols) == 0 && elf_errno() == 0);
