@@ -118,6 +118,17 @@ test_node_names_its_functions_and_keeps_the_users_options() {
     equal "$(echo ./*.log)" './*.log'
 }
 
+test_nodes_regular_expressions_get_a_note_whose_remedy_works() {
+    need node
+    echo 'const start = process.cpuUsage(), text = "a".repeat(500);
+        while (process.cpuUsage(start).user < 200000) /a+b/.test(text);' >app.js
+    record --runtimes -- node app.js
+    contains err "regular expressions unless it runs with just --perf-basic-prof"
+    record -- node --perf-basic-prof app.js
+    contains out "a+b"
+    lacks err "regular expressions"
+}
+
 test_nodes_jitdump_gives_lines() {
     from_conda nodejs bin
     write_javascript

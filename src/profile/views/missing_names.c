@@ -9,13 +9,17 @@ enum { MOST_NOTES = 3, WORTH_A_NOTE = 100 /* One sample in so many. */ };
 struct leaves {
     const struct model_module *module;
     uint64_t unnamed, lineless;
-    bool has_lines;
+    bool has_lines, has_names;
 };
 
 static uint64_t count_leaves(struct leaves *modules, const struct caveat_subject *subject)
 {
     const struct model *model = subject->model;
     uint64_t total = 0;
+    /* A runtime that has named nothing gets a note of its own. */
+    for (size_t i = 0; i < model->functions.count; i++)
+        modules[model->functions.items[i].module].has_names |=
+            model->functions.items[i].symbol[0] != '\0';
     for (size_t i = 0; i < model->entries.count; i++) {
         const struct model_entry *entry = &model->entries.items[i];
         if (entry->event == NO_ROW || !caveat_shows(subject, entry->event))
@@ -29,7 +33,8 @@ static uint64_t count_leaves(struct leaves *modules, const struct caveat_subject
         struct leaves *leaves = &modules[function->module];
         leaves->module = module;
         leaves->has_lines |= line->line > 0;
-        if (module->has_symbols && !function->symbol[0])
+        if ((module->kind == PTAP_MODULE_JIT ? leaves->has_names : module->has_symbols) &&
+            !function->symbol[0])
             leaves->unnamed += entry->weights.samples;
         if (module->has_file && subject->wants_lines)
             leaves->lineless += entry->weights.samples;
@@ -54,6 +59,9 @@ static const char *remedy(const struct model_module *module, bool is_for_lines)
 {
     if (module->kind == PTAP_MODULE_KERNEL)
         return "give a copy of /proc/kallsyms from the boot that was recorded";
+    if (module->kind == PTAP_MODULE_JIT)
+        return "the runtime left them out, as Node.js does with regular expressions unless it runs "
+               "with just --perf-basic-prof";
     if (is_packaged(module))
         return "install its -dbgsym or -debuginfo package (on Debian, find-dbgsym-packages names "
                "it), or set DEBUGINFOD_URLS";
@@ -83,12 +91,14 @@ static int tell_of_lack(struct notes *notes, struct leaves *modules, size_t coun
             break;
         struct ptap_error note;
         /* A code says that the remedy is a file which the caller can point to. */
-        ptap_error_set(&note, is_packaged(worst->module) ? 0 : ENOENT, PTAP_REASON_NO_SYMBOLS, 0,
-                       "%.1f%% of the samples are in %s%.250s%s; %s",
-                       percent(lacking(worst, is_for_lines), total),
-                       is_for_lines ? "" : "functions of ", worst->module->path,
-                       is_for_lines ? ", which has no source lines" : " that have no name",
-                       remedy(worst->module, is_for_lines));
+        ptap_error_set(
+            &note,
+            is_packaged(worst->module) || worst->module->kind == PTAP_MODULE_JIT ? 0 : ENOENT,
+            PTAP_REASON_NO_SYMBOLS, 0, "%.1f%% of the samples are in %s%.250s%s; %s",
+            percent(lacking(worst, is_for_lines), total), is_for_lines ? "" : "functions of ",
+            worst->module->path,
+            is_for_lines ? ", which has no source lines" : " that have no name",
+            remedy(worst->module, is_for_lines));
         result = ptap_notes_add(notes, &note, error);
         *worst = (struct leaves){0};
     }

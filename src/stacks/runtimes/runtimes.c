@@ -11,7 +11,8 @@ static const struct runtime_kind kinds[RUNTIME_COUNT] = {
                             {"python2.[0-9]", "python3.[0-9]", "python3.[0-9][!0-9]*",
                              "python3.1[01]*", "python2.[0-9].so*"}},
     [RUNTIME_PYTHON] = {"Python", {"python3.[1-9][0-9]*"}, "PYTHONPERFSUPPORT", "1"},
-    /* --perf-basic-prof would also leave a log in the working folder. */
+    /* --perf-basic-prof would name regular expressions too, but makes a far larger map, and has
+     * even Node.js 20 leave a log in the working folder. */
     [RUNTIME_NODE] = {"Node.js",
                       {"node", "nodejs", "node.so*"},
                       "NODE_OPTIONS",
