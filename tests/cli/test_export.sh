@@ -47,6 +47,15 @@ test_pprof_has_the_same_stacks_for_an_independent_reader() {
     equal "$(fold_pprof <cpu.pb.gz)" "$(cut -d';' -f2- out)"
 }
 
+test_pprof_is_named_after_the_program_though_its_heaviest_stack_is_in_a_library() {
+    need protoc
+    expect 0 "$perftap" record -e page-faults:u -c 1 --call-graph none -- \
+        dd if=/dev/zero of=/dev/null bs=1 count=1
+    expect 0 "$perftap" export --format pprof -o cpu.pb.gz
+    gunzip <cpu.pb.gz | protoc --decode_raw >decoded
+    [[ $(grep -oP -m 1 '^6: "\K/[^"]*' decoded) == */dd ]] || fail "$(grep '^6: "/' decoded)"
+}
+
 test_trace_events_are_json_whose_slices_all_end() {
     make_usual_recording
     expect 0 "$perftap" export --sysroot . --format 'Trace_Events'

@@ -213,19 +213,34 @@ static void put_sample(struct pprof *pprof, const struct stack *stack)
     put_one(pprof, sample, item);
 }
 
-/* pprof names a profile after its first mapping, so that is the heaviest stack's outermost. */
+/* Returns the outermost frame that is of a program, and not of a library. There may be none. */
+static const struct frame *program_in(const struct stack *stack)
+{
+    for (size_t level = 1; level < stack->view.depth; level++) {
+        const struct frame *frame = stack_frame(stack, level);
+        if (frame->view.kind == PTAP_PROFILE_FRAME_USER && frame->view.module[0] == '/' &&
+            !strstr(frame->view.module, ".so"))
+            return frame;
+    }
+    return NULL;
+}
+
+/* pprof names a profile after its first mapping, so that is the program with the heaviest stack. */
 static void put_main_mapping(struct pprof *pprof)
 {
     const struct tally *tally = pprof->output->tally;
-    const struct stack *heaviest = NULL;
-    for (size_t i = 0; i < tally->stacks.count; i++)
-        if (!heaviest ||
-            stack_weight(tally, &tally->stacks.items[i]) > stack_weight(tally, heaviest))
-            heaviest = &tally->stacks.items[i];
-    for (size_t level = 1; heaviest && level < heaviest->view.depth; level++)
-        if (!strstr(stack_frame(heaviest, level)->view.module, ".so") &&
-            mapping_id(pprof, stack_frame(heaviest, level)) != 0)
-            return;
+    const struct frame *program = NULL;
+    uint64_t most = 0;
+    for (size_t i = 0; i < tally->stacks.count; i++) {
+        const uint64_t weight = stack_weight(tally, &tally->stacks.items[i]);
+        const struct frame *found = weight > most ? program_in(&tally->stacks.items[i]) : NULL;
+        if (found) {
+            program = found;
+            most = weight;
+        }
+    }
+    if (program)
+        mapping_id(pprof, program);
 }
 
 static Ptap__Pprof__ValueType value_type(struct pprof *pprof, uint32_t weight)
