@@ -105,8 +105,9 @@ struct ptap_profile_options {
     /** Only the threads with one of these names, between commas. `*` and `?` are wildcards. */
     const char *thread_names;
     /**
-     * Only the stacks that have a frame with this in its label, in any letter case. If no frame has
-     * it, it is an extended regular expression. A format of single samples takes none.
+     * Only the stacks that have a frame with this in its label, in any letter case, or of the
+     * module of this name. If there are none, it is a part of a module's name, and then an extended
+     * regular expression. A format of single samples takes none.
      */
     const char *focus;
     uint32_t

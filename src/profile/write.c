@@ -166,6 +166,20 @@ int ptap_profile_show(struct ptap_profile *profile, struct output *output, struc
     return ptap_tally_make(tally, &profile->model, &output->view, error);
 }
 
+static int tell_of_empty_focus(struct ptap_profile *profile, const struct output *output,
+                               struct ptap_error *error)
+{
+    if (!output->view.focus || output_weight(output) > 0 || profile->model.entries.count == 0)
+        return 0;
+    struct ptap_error note;
+    ptap_error_set(
+        &note, ENOENT, PTAP_REASON_NO_SAMPLES, 0,
+        "no stack has a function that matches the focus \"%.100s\"; one that was inlined "
+        "counts as a part of its caller",
+        output->view.focus);
+    return ptap_notes_add(&profile->notes, &note, error);
+}
+
 static int write_stacks(struct ptap_profile *profile, const struct profile_format *format,
                         struct output *output, struct ptap_error *error)
 {
@@ -180,7 +194,8 @@ static int write_stacks(struct ptap_profile *profile, const struct profile_forma
     output->view.has_every_node = format->has_every_node;
     output->view.splits_by_labels = format == &formats[PTAP_PROFILE_PPROF];
     struct tally tally;
-    if ((result = ptap_profile_show(profile, output, &tally, error)) >= 0)
+    if ((result = ptap_profile_show(profile, output, &tally, error)) >= 0 &&
+        (result = tell_of_empty_focus(profile, output, error)) >= 0)
         result = write_and_flush(format, output, error);
     ptap_tally_free(&tally);
     output->tally = NULL;

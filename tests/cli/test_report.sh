@@ -56,6 +56,37 @@ test_rows_can_be_modules_threads_or_processes() {
     expect 2 "$perftap" export --by thread
 }
 
+test_a_name_can_be_typed_as_it_is_known_or_pasted_as_it_is_shown() {
+    make_recording <<'END'
+0 0 100 101 C2_CompilerThre
+30 0 100 100 main;flate.(*writer).findMatch
+20 0 100 101 main;other;k:copy
+END
+    local name
+    for name in 'findMatch ' ' ..(*writer).findMatch' 'flate.(*wri..'; do
+        expect 0 "$perftap" report --sysroot . --json --function "$name"
+        holds out 'map(.self) == [30]'
+    done
+    expect 0 "$perftap" report --sysroot . --json --thread-name C2_CompilerThread0
+    holds out 'map(.self) | add == 20'
+    expect 0 "$perftap" report --sysroot . --json --focus '[bpf]'
+    holds out 'map(.self) | add == 20'
+    expect 0 "$perftap" export --sysroot . --focus '[cut short]'
+    equal "$(cat out)" ""
+    contains err 'no stack has a function that matches the focus "[cut short]"'
+}
+
+test_a_focus_on_a_module_has_its_named_and_its_unnamed_code() {
+    expect 0 "$perftap" record -e page-faults:u -c 1 --call-graph none -- sort /dev/null
+    expect 0 "$perftap" report --json --by module
+    local name samples
+    samples=$(jq 'select(.function == "libc.so.6").self' out)
+    for name in libc.so.6 libc.so LIBC; do
+        expect 0 "$perftap" report --json --focus "$name"
+        holds out "map(select(.module | endswith(\"/libc.so.6\")).self) | add == $samples"
+    done
+}
+
 test_a_range_of_time_can_be_from_the_start_or_in_percent() {
     make_recording <<'END'
 100 0 100 100 first

@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 
 enum { NAME_ROOM = 256 };
+enum { LONGEST_THREAD_NAME = 15 }; /* The kernel keeps no more of one. */
 enum { LEFT_OUT = 1, TAKEN };
 
 enum match { MATCH_NONE, MATCH_STEM, MATCH_WHOLE };
@@ -181,7 +182,10 @@ bool ptap_selection_match_thread(struct selection *selection, const char *name)
     bool matches = false;
     for (size_t i = 0; !matches && i < selection->thread_patterns.count; i++) {
         const char *pattern = selection->thread_patterns.items[i];
-        matches = strcasecmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+        matches = strcasecmp(pattern, name) == 0 ||
+                  (strlen(name) == LONGEST_THREAD_NAME &&
+                   strncasecmp(pattern, name, LONGEST_THREAD_NAME) == 0) ||
+                  fnmatch(pattern, name, FNM_CASEFOLD) == 0;
     }
     ptap_map_put(&selection->thread_verdicts, (uintptr_t)name, matches ? TAKEN : LEFT_OUT);
     return matches;

@@ -1,6 +1,7 @@
 #include "profile/views/focus.h"
 #include "profile/views/label.h"
 
+#include <ctype.h>
 #include <regex.h>
 
 static bool is_code(const struct frame *frame)
@@ -8,24 +9,76 @@ static bool is_code(const struct frame *frame)
     return frame->view.kind != PTAP_PROFILE_FRAME_THREAD;
 }
 
-/* A label also matches as it is shown where room is short, such as "std::map<>::find". */
+/* Copies a pattern without the spaces around it, which come with pasting. */
+static void trim(char trimmed[LIMIT_LABEL], const char *pattern)
+{
+    while (isspace((unsigned char)*pattern))
+        pattern++;
+    size_t size = strnlen(pattern, LIMIT_LABEL - 1);
+    while (size > 0 && isspace((unsigned char)pattern[size - 1]))
+        size--;
+    *(char *)mempcpy(trimmed, pattern, size) = '\0';
+}
+
+/* Whether a label has the pieces of `text` in their order. ".." divides them, as in a cut label. */
+static bool has_pieces(const char *label, const char *text)
+{
+    char piece[LIMIT_LABEL];
+    for (const char *cut; label && (cut = strstr(text, "..")); text = cut + strspn(cut, ".")) {
+        *(char *)mempcpy(piece, text, (size_t)(cut - text)) = '\0';
+        if ((label = strcasestr(label, piece)))
+            label += strlen(piece);
+    }
+    return label && strcasestr(label, text);
+}
+
+/* A label also matches as it is shown where room is short, such as "..map<>::find". */
 static bool has_text(const struct frame *frame, const char *text)
 {
     char abridged[LIMIT_LABEL];
-    if (strcasestr(frame->view.label, text))
+    if (has_pieces(frame->view.label, text))
         return true;
     ptap_label_abridge(abridged, frame->view.label);
-    return strcasestr(abridged, text) != NULL;
+    return has_pieces(abridged, text);
 }
 
-int ptap_focus_match(bool *matches, const struct frames *frames, const char *pattern,
+/* The name of a library may lack its version, or also its ".so". */
+static bool is_in_module(const struct frame *frame, const char *text)
+{
+    const char *name = ptap_label_module(frame->view.module);
+    const size_t size = strlen(text);
+    return size > 0 && strncasecmp(name, text, size) == 0 &&
+           (!name[size] || (name[size] == '.' && strstr(name, ".so")));
+}
+
+/* Code without a name has its module's in its label, but is only a part of that module. */
+static bool is_only_of_module(const struct frame *frame, const char *text)
+{
+    const char *name = ptap_label_module(frame->view.module), *label = frame->view.label;
+    return *name && strncmp(label, name, strlen(name)) == 0 && label[strlen(name)] == '+' &&
+           strcasestr(name, text);
+}
+
+int ptap_focus_match(bool *matches, const struct frames *frames, const char *typed,
                      struct ptap_error *error)
 {
+    char pattern[LIMIT_LABEL];
+    trim(pattern, typed);
     bool found = false;
+    for (uint32_t id = 0; id < frames_count(frames); id++) {
+        const struct frame *frame = frame_at(frames, id);
+        found |= matches[id] =
+            is_code(frame) && (is_in_module(frame, pattern) ||
+                               (has_text(frame, pattern) && !is_only_of_module(frame, pattern)));
+    }
+    if (found)
+        return 0;
     for (uint32_t id = 0; id < frames_count(frames); id++)
         found |= matches[id] =
-            is_code(frame_at(frames, id)) && has_text(frame_at(frames, id), pattern);
-    if (found)
+            is_code(frame_at(frames, id)) &&
+            strcasestr(ptap_label_module(frame_at(frames, id)->view.module), pattern);
+    /* As an expression, "[cut short]" would match nearly every name. */
+    if (found || (pattern[0] == '[' && !strpbrk(pattern, "^$|*+?")))
         return 0;
 
     regex_t expression;
@@ -48,7 +101,8 @@ int ptap_focus_match(bool *matches, const struct frames *frames, const char *pat
 int ptap_focus_match_function(bool *matches, const struct frames *frames,
                               const struct ptap_profile_style *style, struct ptap_error *error)
 {
-    const char *pattern = style->function;
+    char pattern[LIMIT_LABEL];
+    trim(pattern, style->function);
     for (uint32_t id = 0; id < frames_count(frames); id++) {
         const struct frame *frame = frame_at(frames, id);
         const uint32_t function = frame->key.function;

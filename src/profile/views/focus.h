@@ -6,7 +6,8 @@
 
 /*
  * Sets `matches[id]` for each frame, other than a thread's, whose label has `pattern` in it, in any
- * letter case. If there is none, the pattern is taken as an extended regular expression.
+ * letter case, or whose module has that name. If there is none, the pattern is taken as a part of a
+ * module's name, and then as an extended regular expression.
  */
 int ptap_focus_match(bool *matches, const struct frames *frames, const char *pattern,
                      struct ptap_error *error);
