@@ -59,37 +59,37 @@ static bool is_only_of_module(const struct frame *frame, const char *text)
            strcasestr(name, text);
 }
 
-int ptap_focus_match(bool *matches, const struct frames *frames, const char *typed,
+int ptap_focus_match(bool *matches, const struct frames *frames, const char *pattern,
                      struct ptap_error *error)
 {
-    char pattern[LIMIT_LABEL];
-    trim(pattern, typed);
+    char text[LIMIT_LABEL];
+    trim(text, pattern);
     bool found = false;
     for (uint32_t id = 0; id < frames_count(frames); id++) {
         const struct frame *frame = frame_at(frames, id);
         found |= matches[id] =
-            is_code(frame) && (is_in_module(frame, pattern) ||
-                               (has_text(frame, pattern) && !is_only_of_module(frame, pattern)));
+            is_code(frame) && (is_in_module(frame, text) ||
+                               (has_text(frame, text) && !is_only_of_module(frame, text)));
     }
     if (found)
         return 0;
     for (uint32_t id = 0; id < frames_count(frames); id++)
         found |= matches[id] =
             is_code(frame_at(frames, id)) &&
-            strcasestr(ptap_label_module(frame_at(frames, id)->view.module), pattern);
+            strcasestr(ptap_label_module(frame_at(frames, id)->view.module), text);
     /* As an expression, "[cut short]" would match nearly every name. */
-    if (found || (pattern[0] == '[' && !strpbrk(pattern, "^$|*+?")))
+    if (found || (text[0] == '[' && !strpbrk(text, "^$|*+?")))
         return 0;
 
     regex_t expression;
-    const int code = regcomp(&expression, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB);
+    const int code = regcomp(&expression, text, REG_EXTENDED | REG_ICASE | REG_NOSUB);
     if (code != 0) {
         char cause[80];
         regerror(code, &expression, cause, sizeof cause);
         return fail_invalid(error,
                             "no function has \"%.100s\" in its name, and that is no regular "
                             "expression: %s",
-                            pattern, cause);
+                            text, cause);
     }
     for (uint32_t id = 0; id < frames_count(frames); id++)
         matches[id] = is_code(frame_at(frames, id)) &&
