@@ -37,18 +37,31 @@ static void new_function(struct made *made, uint64_t index)
     put_u64(&made->bytes, FLOOD_CODE + index);
 }
 
+/* Stacks share their outer frames, so this one differs in the outermost. */
 static void deep_stack(struct made *made, uint64_t index)
 {
     flood_sample(made, MADE_PID, 0, LIMIT_STACK_DEPTH);
-    for (size_t i = 0; i < LIMIT_STACK_DEPTH; i++)
-        put_u64(&made->bytes, FLOOD_CODE + 1 + (i == 0 ? index : 0));
+    for (size_t i = 1; i <= LIMIT_STACK_DEPTH; i++)
+        put_u64(&made->bytes, FLOOD_CODE + 1 + (i == LIMIT_STACK_DEPTH ? index : 0));
+}
+
+/* All the stacks that flood_short_stack can make fit within the limit. */
+static void brief_stack(struct made *made, uint64_t index)
+{
+    enum { DEPTH = 3, BITS = 10 };
+    flood_sample(made, MADE_PID, 0, DEPTH);
+    for (size_t i = 0; i < DEPTH; i++, index >>= BITS)
+        put_u64(&made->bytes, FLOOD_CODE + 1 + index % (1 << BITS) * 2);
 }
 
 TEST(too_many_distinct_stacks_are_refused)
 {
-    item_maker *const kinds[] = {flood_short_stack, flood_usual_stack, deep_stack, new_function};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        assert_limit(profile_flood(FLOOD({kinds[i], 1 << 22}), FOLDED), over_budget);
+    const struct wave waves[] = {{brief_stack, ENDLESS},
+                                 {flood_usual_stack, 1 << 22},
+                                 {deep_stack, ENDLESS},
+                                 {new_function, 1 << 22}};
+    for (size_t i = 0; i < COUNT_OF(waves); i++)
+        assert_limit(profile_flood(FLOOD(waves[i]), FOLDED), over_budget);
 }
 
 static void sample_of_new_process(struct made *made, uint64_t index)
@@ -97,7 +110,7 @@ TEST(the_limits_together_fit_under_the_cap)
                       threads = {flood_process, LIMIT_THREADS - 1},
                       mappings = {flood_mapping, LIMIT_MAPPINGS / 2},
                       modules = {flood_module, LIMIT_MODULES / 2},
-                      addresses = {flood_addresses, ENDLESS}, stacks = {flood_short_stack, 1 << 22};
+                      addresses = {flood_addresses, ENDLESS}, stacks = {brief_stack, ENDLESS};
     assert_int_equal(read_flood(FLOOD(window, header, events, ids)).limit.code, 0);
     assert_no_room(FLOOD(window, header, events, ids, threads, mappings, modules, stacks));
     assert_no_room(FLOOD(modules, mappings, threads, window, ids, header, events, stacks));
