@@ -234,8 +234,8 @@ class Profile(Measurement):
             self._totals(profile)
             notes = notes_of(profiler().ptap_profile_note, profile)
             if self._recorder:
-                return notes_of(profiler().ptap_recorder_note, self._recorder) + notes
-            return notes
+                notes = notes_of(profiler().ptap_recorder_note, self._recorder) + notes
+            return list({str(note): note for note in notes}.values())
 
     def export(
         self, form: str, *, title: str | None = None, inverted: bool = False, source: bool = True
