@@ -87,6 +87,8 @@ test_the_counts_that_perf_stat_stores_are_not_called_compressed() {
     perf stat record -e page-faults:u -o counts.data -- true 2>/dev/null
     expect 0 "$perftap" info --json counts.data
     holds out '.[0] | .compressed == false and .partial == false and .samples == 0'
+    expect 0 "$perftap" report counts.data
+    contains err "has counts and no samples"
 }
 
 run_tests

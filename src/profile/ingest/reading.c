@@ -37,6 +37,8 @@ static int follow_header(struct reading *reading, struct ingest *ingest, struct 
 {
     ingest->source_memory = ptap_reader_memory(reading->reader);
     ingest->tracepoints = ptap_reader_tracepoints(reading->reader);
+    const struct ptap_recorded_event *first = ptap_reader_event(reading->reader, 0);
+    ingest->model->facts.only_counts = first && first->attr->sample_period == 0;
     const struct ptap_recorded_build_id *id;
     int result = 0;
     while (result >= 0 && (id = ptap_reader_build_id(reading->reader, reading->build_ids_given))) {

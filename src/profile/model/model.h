@@ -116,6 +116,7 @@ struct model_facts {
     struct time_totals time;              /* The same by cause. Its `sampled` is not kept. */
     uint64_t first_wait, last_wait;       /* Where the waits start and end, or 0. */
     uint64_t stackless_switches; /* Nanoseconds blocked after a switch that has no sample. */
+    bool only_counts;            /* Its first event was opened to count, and not to sample. */
     uint64_t endless_waits, damaged_times; /* How many of each are left out. */
 };
 

@@ -21,6 +21,9 @@ static bool say_why_empty(struct ptap_error *note, const struct caveat_subject *
         ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
                        "the recording has no samples, though its threads ran for %s",
                        ptap_label_time(model->facts.unsampled.cpu).text);
+    else if (model->events.count == 0 && model->facts.only_counts)
+        ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
+                       "the recording has counts and no samples; `perf stat report` shows them");
     else if (model->events.count == 0)
         ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
                        "the recording has no samples; the target may have been idle, or too brief "
