@@ -31,20 +31,27 @@ median() {
     sort -g | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'
 }
 
-# An ordinary user gets no stack for time in the kernel, so all that has none is added to it.
+# An ordinary user gets no stack for time in the kernel, which is nearly all the CPU time of the
+# last function and of the short sleeps. So that has a row of its own.
 compare_waits() {
     record --wall -- "./$1" >own
     fold --thread-name "$1" >folded
-    awk -v program="$1" 'NR == FNR { own[$1] = $2; names[++count] = $1; all += $2; next }
+    awk -v program="$1" 'NR == FNR {
+            in_kernel = $1 == "compute" ? 0 : $3
+            own[$1] = $2 - in_kernel; own_kernel += in_kernel; names[++count] = $1; all += $2
+            next
+        }
         { for (name in own) if (index($0, ";" name ";") || index($0, ";" name " ")) got[name] += $NF / 1e6 }
-        /not sampled: in the kernel|^[^;]*;\[runnable\]/ { kernel += $NF / 1e6 }
+        /not sampled: in the kernel/ { kernel += $NF / 1e6 }
+        /^[^;]*;\[(runnable|blocked)/ { unplaced += $NF / 1e6 }
         { total += $NF / 1e6 }
         function row(name, truth, found) {
             printf "  %-9s %-28s %7.3f s %7.3f s %+6.1f%%\n", program, name, truth, found, 100 * (found / truth - 1)
         }
         END {
             for (i = 1; i < count; i++) row(names[i], own[names[i]], got[names[i]])
-            row(names[count] " + no stack", own[names[count]], got[names[count]] + kernel)
+            row("in the kernel", own_kernel, kernel)
+            printf "  %-9s %-38s %7.3f s\n", program, "waiting at no known place", unplaced
             row("all", all, total)
         }' own folded
 }

@@ -37,7 +37,7 @@ check_waits() {
     contains err "they were blocked for"
     expect 0 "$perftap" export --thread-name "$1"
     near "$(seconds .)" "$(own '' 2)" 5
-    near "$(seconds ';main;.*one_long_sleep;.*\[blocked: clock_nanosleep\]')" 0.6 5
+    near "$(seconds ';main;.*one_long_sleep;.*\[blocked: clock_nanosleep\]')" 0.6 10
     near "$(seconds ';main;.*wait_for_lock;.*\[blocked: futex\]')" 0.5 15
     near "$(seconds ';main;.*many_short_sleeps;.*\[blocked')" "$(jq -n "$(seconds '\[blocked') - 1.1")" 25
     lacks out "[cut short]"

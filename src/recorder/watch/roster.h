@@ -24,6 +24,7 @@ struct untold_waits {
     bool is_in_wait;         /* It was blocked at the latest look, */
     bool has_had_wait;       /* or at an earlier one. */
     uint64_t brief_in_a_row; /* The latest waits that were each seen by one look alone. */
+    uint64_t turns_at_wait;  /* Its turns on a CPU before the last of those. */
     uint64_t of_wait;        /* Spent in the wait that was seen last. */
     /* Spent in waits that are not known. It runs high while the kernel's counters lag. */
     int64_t unplaced;

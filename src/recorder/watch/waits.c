@@ -11,16 +11,14 @@
 #include <sys/uio.h>
 
 #define SMALLEST_RUNNABLE_ENTRY NS_PER_MS
-/* A look that comes later than this, as after SIGSTOP, does not stand for all of the gap. */
-#define LONGEST_LATENESS (100 * NS_PER_MS)
+#define MISSED_WAIT (NS_PER_MS / 5) /* Looks miss longer waits only by chance. */
 #define LONG_TURN \
     (NS_PER_MS / 4) /* A thread whose turns on a CPU are briefer is seldom preempted. */
 
 /* Amounts of unplaced time, in intervals between looks. */
 enum {
-    INTERVALS_FOR_CHANCE = 2,      /* So much is kept for the looks to come. */
-    INTERVALS_OF_MISSED_WAITS = 3, /* A brief wait gets so much more, at most. */
-    INTERVALS_HELD = 8,            /* Past this, it is given up as unseen. */
+    INTERVALS_FOR_CHANCE = 2, /* So much is kept for the looks to come, at most. */
+    INTERVALS_HELD = 8,       /* Past this, it is given up as unseen. */
 };
 
 enum sighting { SEEN_RUNNING, SEEN_BLOCKED, SEEN_CHANGING };
@@ -142,13 +140,19 @@ static void move_to_wait(struct untold_waits *waits, int64_t amount)
  * Looks miss the briefest waits more often than chance would, since the target's timers tend to
  * fire with the recorder's. That time is shared only where the looks find nothing but brief waits.
  */
-static void add_missed_waits(struct untold_waits *waits, int64_t interval)
+static void add_missed_waits(struct watched_thread *thread, uint64_t interval)
 {
     enum { FEWEST_IN_A_ROW = 4 };
+    struct untold_waits *waits = &thread->waits;
+    const uint64_t most = (thread->last.turns - waits->turns_at_wait) * MISSED_WAIT;
+    waits->turns_at_wait = thread->last.turns;
     if (++waits->brief_in_a_row < FEWEST_IN_A_ROW)
         return;
-    const int64_t missed = waits->unplaced - INTERVALS_FOR_CHANCE * interval;
-    move_to_wait(waits, MIN(MAX(missed, 0), INTERVALS_OF_MISSED_WAITS * interval));
+    /* The more a thread is awake, the more of what a look stands for lies in other intervals. */
+    const uint64_t awake =
+        thread->reading.cpu - thread->last.cpu + thread->reading.delay - thread->last.delay;
+    const int64_t missed = waits->unplaced - (int64_t)(INTERVALS_FOR_CHANCE * MIN(awake, interval));
+    move_to_wait(waits, MIN(MAX(missed, 0), (int64_t)most));
 }
 
 /*
@@ -196,22 +200,25 @@ void ptap_watcher_look(struct watcher *watcher, struct watched_thread *thread)
     enum sighting sighting = SEEN_CHANGING;
     for (int attempt = 0; sighting == SEEN_CHANGING && attempt < ATTEMPTS; attempt++)
         sighting = try_look(watcher, thread, &entry, names);
-    const int64_t interval =
-        (int64_t)MIN(thread->read_at - thread->looked_at, watcher->interval + LONGEST_LATENESS);
+    /* A late look is no fair sample: it may have got its CPU just because the thread left it. */
+    const uint64_t gap = thread->read_at - thread->looked_at;
+    const uint64_t interval = MAX(watcher->interval, SHORTEST_LOOK_INTERVAL);
+    const int64_t stands_for = (int64_t)MIN(gap, 2 * interval);
     if (waits->is_in_wait && thread->stilled == 0)
-        add_missed_waits(waits, (int64_t)watcher->interval);
+        add_missed_waits(thread, interval);
     account(watcher, thread);
     tell_wait(watcher, thread, thread->looked_at);
     waits->is_in_wait = sighting == SEEN_BLOCKED;
     if (waits->is_in_wait) {
         entry.time = thread->read_at;
-        entry.span = entry.amount = (uint64_t)MIN(MAX(waits->unplaced, 0), interval);
+        entry.span = entry.amount = (uint64_t)MIN(MAX(waits->unplaced, 0), stands_for);
         waits->unplaced -= (int64_t)entry.amount;
         waits->has_had_wait = true;
         watcher->latest_wait = watcher->round_at;
         ptap_watcher_tell(watcher, thread, entry);
     }
-    const int64_t held = INTERVALS_HELD * MAX(interval, (int64_t)watcher->interval);
+    const uint64_t lag = waits->is_in_wait ? 0 : gap; /* Of the kernel's counters, at most. */
+    const int64_t held = (int64_t)(INTERVALS_HELD * interval + 2 * lag);
     if (waits->unplaced > held && thread->reading.cpu != thread->last.cpu)
         tell_unplaced(watcher, thread, (uint64_t)(waits->unplaced - held / 2),
                       has_slept_since_asked(thread));

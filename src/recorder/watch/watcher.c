@@ -177,7 +177,8 @@ void ptap_watcher_tell(struct watcher *watcher, const struct watched_thread *thr
 static uint64_t choose_interval(const struct watcher *watcher)
 {
     const bool has_last_moments = watcher->switches.is_on || !watcher->switches.sampler;
-    const uint64_t shortest = (watcher->takes_waits ? 4 : has_last_moments ? 100 : 20) * NS_PER_MS;
+    const uint64_t shortest =
+        watcher->takes_waits ? SHORTEST_LOOK_INTERVAL : (has_last_moments ? 100 : 20) * NS_PER_MS;
     const bool finds_waits = watcher->round_at - watcher->latest_wait < 200 * NS_PER_MS;
     const uint64_t usual = (!watcher->takes_waits ? 100 : finds_waits ? 10 : 40) * NS_PER_MS;
     const uint64_t cheap = MIN(MAX(watcher->cost * 200, shortest), usual);

@@ -14,6 +14,8 @@
 
 #include <perftap/recorder.h>
 
+#define SHORTEST_LOOK_INTERVAL (4 * NS_PER_MS)
+
 /* A FORK, COMM, EXIT or SWITCH record, or a sample of a thread that none of those has told of. */
 struct thread_event {
     uint64_t time;
