@@ -69,6 +69,17 @@ test_a_rebuild_changes_no_name() {
     done
 }
 
+test_a_rebuild_with_the_same_size_and_time_lends_no_name() {
+    make_program program before -Wl,--build-id=none
+    expect 0 "$perftap" record -- ./program 4 60
+    sed s/before/later_/g program >rebuilt
+    touch -r program rebuilt
+    cp -p rebuilt program
+    expect 0 "$perftap" export --by line
+    lacks out later_
+    contains err changed
+}
+
 test_each_build_at_one_path_has_its_own_names() {
     local id
     for id in sha1 none; do

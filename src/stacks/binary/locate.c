@@ -65,9 +65,12 @@ static bool is_recorded_binary(const struct search *search, struct binary *candi
     /* The files of a sysroot are copies that the user vouches for. */
     if (stacks->sysroot[0] && !stacks->is_live)
         return module->file.size == 0 || module->file.size == (uint64_t)status->st_size;
-    if (module->file.size > 0)
-        return file_has_mark(status, module->file);
     const bool is_same_disk = recorded->device == status->st_dev && !stacks->has_other_release;
+    /* A reproducible build may write other code of the same size, and set the same time. */
+    if (module->file.size > 0)
+        return file_has_mark(status, module->file) &&
+               !(is_same_disk && recorded->inode == status->st_ino &&
+                 has_changed_since_use(search, status, true));
     if (recorded->inode == 0 || !(stacks->is_live || is_same_disk || search->is_mapped))
         return !has_changed_since_use(search, status, false);
     /* overlayfs may put its layer's number in the high bits. */
