@@ -38,10 +38,16 @@ test_a_context_is_whole_at_its_entry() {
 test_outer_frames_that_a_sample_lacks_are_joined_and_true() {
     local hiding
     for hiding in deep large handler; do
-        profile_phases "$hiding" 700 2
+        profile_phases "$hiding" 1200 2
         most 25 "^phases;_start;.*;main;first;$hiding;.*in_first" in_first
         equal "$(samples ';first;.*in_second|;second;.*in_first')" 0
     done
+}
+
+# A read that lands between two handlers may still mislead, but only for the samples that wait for it.
+test_a_handler_does_not_get_the_callers_of_a_later_one() {
+    profile_phases handler 10 100
+    most 90 'cut short.*in_(first|second)|;first;.*in_first|;second;.*in_second' 'in_(first|second)'
 }
 
 test_a_stack_is_not_joined_after_the_recording() {

@@ -16,8 +16,16 @@ enum {
     LARGEST_IMAGE = 2 << 20,
     ALL_IMAGES = 32 << 20,
     COMPARED_SIZE = 4096,
+    SIGNAL_REGISTERS_SIZE = 1024, /* They lie within so much of any signal frame. */
     FEWEST_COMPARED_FRAMES = 4,
 };
+
+/*
+ * Callers that change faster than the stack is read agree by chance in about half of the reads. So
+ * a thread earns credit with each read that agrees, and loses more with each that does not. Until
+ * it has some, a read is not believed unless a whole sample vouches for it.
+ */
+enum { PENALTY = 5, LEAST_CREDIT = -20, CREDIT_FOR_READS = 6, MOST_CREDIT = 16 };
 
 /* A sample that seems older than this is by another time namespace's clock, or is too old. */
 #define LONGEST_DELAY (10 * NS_PER_SECOND)
@@ -56,7 +64,7 @@ static void end_run(struct joins *joins, struct joined_thread *thread)
 {
     resize(joins, &thread->before, 0);
     resize(joins, &thread->after, 0);
-    *thread = (struct joined_thread){thread->tid, .contradictions = thread->contradictions};
+    *thread = (struct joined_thread){thread->tid, .credit = thread->credit};
 }
 
 void ptap_joins_free(struct joins *joins)
@@ -108,6 +116,7 @@ void ptap_joins_remember(const struct walk *walk, enum ptap_stack_end end)
     if (end < PTAP_STACK_CUT && attr && depth >= attr->sample_stack_user / 2 &&
         depth <= walk->window.size && depth > 0)
         overlay(joins, &thread->before, &walk->window, (size_t)walk->window.size);
+    thread->began_whole = thread->before.size > 0;
 }
 
 /* Compares the outermost frames that lie wholly in the sample. */
@@ -160,6 +169,28 @@ static struct testimony consult(const struct junction *junction, const struct st
                                 (trace->view.count - junction->count) * sizeof *trace->addresses)};
 }
 
+static ssize_t read_process(const struct walk *walk, uint64_t address, void *bytes, size_t size)
+{
+    return process_vm_readv((pid_t)walk->stacks->trace.record->tid, &(struct iovec){bytes, size}, 1,
+                            &(struct iovec){(void *)(uintptr_t)address, size}, 1, 0);
+}
+
+/* A later signal would have put other registers in the kernel's frame. */
+static bool has_same_signal_frame(const struct walk *walk)
+{
+    const struct window *window = &walk->window;
+    const size_t offset = (size_t)(walk->signal_frame - window->start);
+    uint8_t bytes[SIGNAL_REGISTERS_SIZE];
+    const size_t size = (size_t)MIN(sizeof bytes, window->size - offset);
+    return read_process(walk, walk->signal_frame, bytes, size) == (ssize_t)size &&
+           memcmp(bytes, window->bytes + offset, size) == 0;
+}
+
+static bool is_in_handler(const struct walk *walk)
+{
+    return walk->other_stack && walk->is_exact;
+}
+
 /* Reads no more than the walk turns out to need. False if the process may not be read. */
 static bool read_after(const struct junction *junction, struct joined_thread *thread)
 {
@@ -174,9 +205,7 @@ static bool read_after(const struct junction *junction, struct joined_thread *th
     size_t size = SMALLEST_IMAGE + (walk->other_stack ? 0 : 2 * (size_t)walk->window.size);
     for (size = MAX(size, thread->before.size); size <= LARGEST_IMAGE && resize(joins, image, size);
          size *= 2) {
-        const ssize_t got =
-            process_vm_readv((pid_t)record->tid, &(struct iovec){image->bytes, size}, 1,
-                             &(struct iovec){(void *)(uintptr_t)image->start, size}, 1, 0);
+        const ssize_t got = read_process(walk, image->start, image->bytes, size);
         const bool is_refused = got < 0 && errno != ESRCH && errno != EFAULT;
         resize(joins, image, (size_t)MAX(got, 0));
         if (is_refused)
@@ -184,6 +213,8 @@ static bool read_after(const struct junction *junction, struct joined_thread *th
         if (image->size < size || !consult(junction, image).needs_more)
             break;
     }
+    if (is_in_handler(walk) && !has_same_signal_frame(walk))
+        resize(joins, image, 0);
     thread->after_time = now;
     return true;
 }
@@ -197,10 +228,12 @@ static void pass_after(const struct junction *junction, struct joined_thread *th
         const struct stack_image older = thread->before;
         thread->before = thread->after;
         thread->after = older;
+        thread->began_whole &= thread->is_confirmed && !thread->is_contradicted;
     }
     resize(joins, &thread->after, 0);
-    thread->contradictions = thread->contradictions << 1 | thread->is_contradicted;
-    thread->is_contradicted = false;
+    const int credit = thread->credit + (thread->is_contradicted ? -PENALTY : thread->is_confirmed);
+    thread->credit = MIN(MAX(credit, LEAST_CREDIT), MOST_CREDIT);
+    thread->is_confirmed = thread->is_contradicted = false;
     thread->after_time = 0;
 }
 
@@ -209,7 +242,7 @@ static void pass_after(const struct junction *junction, struct joined_thread *th
 static uint64_t junction_key(const struct walk *walk)
 {
     const struct trace *trace = &walk->stacks->trace;
-    if (walk->other_stack && walk->is_exact)
+    if (is_in_handler(walk))
         return ptap_hash_bytes(walk->registers.pc, walk->registers.values,
                                sizeof walk->registers.values);
     const uint32_t last = trace->frames[trace->view.count - 1];
@@ -227,14 +260,15 @@ static struct testimony weigh(const struct junction *junction, struct joined_thr
     const struct testimony none = {FIT_NONE};
     const struct testimony after = consult(junction, &thread->after);
     /* An interrupted stack stands still for as long as the handler runs. */
-    const bool is_in_handler = junction->walk->other_stack && junction->walk->is_exact;
-    const struct testimony before =
-        is_in_handler && !thread->before.size ? after : consult(junction, &thread->before);
-    thread->is_contradicted |= before.fit && after.fit && before.hash != after.hash;
-    /* Callers that changed from one image to the next, twice running, may also change and change
-     * back. */
-    const uint64_t history = thread->contradictions << 1 | thread->is_contradicted;
-    if (thread->is_contradicted || history & history >> 1)
+    const bool stands_still = is_in_handler(junction->walk);
+    const bool has_before = !stands_still || thread->before.size;
+    const struct testimony before = has_before ? consult(junction, &thread->before) : after;
+    if (has_before && before.fit && after.fit) {
+        thread->is_confirmed |= before.hash == after.hash;
+        thread->is_contradicted |= before.hash != after.hash;
+    }
+    const int needed = stands_still || thread->began_whole ? -PENALTY : CREDIT_FOR_READS;
+    if (thread->is_contradicted || thread->credit < needed)
         return none;
     return before.fit == FIT_BYTES || after.fit ? before : none;
 }

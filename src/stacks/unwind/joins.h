@@ -17,10 +17,12 @@ struct stack_image {
 struct joined_thread {
     uint32_t tid;
     bool is_in_run;
-    bool is_contradicted;    /* `after` has given other callers than `before`. */
-    uint64_t contradictions; /* The same, as a bit for each earlier `after`. */
-    uint64_t junction;       /* Stands for the frame at which the latest sample stopped. */
-    uint64_t after_time;     /* When `after` was read, or 0. */
+    bool began_whole; /* The outer part of `before` goes back to a sample that held all of it. */
+    bool is_confirmed,
+        is_contradicted; /* `after` has given the same callers as `before`, or others. */
+    int credit;          /* How well the thread's callers have kept from one image to the next. */
+    uint64_t junction;   /* Stands for the frame at which the latest sample stopped. */
+    uint64_t after_time; /* When `after` was read, or 0. */
     struct stack_image before, after;
 };
 

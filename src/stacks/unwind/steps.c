@@ -115,6 +115,7 @@ static void arrive_from_signal(struct walk *walk, uint64_t handlers_sp)
 {
     make_last_frame_exact(walk);
     walk->is_exact = true;
+    walk->signal_frame = handlers_sp;
     if (stack_pointer(walk) - handlers_sp > LARGEST_SIGNAL_FRAME &&
         stack_pointer(walk) - walk->window.start >= walk->window.size)
         walk->other_stack = stack_pointer(walk);

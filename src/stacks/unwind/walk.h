@@ -15,11 +15,12 @@ struct walk {
     struct ranges *mappings;
     struct window window;
     struct registers registers;
-    uint64_t other_stack; /* If not 0, the frames go on at this address, in a stack that was not
-                             copied. */
-    bool is_exact;        /* The thread stopped at the pc, and is not returning to it. */
-    bool sp_is_estimate;  /* It is only known to be no higher than the true one. */
-    bool is_unchecked;    /* A step that nothing could confirm may have skipped a caller. */
+    uint64_t other_stack;  /* If not 0, the frames go on at this address, in a stack that was not
+                              copied. */
+    uint64_t signal_frame; /* The last that was stepped over. */
+    bool is_exact;         /* The thread stopped at the pc, and is not returning to it. */
+    bool sp_is_estimate;   /* It is only known to be no higher than the true one. */
+    bool is_unchecked;     /* A step that nothing could confirm may have skipped a caller. */
     bool takes_shortcuts, took_shortcut; /* They follow only the stack and frame pointers. */
 };
 
