@@ -8,8 +8,7 @@
 /* A live record that seems older has another clock, as in a time namespace. */
 #define LONGEST_LAG (10 * NS_PER_SECOND)
 
-/* Returns the time of a record in nanoseconds since 1970, or a later time, or else 0. */
-static uint64_t date_of(const struct ptap_stacks *stacks, const struct ptap_record *record)
+uint64_t ptap_date_of(const struct ptap_stacks *stacks, const struct ptap_record *record)
 {
     const bool has_time =
         record && record->fields & PERF_SAMPLE_TIME && record->attr && record->attr->use_clockid;
@@ -17,7 +16,7 @@ static uint64_t date_of(const struct ptap_stacks *stacks, const struct ptap_reco
     if (!stacks->is_live)
         return has_time && dates->start && record->time >= dates->clock_at_start
                    ? dates->start + (record->time - dates->clock_at_start)
-                   : dates->written;
+                   : 0;
     struct timespec clock, date;
     if (!has_time || clock_gettime(record->attr->clockid, &clock) < 0)
         return 0;
@@ -46,7 +45,8 @@ int ptap_module_make_ready(struct ptap_stacks *stacks, struct module *module, ui
         if (!array_push(&stacks->modules.listed, module))
             return -ENOMEM;
         module->is_listed = true;
-        module->used_at = date_of(stacks, sample);
+        const uint64_t date = ptap_date_of(stacks, sample);
+        module->used_at = date || stacks->is_live ? date : stacks->dates.written;
     }
     if (module == stacks->kernel.module && stacks->is_live)
         ptap_module_set_build_id(module, ptap_kernel_own_build_id());

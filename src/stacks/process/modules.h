@@ -83,6 +83,8 @@ void ptap_modules_free(struct ptap_stacks *stacks);
 
 /* module_files.c */
 
+/* Returns the time of a record, which may be NULL, in nanoseconds since 1970. 0 if unknown. */
+uint64_t ptap_date_of(const struct ptap_stacks *stacks, const struct ptap_record *record);
 /* Lists a module that process `pid` has run, and looks for its binary. `sample` may be NULL. */
 int ptap_module_make_ready(struct ptap_stacks *stacks, struct module *module, uint32_t pid,
                            const struct ptap_record *sample);

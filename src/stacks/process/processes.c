@@ -161,6 +161,7 @@ int ptap_processes_name(struct ptap_stacks *stacks, const struct ptap_record *re
         return 0;
     const int result = ptap_keeper_catch_up(stacks, process);
     forget_code(processes, process);
+    process->started = ptap_date_of(stacks, record);
     process_changed(processes, process);
     return result;
 }
@@ -187,6 +188,8 @@ int ptap_processes_fork(struct ptap_stacks *stacks, const struct ptap_record *re
     struct thread *child = add_thread(processes, task->pid, task->tid);
     if (!child)
         return -ENOMEM;
+    if (is_process)
+        child->process->started = ptap_date_of(stacks, record);
     const struct thread *parent = map_get_pointer(&processes->by_tid, task->ptid);
     const struct process *origin = map_get_pointer(&processes->by_pid, task->ppid);
     if (origin)

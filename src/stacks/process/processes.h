@@ -16,7 +16,8 @@ struct process {
     size_t thread_count;
     const char *name;
     uint64_t generation;
-    struct ranges mappings;      /* The executable ones, to their modules. */
+    uint64_t started;       /* Its fork or last exec, in nanoseconds since 1970. 0 if unknown. */
+    struct ranges mappings; /* The executable ones, to their modules. */
     struct ranges data_mappings; /* If the handle `wants_data`: all of them, to their paths. */
     struct jit *jit;             /* NULL until there is a sign of JIT code. */
     struct module *program;      /* The first file that it mapped. */

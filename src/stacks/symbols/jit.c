@@ -9,6 +9,9 @@
 /* How often, by the samples' clock, a running process's file is looked at again. */
 enum { REREAD_NANOSECONDS = 10 * 1000 * 1000 };
 
+/* How long before its exec a process may have been given a map, as by a wrapper. */
+#define EARLIEST_WRITE (10 * NS_PER_SECOND)
+
 void ptap_jit_log_free(struct jit_log *log)
 {
     free(log->loads.items);
@@ -107,6 +110,11 @@ static int read_file(struct ptap_stacks *stacks, struct process *process)
         return add_note(stacks, -fd, PTAP_REASON_NO_SYMBOLS,
                         "cannot read %s: %s; JIT code has no names", path.text,
                         ptap_file_problem(-fd));
+    /* Runtimes leave their maps behind, and an earlier process may have had the same pid. */
+    if (!jit->dump_path && nanoseconds_of(status.st_mtim) + EARLIEST_WRITE < process->started) {
+        close(fd);
+        return 0;
+    }
     if (!ptap_jit_trusts(stacks, jit, status.st_uid)) {
         close(fd);
         return add_note(stacks, EPERM, PTAP_REASON_UNTRUSTED_FILE,

@@ -1,5 +1,7 @@
 #include "stacks/scene.h"
 
+#include "base/clock.h"
+
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -86,6 +88,24 @@ TEST(a_map_that_is_written_anew_is_read_anew)
     assert_string_equal(name_at(PID, 0x1000), "other");
     assert_string_equal(name_at(PID, 0x1010), "between");
     assert_string_equal(name_at(PID, 0x1020), "kept");
+}
+
+TEST(the_map_of_an_earlier_process_with_that_pid_is_ignored)
+{
+    begin((struct ptap_stacks_options){.flags = PTAP_STACKS_LIVE});
+    const struct ptap_record exec = {
+        .type = PERF_RECORD_COMM,
+        .fields = PERF_SAMPLE_TIME,
+        .time = monotonic_ns(),
+        .attr = &(struct perf_event_attr){.use_clockid = 1, .clockid = CLOCK_MONOTONIC},
+        .as.comm = &(struct ptap_comm){PID, PID, "later", true}};
+    assert_ok(ptap_stacks_feed(scene.stacks, &exec, &error));
+    feed_mapping(PID, 0x1000, 0x1000, 0, "//anon");
+    shell("echo 1000 10 stale >" MAP " && touch -d '1 minute ago' " MAP);
+    assert_string_equal(name_at(PID, 0x1000), "perf-4100100.map+0x1000");
+    write_text(MAP, "1000 10 fresh\n");
+    scene.time += NS_PER_SECOND;
+    assert_string_equal(name_at(PID, 0x1000), "fresh");
 }
 
 TEST(a_strangers_map_is_ignored)
@@ -218,6 +238,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENE_TEST(a_perf_map_names_code_and_its_later_lines_win),
         SCENE_TEST(a_running_process_may_add_to_its_map),
+        SCENE_TEST(the_map_of_an_earlier_process_with_that_pid_is_ignored),
         SCENE_TEST(a_strangers_map_is_ignored),
         SCENE_TEST(a_map_that_is_a_link_a_fifo_or_huge_is_not_read),
         SCENE_TEST(a_jitdump_names_an_address_by_the_code_that_was_there_at_the_time),
