@@ -43,12 +43,8 @@ static struct region_thread *take_thread(struct ptap_regions *regions,
 __attribute__((cold)) static int
 adopt_caller(struct ptap_regions *regions, struct region_thread **thread, struct ptap_error *error)
 {
-    const struct ptap_counters_options options = {.size = sizeof options,
-                                                  .flags = regions->counter_flags,
-                                                  .allow = PTAP_ALLOW_USER_ONLY,
-                                                  .events = regions->events};
     struct ptap_counters *counters;
-    int result = ptap_counters_open(&counters, NULL, &options, error);
+    int result = open_region_counters(&counters, regions, error);
     if (result == 0 && ptap_counters_start(counters) < 0)
         result = fail_errno(error, "cannot start a thread's counters");
     if (result == 0 && (*thread = take_thread(regions, counters)))

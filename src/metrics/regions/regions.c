@@ -35,12 +35,8 @@ static bool may_read_directly(const struct ptap_events *events)
 static int try_events(struct ptap_regions *regions, struct ptap_error *error)
 {
     regions->counter_flags = may_read_directly(regions->events) ? PTAP_COUNTERS_DIRECT_READ : 0;
-    const struct ptap_counters_options options = {.size = sizeof options,
-                                                  .flags = regions->counter_flags,
-                                                  .allow = PTAP_ALLOW_USER_ONLY,
-                                                  .events = regions->events};
     struct ptap_counters *counters;
-    int result = ptap_counters_open(&counters, NULL, &options, error);
+    int result = open_region_counters(&counters, regions, error);
     if (result < 0)
         return result;
     regions->collected.count = regions->count = ptap_counters_count(counters);

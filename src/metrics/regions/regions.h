@@ -45,6 +45,17 @@ void ptap_region_thread_end(void *ended);
 /* Finds `overheads` by measuring nothing many times. */
 int ptap_regions_calibrate(struct ptap_regions *regions, struct ptap_error *error);
 
+/* Opens counters of the calling thread. */
+static inline int open_region_counters(struct ptap_counters **counters,
+                                       const struct ptap_regions *regions, struct ptap_error *error)
+{
+    const struct ptap_counters_options options = {.size = sizeof options,
+                                                  .flags = regions->counter_flags,
+                                                  .allow = PTAP_ALLOW_USER_ONLY,
+                                                  .events = regions->events};
+    return ptap_counters_open(counters, NULL, &options, error);
+}
+
 static inline int fail_forked(struct ptap_error *error)
 {
     return fail(error, ECHILD, PTAP_REASON_NO_TARGET,
