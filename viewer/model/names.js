@@ -6,7 +6,7 @@ const SHORTEST_CUT_NAME = 6;
 const JAVA_METHOD = /^[^ (:<]* ([^ (:]*\.[^ (:]*)\([^)]*\)/;
 const PLACE = /(?:\+0x[^ +]*| \[[^ ]*| \([^ ]*:[^ ]*)$/;
 const OUTER_SCOPE =
-  /^(?:[\w$*<>-]+|\(anonymous namespace\)|\([\w*]+\))(::|[./])(?!\{|func\d|abi0$)(.+)$/;
+  /^(?:[\w$*<>-]+|\(anonymous namespace\)|\([\w*]+\))(::|[./])(?!\{|func\d|abi0\b)(.+)$/;
 /** Dots divide the scopes of Go and Java, but not those of "libc.so.6" or "parse.isra.0". */
 const OTHER_DOTS = /\.(?:\d|so$|cold$)/;
 const FIRST_WIDE_CHARACTER = 0x3000;

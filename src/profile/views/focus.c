@@ -1,7 +1,6 @@
 #include "profile/views/focus.h"
 #include "profile/views/label.h"
 
-#include <ctype.h>
 #include <regex.h>
 
 static bool is_code(const struct frame *frame)
@@ -12,12 +11,10 @@ static bool is_code(const struct frame *frame)
 /* Copies a pattern without the spaces around it, which come with pasting. */
 static void trim(char trimmed[LIMIT_LABEL], const char *pattern)
 {
-    while (isspace((unsigned char)*pattern))
-        pattern++;
-    size_t size = strnlen(pattern, LIMIT_LABEL - 1);
-    while (size > 0 && isspace((unsigned char)pattern[size - 1]))
-        size--;
-    *(char *)mempcpy(trimmed, pattern, size) = '\0';
+    static const char spaces[] = " \t\r\n";
+    snprintf(trimmed, LIMIT_LABEL, "%s", pattern + strspn(pattern, spaces));
+    for (size_t size = strlen(trimmed); size > 0 && strchr(spaces, trimmed[size - 1]);)
+        trimmed[--size] = '\0';
 }
 
 /* Whether a label has the pieces of `text` in their order. ".." divides them, as in a cut label. */

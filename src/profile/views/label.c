@@ -114,7 +114,7 @@ static bool has_dotted_scopes(const char *name)
 
 /* Returns what follows the outermost scope, or NULL. The last word of a closure or of Go's assembly
  * says nothing alone. */
-static const char *within_scope(const char *name)
+static const char *within_scope(const char *name, bool has_dots)
 {
     static const char anonymous[] = "(anonymous namespace)";
     const char *at = name;
@@ -123,22 +123,26 @@ static const char *within_scope(const char *name)
     else
         while (isalnum((unsigned char)*at) || (*at && strchr("_$-(*)<>", *at)))
             at++;
-    const bool is_dotted = (*at == '.' || *at == '/') && has_dotted_scopes(name);
+    const bool is_dotted = (*at == '.' || *at == '/') && has_dots;
     if (at == name || (!is_dotted && strncmp(at, "::", 2) != 0) ||
         (*name != '(' && memchr(name, '(', (size_t)(at - name))))
         return NULL;
     at += is_dotted ? 1 : 2;
-    const bool is_bare = *at == '{' || strcmp(at, "abi0") == 0 ||
+    const bool is_bare = *at == '{' || strncmp(at, "abi0", 4) == 0 ||
                          (strncmp(at, "func", 4) == 0 && isdigit((unsigned char)at[4]));
     return *at && !is_bare ? at : NULL;
 }
 
 static void fit_name(char fitted[LIMIT_LABEL], const char *name, size_t columns)
 {
+    const bool has_dots = has_dotted_scopes(name);
     const char *rest = name;
-    for (const char *inner; ptap_label_columns(name) > columns && (inner = within_scope(rest));) {
+    size_t needed = ptap_label_columns(name);
+    const bool is_long = needed > columns;
+    for (const char *inner; is_long && (inner = within_scope(rest, has_dots));) {
+        needed -= (size_t)(inner - rest); /* A scope is ASCII. */
         rest = inner;
-        if (CUT_COLUMNS + ptap_label_columns(rest) <= columns) {
+        if (CUT_COLUMNS + needed <= columns) {
             snprintf(fitted, LIMIT_LABEL, CUT_MARK "%s", rest);
             return;
         }
