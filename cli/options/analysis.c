@@ -118,8 +118,8 @@ const struct option_row stack_rows[] = {
     {"hide-idle", 0, NULL, parse_flag, SETTING(hide_idle),
      "Leave out the threads that only wait, such as those of an idle pool"},
     {"focus", 0, "PATTERN", parse_text, SETTING(focus),
-     "Only stacks with a function that has this text in its name, or else matches it as a regular "
-     "expression"},
+     "Only stacks with a function that has this text in its name or is in this module, or else "
+     "matches it as a regular expression"},
     {"weight", 0, "WHAT", parse_weight, SETTING(weight),
      "What shares are of: samples, period, or time: cpu, wait or wall"},
     {"no-kernel", 0, NULL, parse_flag, SETTING(no_kernel),
