@@ -134,7 +134,10 @@ test_nodes_jitdump_gives_lines() {
     write_javascript
     record -- node --perf-prof --no-turbo-inlining app.js
     expect 0 "$perftap" export --no-kernel --by line
-    most_have "[*]'?leaf " 'leaf [^;]*\(app.js:3\) [0-9]+$'
+    # Node.js damages some of its tables, by chance. Their functions must then have no line at all.
+    local line='\(app.js:3\)'
+    if grep -q "damaged line tables" err; then line="(\(app.js:3\)|app.js:1:14)"; fi
+    most_have "[*]'?leaf " "leaf [^;]*$line [0-9]+\$"
 }
 
 write_java() {

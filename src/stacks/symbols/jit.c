@@ -85,10 +85,11 @@ static int parse_file(struct ptap_stacks *stacks, struct jit *jit, int fd, const
     int result = (jit->dump_path ? ptap_jitdump_read : ptap_perf_map_read)(&jit->log, file, names);
     fclose(file);
     if (result == 0 && jit->log.has_damaged_lines)
-        result = add_note(stacks, EINVAL, PTAP_REASON_NO_SYMBOLS,
-                          "%s has damaged line tables, as Node.js 20 writes them, so some JIT code "
-                          "has no lines",
-                          path);
+        result =
+            add_note(stacks, EINVAL, PTAP_REASON_NO_SYMBOLS,
+                     "%s has damaged line tables, as Node.js often writes them, so some JIT code "
+                     "has no lines",
+                     path);
     if (result < 0 || jit->log.loads.count < LIMIT_JIT_SYMBOLS)
         return result;
     return add_note(stacks, E2BIG, PTAP_REASON_LIMIT,

@@ -98,8 +98,7 @@ static bool has_control_byte(const char *text)
     return *text != '\0';
 }
 
-/* Node.js 20 writes freed memory for each file's name, so a table that is amiss is left out whole.
- */
+/* Node.js may write freed memory as a file's name, so a table that is amiss is left out whole. */
 static bool add_lines(struct jit_log *log, struct cursor *body, struct arena *store)
 {
     enum { SMALLEST_ENTRY = 17, MOST_PADDING = 8 };
