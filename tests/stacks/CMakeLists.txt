@@ -14,7 +14,8 @@ function(stacks_program name source compiler)
     return()
   endif()
   set(path ${CMAKE_CURRENT_SOURCE_DIR}/programs/${source})
-  add_custom_command(OUTPUT programs/${name} DEPENDS ${path} programs/snapshot.h VERBATIM
+  add_custom_command(OUTPUT programs/${name} VERBATIM
+    DEPENDS ${path} programs/snapshot.h programs/misleading.c
     COMMAND ${found_compiler} -O2 -D_GNU_SOURCE -Wl,--build-id,-z,lazy ${path} -o programs/${name}
             ${the_UNPARSED_ARGUMENTS} $<$<BOOL:${the_LINKER}>:-fuse-ld=${the_LINKER}>
     COMMAND_EXPAND_LISTS)
@@ -71,6 +72,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   stacks_program(arm-a32 subject.c arm-linux-gnueabihf-gcc -static -marm)
   stacks_program(arm-exidx subject.c arm-linux-gnueabihf-gcc -static -funwind-tables)
   real_code(aarch64 aarch64-linux-gnu)
+  real_code(aarch64-frameless aarch64-linux-gnu -fomit-frame-pointer)
   real_code(thumb arm-linux-gnueabihf)
   real_code(a32 arm-linux-gnueabihf -marm)
   real_code(mips64el mips64el-linux-gnuabi64)

@@ -73,8 +73,8 @@ static void add_transfer(struct instruction *instruction, struct transfer transf
         add_effect(instruction, EFFECT_MOVE, base, base, transfer.offset);
     instruction->opens_frame =
         base == SP && !transfer.is_load && transfer.writes_back && transfer.offset < 0;
-    instruction->saves_return = base == SP && !transfer.is_load && transfer.count == 2 &&
-                                transfer.is_word && transfer.first == FP && transfer.second == LR;
+    instruction->saves_return = base == SP && !transfer.is_load && transfer.is_word &&
+                                (transfer.count == 2 ? transfer.second : transfer.first) == LR;
 }
 
 static void decode_memory(uint32_t word, struct instruction *instruction)

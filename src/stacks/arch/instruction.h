@@ -39,7 +39,7 @@ struct instruction {
     bool is_conditional;       /* It may do nothing at all. */
     uint8_t conditional_count; /* So may as many of those that follow. */
     bool opens_frame;          /* Prologues begin with such an instruction. */
-    bool saves_return;         /* Only prologues have such an instruction. */
+    bool saves_return;         /* It stores the link register, as prologues do. */
     uint64_t target;
     uint64_t literal; /* If not 0, it loads the word there, which lies among the code. */
     uint8_t effect_count;

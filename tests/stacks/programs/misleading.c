@@ -1,11 +1,14 @@
 /* Functions whose frames are easy to misread from their instructions. It is never run. */
+#include <alloca.h>
 #include <stdarg.h>
 #include <stdlib.h>
+
+#define KEPT static __attribute__((used))
 
 int consume(const void *data);
 
 /* The second half of this load reads as "push {r4, lr}". */
-int hides_a_push_in_a_load(const char *record)
+KEPT int hides_a_push_in_a_load(const char *record)
 {
     char buffer[64];
     consume(buffer);
@@ -16,7 +19,7 @@ int hides_a_push_in_a_load(const char *record)
 }
 
 /* So does each half of this literal. */
-_Noreturn void hides_a_push_in_data_and_never_returns(const char *record)
+KEPT _Noreturn void hides_a_push_in_data_and_never_returns(const char *record)
 {
     char buffer[64];
     consume(buffer);
@@ -26,7 +29,14 @@ _Noreturn void hides_a_push_in_data_and_never_returns(const char *record)
     exit(consume(record) + consume(buffer));
 }
 
-int pushes_its_arguments_first(const char *format, ...)
+/* The function before it seems to run on into it. */
+KEPT _Noreturn void follows_a_call_that_never_returns(const char *record)
+{
+    char buffer[16];
+    exit(consume(buffer) + consume(record));
+}
+
+KEPT int pushes_its_arguments_first(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -36,7 +46,7 @@ int pushes_its_arguments_first(const char *format, ...)
 }
 
 /* Most of its cases lead to neither a call nor a return, but only to the next jump. */
-int interprets(const unsigned char *program, int value)
+KEPT int interprets(const unsigned char *program, int value)
 {
     static const void *const operations[] = {&&add, &&triple, &&call, &&end};
     if (__builtin_expect(consume(program), 0))
@@ -53,4 +63,12 @@ call:
     goto *operations[*program++];
 end:
     return value + consume(program);
+}
+
+/* The shortest path to its last call leaves the stack pointer alone. */
+KEPT int sometimes_grows_its_frame(char *buffer, size_t size)
+{
+    if (consume(buffer))
+        consume(buffer = alloca(size));
+    return consume(buffer) + 1;
 }

@@ -11,8 +11,11 @@ struct verdicts {
 };
 
 /* Frames may be told from different registers, and a saved register may also be still in place. */
-static bool agree(const struct rule *table, const struct rule *deduced, bool is_at_call)
+static bool agree(const struct rule *table, const struct rule *deduced, unsigned sp,
+                  bool is_at_call)
 {
+    if (is_at_call && table->cfa_register != sp && deduced->cfa_register == sp)
+        return false;
     if (table->cfa_register == deduced->cfa_register && table->cfa_offset != deduced->cfa_offset)
         return false;
     for (unsigned i = 0; i < MAX_PRESERVED; i++)
@@ -33,7 +36,7 @@ static void compare_at(struct code *code, uint64_t address, const struct call *c
         return;
     if (ptap_code_deduce(code, address, call, &deduced) != RULE_DEDUCED)
         verdicts->undecided++;
-    else if (agree(&table, &deduced, call))
+    else if (agree(&table, &deduced, code->arch->sp, call))
         verdicts->right++;
     else
         verdicts->wrong++;
@@ -77,6 +80,7 @@ static void deductions_agree_with_the_tables(const char *name, const char *tripl
 TEST(arm64_frames_are_deduced)
 {
     deductions_agree_with_the_tables("aarch64", "aarch64-linux-gnu", false);
+    deductions_agree_with_the_tables("aarch64-frameless", "aarch64-linux-gnu", false);
 }
 
 TEST(thumb_frames_are_deduced)

@@ -81,6 +81,10 @@ static void apply(const struct arch *arch, struct path_state *state,
         } else {
             state->registers[effect->target] = result_of(state, effect);
             moves_sp |= effect->target == arch->sp;
+            state->has_set_link |= effect->target == arch->return_address;
+            if (effect->target == arch->sp && effect->kind == EFFECT_MOVE &&
+                memchr(arch->preserved, effect->base, arch->preserved_count))
+                state->frame_register = effect->base;
         }
     }
     if (moves_sp)
@@ -93,6 +97,7 @@ static void apply_call(const struct arch *arch, struct path_state *state, bool o
         if (number != arch->sp && !memchr(arch->preserved, (int)number, arch->preserved_count))
             state->registers[number] = unknown;
     state->registers[arch->return_address] = unknown;
+    state->has_set_link = false;
 }
 
 /* After a call that never returns, a path comes to other code with the wrong frame. So the frame
@@ -222,7 +227,10 @@ static bool follow(struct path_search *search, struct path_state *state)
         if (is_conditional && !is_in_condition)
             skipped = *state;
         is_in_condition = is_conditional;
-        if (instruction.saves_return) {
+        const bool is_spill =
+            state->has_set_link && state->registers[arch->return_address].kind != VALUE_LOADED &&
+            !value_is_initial(state->registers[arch->return_address], arch->return_address);
+        if (instruction.saves_return && !is_spill) {
             const struct symbolic_value link = state->registers[arch->return_address];
             /* It has run on into the next function. */
             if (link.kind == VALUE_UNKNOWN || state->saves[PRESERVED_RETURN_ADDRESS].place.kind)

@@ -23,6 +23,8 @@ struct path_state {
     uint64_t address;
     uint8_t conditional_count;
     bool has_met_prologue; /* So the link register had the return address at the start. */
+    bool has_set_link;     /* Since the last call, as when that register serves for other values. */
+    uint8_t frame_register; /* If not 0, the stack pointer has been set from it. */
     struct symbolic_value registers[MAX_REGISTERS];
     /* The first store of each preserved register, for as long as it is on the stack. */
     struct register_save {

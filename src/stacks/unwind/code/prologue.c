@@ -44,12 +44,13 @@ static bool rule_from_return(const struct arch *arch, const struct path_state *s
            is_sound(arch, rule);
 }
 
-/* The state is that at the address in question, in terms of the registers at the function's start.
+/*
+ * The state is that at the address in question, in terms of the registers at the function's start.
+ * The frame is told from `base`, or failing that from any register that leads to it.
  */
-static bool rule_from_start(const struct arch *arch, const struct path_state *state,
+static bool rule_from_start(const struct arch *arch, const struct path_state *state, unsigned base,
                             struct rule *rule)
 {
-    unsigned base = arch->sp;
     for (unsigned i = PRESERVED_FP; !value_is_from(state->registers[base], VALUE_SUM, arch->sp);
          i++) {
         if (i == arch->preserved_count)
@@ -82,17 +83,6 @@ static bool follow_to_return(struct path_search *search, uint64_t address, const
     return false;
 }
 
-static bool follow_from(struct path_search *search, uint64_t start, uint64_t address,
-                        struct rule *rule)
-{
-    struct path_state state;
-    ptap_paths_begin(search, start, true, address);
-    while (ptap_paths_next(search, &state))
-        if (rule_from_start(search->code->arch, &state, rule))
-            return true;
-    return false;
-}
-
 static bool is_entry_code(struct path_search *search, uint64_t address)
 {
     const uint64_t entry = search->code->binary->entry;
@@ -119,17 +109,22 @@ static uint64_t previous_start(struct code *code, uint64_t address, uint64_t rea
     return 0;
 }
 
-/* Data and the second half of an instruction can look like a prologue, but no return undoes them.
+/*
+ * Data and the second half of an instruction can look like a prologue, but no return undoes them.
+ * Gets the register by which the return does so, which is the stack pointer unless the frame may
+ * grow.
  */
-static bool is_undone_by_return(struct path_search *search, uint64_t start)
+static bool is_undone_by_return(struct path_search *search, uint64_t start, unsigned *base)
 {
     const struct arch *arch = search->code->arch;
     struct path_state state;
     ptap_paths_begin(search, start, true, 0);
-    while (ptap_paths_next(search, &state))
+    while (ptap_paths_next(search, &state)) {
+        *base = state.frame_register ? state.frame_register : arch->sp;
         if (state.has_met_prologue && value_is_initial(state.registers[arch->sp], arch->sp) &&
             value_is_initial(state.registers[arch->return_address], arch->return_address))
             return true;
+    }
     return false;
 }
 
@@ -142,12 +137,15 @@ enum finding {
 };
 
 static enum finding relate(struct path_search *search, uint64_t start, uint64_t address,
-                           struct rule *rule)
+                           unsigned base, struct rule *rule)
 {
-    if (follow_from(search, start, address, rule))
-        return FOUND_BY_PATH;
+    struct path_state state;
+    ptap_paths_begin(search, start, true, address);
+    while (ptap_paths_next(search, &state))
+        if (rule_from_start(search->code->arch, &state, base, rule))
+            return FOUND_BY_PATH;
     if (!search->body.address || !(search->met_switch || search->gave_up) ||
-        !rule_from_start(search->code->arch, &search->body, rule))
+        !rule_from_start(search->code->arch, &search->body, base, rule))
         return FOUND_NOTHING;
     if (search->furthest > address && search->furthest - start < LONGEST_FUNCTION)
         return FOUND_WITHIN;
@@ -165,22 +163,28 @@ static enum finding follow_from_prologue(struct path_search *search, uint64_t ad
                                          enum saving saving, struct rule *rule)
 {
     enum finding best = FOUND_NOTHING, least = FOUND_AFTER_SWITCH;
+    const unsigned sp = search->code->arch->sp;
     uint64_t start = address;
     for (int tries = 0; tries < MOST_STARTS; tries++) {
         if (!(start = previous_start(search->code, start, LONGEST_FUNCTION - (address - start))))
             break;
         struct rule found;
-        const enum finding finding = relate(search, start, address, &found);
+        unsigned base;
+        enum finding finding = relate(search, start, address, sp, &found);
+        const bool saves_return = search->met_prologue;
+        const bool is_sure = saves_return && is_undone_by_return(search, start, &base);
+        /* The path that was found may have passed by an alloca() that another one takes. */
+        if (finding && is_sure && base != sp)
+            finding = relate(search, start, address, base, &found);
         if (finding >= (best > FOUND_AFTER_SWITCH ? FOUND_WITHIN : least) &&
             saving != (rule_saves(&found, PRESERVED_RETURN_ADDRESS) ? IS_NOT_SAVED : IS_SAVED)) {
             *rule = found;
             best = finding;
         }
-        if (!search->met_prologue)
-            continue;
-        if (is_undone_by_return(search, start))
+        if (is_sure)
             break;
-        least = FOUND_WITHIN; /* Only the nearest prologue is trusted for its switch alone. */
+        if (saves_return) /* Only the nearest prologue is trusted for its switch alone. */
+            least = FOUND_WITHIN;
     }
     return best;
 }
