@@ -98,6 +98,7 @@ int ptap_store_start(struct store *store, struct ptap_sampler *sampler, struct s
     const struct perf_event_attr *first = header_event(header, 0)->attr;
     store->stacks->joins.is_on = store->call_graph == PTAP_CALL_GRAPH_DWARF && first->use_clockid &&
                                  first->clockid == CLOCK_MONOTONIC;
+    store->stacks->ignores_user_chains = store->call_graph == PTAP_CALL_GRAPH_OFFLINE;
     return sink->start(sink, header, error);
 }
 
@@ -115,6 +116,7 @@ static int add_unwinder(struct store *store, const struct header *header,
         return result;
     }
     stacks->joins.is_on = store->stacks->joins.is_on;
+    stacks->ignores_user_chains = store->stacks->ignores_user_chains;
     return ptap_unwinders_add(&store->unwinders, stacks, decoder, error);
 }
 

@@ -37,6 +37,7 @@ struct ptap_stacks {
     uint32_t uid;
     struct recording_dates dates;
     bool needs_unwind_tables; /* Its samples have copies of stacks. */
+    bool ignores_user_chains; /* Readers will lack the kernel's walk through user code. */
     bool ran_out_of_memory;   /* A binary may be half read, so later answers could be wrong. */
 
     struct arena store;

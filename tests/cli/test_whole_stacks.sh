@@ -59,6 +59,15 @@ test_a_stack_is_not_joined_after_the_recording() {
     most 100 'cut short.*;on_signal;in_first' in_first
 }
 
+test_an_offline_recorder_counts_the_stacks_that_a_reader_finds_cut() {
+    gcc -O2 -fno-omit-frame-pointer -D_GNU_SOURCE "$programs/phases.c" -o phases
+    expect 0 "$perftap" record --offline -- ./phases large 100 1
+    mv err advice
+    expect 0 "$perftap" export --no-kernel --weight samples
+    most 100 'cut short.*in_first' in_first
+    contains advice " $(samples 'cut short') stacks cut short"
+}
+
 test_go_without_dwarf_is_whole_also_on_the_stack_of_its_runtime() {
     need go
     GOCACHE=$build/tests/stacks/programs/go-cache GOPROXY=off CC=gcc go build -ldflags=-w -o calls "$programs/calls_c.go"

@@ -160,7 +160,7 @@ static enum ptap_stack_end extend(struct walk *walk, uint64_t first_fp,
 {
     struct ptap_stacks *stacks = walk->stacks;
     const struct trace *trace = &stacks->trace;
-    const size_t junction = find_junction(walk, first_fp, chain);
+    const size_t junction = stacks->ignores_user_chains ? 0 : find_junction(walk, first_fp, chain);
     if (junction == 0)
         return cut;
     size_t index = junction;
@@ -254,8 +254,10 @@ static bool read_registers(struct walk *walk, const struct ptap_registers *sampl
  */
 static bool copy_ended_early(const struct window *window, const struct perf_event_attr *attr)
 {
-    return window->size == 0 || (attr && window->size + SMALLEST_PAGE <= attr->sample_stack_user &&
-                                 (window->start + window->size) % SMALLEST_PAGE == 0);
+    enum { LARGEST_MOVE = 64 }; /* arm64 copies so much at once, and drops a move that faults. */
+    const uint64_t gap = -(window->start + window->size) % SMALLEST_PAGE;
+    return window->size == 0 ||
+           (attr && window->size + SMALLEST_PAGE <= attr->sample_stack_user && gap < LARGEST_MOVE);
 }
 
 enum ptap_stack_end ptap_unwind(struct ptap_stacks *stacks, const struct user_chain *chain)
