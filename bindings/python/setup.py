@@ -31,8 +31,6 @@ def declarations() -> str:
     command = ["cc", "-E", "-P", "-nostdinc", "-D__attribute__(x)=", "-I", str(stubs)]
     command += ["-I", str(HEADERS.parent), str(HEADERS / "profile.h")]
     text = re.sub(r"(?m)^(#|static const ).*", "", subprocess.check_output(command, text=True))
-    # libffi cannot pass a count by value with the union that keeps the old name of its flags.
-    text = re.sub(r"__extension__ union \{([^;]*;)[^}]*\};", r"\1", text)
     return "typedef int pid_t; void free(void *);" + text
 
 

@@ -45,7 +45,7 @@ static struct compared_figure figure_at(const struct counting *counting, size_t 
     figure.trial = &counting->trials[trial];
     const struct compared_figure first = figure_of_sheet(&counting->trials[0].sheet, index);
     figure.baseline = trial > 0 ? first.series : NULL;
-    figure.has_partial_baseline = first.count.flags & PTAP_COUNT_INCOMPLETE;
+    figure.has_partial_baseline = ptap_count_flags(first.count) & PTAP_COUNT_INCOMPLETE;
     return figure;
 }
 
@@ -53,7 +53,8 @@ static struct compared_figure figure_at(const struct counting *counting, size_t 
 static bool can_compare(const struct compared_figure *figure)
 {
     return figure->baseline && figure->series->count > 0 && figure->baseline->count > 0 &&
-           !figure->has_partial_baseline && !(figure->count.flags & PTAP_COUNT_INCOMPLETE);
+           !figure->has_partial_baseline &&
+           !(ptap_count_flags(figure->count) & PTAP_COUNT_INCOMPLETE);
 }
 
 static const char *verdict_of(const struct compared_figure *figure, const struct change *change)
@@ -88,7 +89,7 @@ static void write_figure(struct fields *fields, const void *line)
     field_double(fields, "change_low", figure->baseline, change.bounds.low);
     field_double(fields, "change_high", figure->baseline, change.bounds.high);
     field_text(fields, "verdict", figure->baseline, verdict_of(figure, &change));
-    field_caveats(fields, figure->count.flags);
+    field_caveats(fields, ptap_count_flags(figure->count));
 }
 
 /* Four digits, and a prefix or a unit of time. */

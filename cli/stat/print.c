@@ -22,14 +22,14 @@ const char *format_remarks(char room[REMARKS_ROOM], const struct ptap_count *cou
     size_t length = 0;
     room[0] = '\0';
     const bool is_scaled =
-        count->state == PTAP_COUNT_ESTIMATED && !(count->flags & PTAP_COUNT_OTHER_CPUS);
+        count->state == PTAP_COUNT_ESTIMATED && !(ptap_count_flags(*count) & PTAP_COUNT_OTHER_CPUS);
     if (is_scaled && count->time_running < count->time_enabled)
         length = (size_t)snprintf(room, REMARKS_ROOM, " (estimated from %.2f%%)",
                                   100 * (double)count->time_running / (double)count->time_enabled);
-    else if (is_scaled && !count->flags)
+    else if (is_scaled && !ptap_count_flags(*count))
         return " (estimated)";
     for (size_t i = 0; i < COUNT_OF(caveats); i++)
-        if (count->flags & caveats[i].flag)
+        if (ptap_count_flags(*count) & caveats[i].flag)
             length +=
                 (size_t)snprintf(room + length, REMARKS_ROOM - length, " (%s)", caveats[i].remark);
     return room;
@@ -83,7 +83,8 @@ static const char *in_place_of_value(const struct stat_row *row)
     if (row->count.state == PTAP_COUNT_UNSUPPORTED)
         return "<not supported>";
     if (row->count.state == PTAP_COUNT_NEVER_RAN)
-        return row->count.flags & PTAP_COUNT_INCOMPLETE ? "<not counted>" : "<never ran>";
+        return ptap_count_flags(row->count) & PTAP_COUNT_INCOMPLETE ? "<not counted>"
+                                                                    : "<never ran>";
     return row->metric && isnan(row->value) ? "<undefined>" : NULL;
 }
 
@@ -193,7 +194,7 @@ static void write_row(struct fields *fields, const void *line)
     field_double(fields, "spread", runs > 1, series_spread(&row->series));
     write_place(fields, sheet);
     field_text(fields, "metric_name", row->metric, row->metric ? row->name : NULL);
-    field_caveats(fields, row->count.flags);
+    field_caveats(fields, ptap_count_flags(row->count));
 }
 
 void sheet_print_fields(struct fields *fields, const struct stat_sheet *sheet)

@@ -78,13 +78,13 @@ void sheet_fill(struct stat_sheet *sheet, const struct ptap_counters *counters)
     for (size_t i = sheet->count; i < sheet->row_count; i++) {
         const struct ptap_value *value = &sheet->values[i - sheet->count];
         sheet->rows[i].value = value->value;
-        sheet->rows[i].count = (struct ptap_count){.state = value->state, .flags = value->flags};
+        sheet->rows[i].count = (struct ptap_count){.state = value->state, .reserved = value->flags};
     }
 }
 
 uint64_t count_to_show(const struct ptap_count *count)
 {
-    return count->flags & PTAP_COUNT_OTHER_CPUS ? count->value : count->scaled;
+    return ptap_count_flags(*count) & PTAP_COUNT_OTHER_CPUS ? count->value : count->scaled;
 }
 
 static uint64_t rounded_quotient(uint64_t sum, double count)

@@ -13,7 +13,7 @@ struct ptap_counters;
 /** How far a count can be trusted. */
 enum ptap_count_state {
     PTAP_COUNT_EXACT = 0,   /**< It was counted all the time. */
-    PTAP_COUNT_ESTIMATED,   /**< It was counted a part of the time, and `flags` says why. */
+    PTAP_COUNT_ESTIMATED,   /**< It was counted a part of the time, and its flags say why. */
     PTAP_COUNT_NEVER_RAN,   /**< It opened, but was never given the hardware. */
     PTAP_COUNT_UNSUPPORTED, /**< It cannot be counted here, and a note says why. */
 };
@@ -39,12 +39,12 @@ struct ptap_count {
     uint64_t scaled;       /**< The estimate for the whole time. */
     uint64_t time_enabled; /**< Nanoseconds. */
     uint64_t time_running;
-    uint32_t state; /**< An `enum ptap_count_state`. */
-    __extension__ union {
-        uint32_t flags;    /**< `enum ptap_count_flag` */
-        uint32_t reserved; /**< Its name in release 1.0. */
-    };
+    uint32_t state;    /**< An `enum ptap_count_state`. */
+    uint32_t reserved; /**< It holds what ptap_count_flags() returns. */
 };
+
+/** Returns a count's `enum ptap_count_flag` bits. */
+uint32_t ptap_count_flags(struct ptap_count count);
 
 /** Returns a state's name, such as "never_ran", or NULL if this library does not know it. */
 const char *ptap_count_state_name(uint32_t state);

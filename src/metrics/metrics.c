@@ -1,5 +1,6 @@
 #include "metrics/metrics.h"
 #include "events/entry.h"
+#include "live/counters/count.h"
 #include "metrics/arithmetic.h"
 
 #include <stdlib.h>
@@ -69,7 +70,7 @@ static void rest_on_step(const struct evaluation *evaluation, const struct metri
     if (step->operation == METRIC_INPUT) {
         const struct ptap_count count =
             count_of_input(evaluation, &evaluation->metrics->inputs.items[step->index]);
-        value_rest_on(value, count.state, count.flags);
+        value_rest_on(value, count.state, count_flags(count));
     } else if (step->operation == METRIC_EARLIER) {
         const struct ptap_value *earlier = &evaluation->earlier[step->index];
         value_rest_on(value, earlier->state, earlier->flags);

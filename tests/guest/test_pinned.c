@@ -97,7 +97,7 @@ TEST(sharing_the_pmu_is_not_taken_for_time_on_other_cpus)
     spin(10ULL * ROUNDS);
     const struct ptap_count count = first_count(counters);
     assert_int_equal(count.state, PTAP_COUNT_ESTIMATED);
-    assert_int_equal(count.flags, 0);
+    assert_int_equal(ptap_count_flags(count), 0);
     assert_int_equal(ptap_counters_count(counters), 12);
     ptap_counters_close(counters);
 }

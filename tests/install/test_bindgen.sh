@@ -6,7 +6,7 @@
 for program in bindgen rustc; do
     command -v $program >/dev/null || { echo "skipped: $program is not installed" && exit 77; }
 done
-quietly bindgen --size_t-is-usize --no-layout-tests --no-doc-comments --anon-fields-prefix u \
+quietly bindgen --size_t-is-usize --no-layout-tests --no-doc-comments \
     --allowlist-function 'ptap_.*' --allowlist-var 'PTAP_.*' --allowlist-type '(ptap|perf)_.*' \
     -o perftap.rs "$source/include/perftap/profile.h" -- -I"$source/include"
 

@@ -34,9 +34,9 @@ TEST(a_difference_says_what_it_does_not_know)
     const struct ptap_count swapped = ptap_count_subtract(EXACT(20, 10), EXACT(70, 30));
     require(swapped.value == 0 && swapped.state == PTAP_COUNT_ESTIMATED);
     struct ptap_count cut = SHARED(70, 70, 30, 30);
-    cut.flags = PTAP_COUNT_INCOMPLETE;
+    cut.reserved = PTAP_COUNT_INCOMPLETE;
     cut = ptap_count_subtract(cut, EXACT(20, 10));
-    require(cut.state == PTAP_COUNT_ESTIMATED && cut.flags == PTAP_COUNT_INCOMPLETE);
+    require(cut.state == PTAP_COUNT_ESTIMATED && ptap_count_flags(cut) == PTAP_COUNT_INCOMPLETE);
 }
 
 TEST(a_sum_has_the_worse_state_and_does_not_wrap)
@@ -55,7 +55,7 @@ TEST(a_ratio_is_of_the_estimates)
     require(isnan(ratio.value) && ratio.state == PTAP_COUNT_UNSUPPORTED);
     require(isnan(ptap_count_divide(EXACT(1, 1), EXACT(0, 1)).value));
     struct ptap_count on_one_cpu = SHARED(100, 300, 30, 10);
-    on_one_cpu.flags = PTAP_COUNT_OTHER_CPUS;
+    on_one_cpu.reserved = PTAP_COUNT_OTHER_CPUS;
     require(ptap_count_divide(on_one_cpu, EXACT(200, 30)).value == 0.5);
     require(ptap_count_divide(on_one_cpu, SHARED(100, 600, 60, 10)).value == 0.5);
 }

@@ -40,8 +40,8 @@ def _state_name(view: CData) -> str:
     return text_of(core.ptap_count_state_name(view.state))
 
 
-def _flag_names(view: CData) -> frozenset[str]:
-    return frozenset(name for name, bit in _FLAGS.items() if view.flags & bit)
+def _flag_names(flags: int) -> frozenset[str]:
+    return frozenset(name for name, bit in _FLAGS.items() if flags & bit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ class Value:
 
     @classmethod
     def _of(cls, view: CData, unit: str = "") -> Self:
-        return cls(view.value, _state_name(view), _flag_names(view), unit)
+        return cls(view.value, _state_name(view), _flag_names(view.flags), unit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +89,7 @@ class Count:
 
     @classmethod
     def _of(cls, view: CData) -> Self:
-        return copy_view(cls, view, state=_state_name(view), flags=_flag_names(view))
+        return copy_view(cls, view, state=_state_name(view), flags=_flag_names(view.reserved))
 
     def _struct(self) -> dict[str, int]:
         return {
@@ -98,7 +98,7 @@ class Count:
             "time_enabled": self.time_enabled,
             "time_running": self.time_running,
             "state": _STATES[self.state],
-            "flags": sum(_FLAGS[name] for name in self.flags),
+            "reserved": sum(_FLAGS[name] for name in self.flags),
         }
 
 

@@ -1,5 +1,6 @@
 /* Reading counters. A reset only moves their zero, so it also forgets children that have exited. */
 #include "events/list.h"
+#include "live/counters/count.h"
 #include "live/counters/counters.h"
 #include "live/counters/hardware.h"
 #include "live/open/event.h"
@@ -19,7 +20,7 @@ static inline void store_exact(struct ptap_count *count, struct count_reading re
     count->time_enabled = reading.enabled;
     count->time_running = reading.running;
     count->state = PTAP_COUNT_EXACT;
-    count->flags = 0;
+    count_flags(*count) = 0;
 }
 
 static int sum_some(struct ptap_counters *counters, const struct piece *pieces, size_t piece_count,

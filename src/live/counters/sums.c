@@ -5,6 +5,7 @@
  */
 #include "live/counters/sums.h"
 #include "base/array.h"
+#include "live/counters/count.h"
 
 /* `value * whole / part`, where `part` is not 0. */
 static uint64_t scale(uint64_t value, uint64_t whole, uint64_t part)
@@ -64,11 +65,11 @@ static struct ptap_count conclude(const struct sum *sum)
     struct ptap_count count = sum->count;
     const bool is_whole = count.time_running == count.time_enabled && !sum->lacks_piece;
     if (sum->is_open && is_whole) {
-        count.state = count.flags ? PTAP_COUNT_ESTIMATED : PTAP_COUNT_EXACT;
+        count.state = count_flags(count) ? PTAP_COUNT_ESTIMATED : PTAP_COUNT_EXACT;
         return count;
     }
     if (sum->is_open && !sum->lacks_piece && !sum->may_be_shared)
-        count.flags |= PTAP_COUNT_OTHER_CPUS;
+        count_flags(count) |= PTAP_COUNT_OTHER_CPUS;
     if (count.time_running > 0) {
         count.state = PTAP_COUNT_ESTIMATED;
         count.scaled = scale(count.scaled, count.time_enabled, sum->enabled_when_it_ran);
@@ -84,6 +85,11 @@ struct ptap_count ptap_count_of(struct count_reading reading)
     struct sum sum = {.may_be_shared = true};
     add_reading(&sum, reading);
     return conclude(&sum);
+}
+
+uint32_t ptap_count_flags(struct ptap_count count)
+{
+    return count_flags(count);
 }
 
 const char *ptap_count_state_name(uint32_t state)
@@ -108,7 +114,7 @@ void ptap_sum_pieces(const struct piece *pieces, size_t piece_count, int cpu, st
         if (piece->counter < count) {
             struct sum *sum = &room[piece->counter];
             sum->may_be_shared |= !piece->is_unshared;
-            sum->count.flags |= piece->flags;
+            count_flags(sum->count) |= piece->flags;
             if (piece->is_absent)
                 sum->lacks_piece |= is_here;
             else if (piece->tid >= 0)

@@ -1,4 +1,5 @@
 /* From the raw sums of each thread to the figures that a caller sees. */
+#include "live/counters/count.h"
 #include "metrics/arithmetic.h"
 #include "metrics/regions/regions.h"
 
@@ -25,7 +26,7 @@ static uint64_t conclude_count(struct ptap_count *count, uint64_t overhead)
     if (count->state < raw.state) {
         const bool never_ran = raw.state == PTAP_COUNT_ESTIMATED && raw.time_running == 0;
         count->state = never_ran ? PTAP_COUNT_NEVER_RAN : raw.state;
-        count->flags = raw.state == PTAP_COUNT_ESTIMATED ? PTAP_COUNT_INCOMPLETE : 0;
+        count_flags(*count) = raw.state == PTAP_COUNT_ESTIMATED ? PTAP_COUNT_INCOMPLETE : 0;
     }
     if (!count_is_known(count)) {
         count->value = count->scaled = PTAP_UNKNOWN;

@@ -1,5 +1,6 @@
 /* A line of JSON for each region. libperftap links libc alone, and so quotes its own strings. */
 #include "base/limits.h"
+#include "live/counters/count.h"
 #include "metrics/arithmetic.h"
 #include "metrics/regions/report.h"
 
@@ -74,7 +75,7 @@ static void put_count(const struct region_json *json, const struct ptap_region *
     const struct ptap_count *count = &region->counts[index];
     put_string(json, index ? ",{\"event\":" : "{\"event\":", spec->name);
     put_figure(json, "value", count->value);
-    put_state(json, count->state, count->flags);
+    put_state(json, count->state, count_flags(*count));
     put_figure(json, "scaled", count->scaled);
     put_number(json, "per_iteration", per_iteration(region, count->scaled));
     put_figure(json, "overhead", region->overheads[index]);

@@ -1,4 +1,5 @@
 /* Two tables with a row for each region: the totals, and the figures per iteration. */
+#include "live/counters/count.h"
 #include "metrics/arithmetic.h"
 #include "metrics/regions/report.h"
 
@@ -69,7 +70,8 @@ static void set_count(struct region_table *table, const struct ptap_region *regi
                       const struct ptap_count *count, uint64_t overhead, double scale)
 {
     const double total = count_is_known(count) ? (double)count->scaled * scale : NAN;
-    const enum region_mark mark = mark_of(count->state, count->flags, overhead > count->value);
+    const enum region_mark mark =
+        mark_of(count->state, count_flags(*count), overhead > count->value);
     if (table->is_per_iteration)
         set_number(table, mark, quotient_or_nan(total, (double)region->iterations), 2);
     else

@@ -35,7 +35,7 @@ static const char *remarks_on(uint64_t running, uint32_t flags)
 {
     static char room[REMARKS_ROOM];
     return format_remarks(room,
-                          &(struct ptap_count){1, 4, 100, running, PTAP_COUNT_ESTIMATED, {flags}});
+                          &(struct ptap_count){1, 4, 100, running, PTAP_COUNT_ESTIMATED, flags});
 }
 
 TEST(each_cause_of_an_estimate_has_its_remark)

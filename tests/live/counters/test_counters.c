@@ -167,13 +167,13 @@ TEST(an_event_bound_to_one_cpu_is_an_estimate_or_never_runs)
         warmed(counters_on("faults:u", TARGET(.cpus = cpus, .cpu_count = 1)));
     count_faults(counters, PAGES);
     assert_int_equal(first_count(counters).state, PTAP_COUNT_NEVER_RAN);
-    assert_int_equal(first_count(counters).flags, PTAP_COUNT_OTHER_CPUS);
+    assert_int_equal(ptap_count_flags(first_count(counters)), PTAP_COUNT_OTHER_CPUS);
     pin_to(cpus[0]);
     count_faults(counters, 300);
     unpin();
     const struct ptap_count count = first_count(counters);
     assert_int_equal(count.state, PTAP_COUNT_ESTIMATED);
-    assert_int_equal(count.flags, PTAP_COUNT_OTHER_CPUS);
+    assert_int_equal(ptap_count_flags(count), PTAP_COUNT_OTHER_CPUS);
     assert_int_equal(count.value, 300);
     require(count.scaled > count.value && count.time_running < count.time_enabled);
     ptap_counters_close(counters);

@@ -190,7 +190,7 @@ TEST(without_witnesses_no_thread_counts_twice_and_a_note_says_so)
     struct ptap_counters *counters = attach_with_latecomers();
     assert_faults(first_count(counters), 3 * PAGES);
     assert_contains(note_with(counters, PTAP_REASON_ATTACH_RACE)->message, "may be missed");
-    assert_int_equal(first_count(counters).flags, PTAP_COUNT_INCOMPLETE);
+    assert_int_equal(ptap_count_flags(first_count(counters)), PTAP_COUNT_INCOMPLETE);
     ptap_counters_close(counters);
 }
 

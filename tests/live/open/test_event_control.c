@@ -240,7 +240,7 @@ TEST(a_probe_is_not_inherited_so_that_the_target_can_fork)
     assert_in_child(exec_and_fork, NULL);
     assert_ok(ptap_counters_read(counters, counts, 2, &error));
     assert_int_equal(counts[1].value, 100);
-    assert_int_equal(counts[1].flags, PTAP_COUNT_INCOMPLETE);
+    assert_int_equal(ptap_count_flags(counts[1]), PTAP_COUNT_INCOMPLETE);
     ptap_counters_close(counters);
 }
 

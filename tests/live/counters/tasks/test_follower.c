@@ -60,7 +60,7 @@ static void assert_detached(struct ptap_counters *counters)
 {
     const struct ptap_count count = first_count(counters);
     assert_int_equal(count.state, PTAP_COUNT_ESTIMATED);
-    assert_int_equal(count.flags, PTAP_COUNT_INCOMPLETE);
+    assert_int_equal(ptap_count_flags(count), PTAP_COUNT_INCOMPLETE);
     assert_contains(note_with(counters, PTAP_REASON_DETACHED)->message, "seen of true (process");
     assert_int_equal(ptap_counters_brief_note(counters, 0)->reason, PTAP_REASON_DETACHED);
     ptap_counters_close(counters);
@@ -80,7 +80,8 @@ TEST(only_the_detached_process_has_an_incomplete_share)
     for (size_t i = 0; i < 2; i++) {
         assert_int_equal(ptap_counters_by_thread(counters, i, &tid, &count, 1), 1);
         assert_string_equal(ptap_counters_thread_name(counters, i), i ? "true" : "sh");
-        assert_int_equal(count.flags & PTAP_COUNT_INCOMPLETE, i ? PTAP_COUNT_INCOMPLETE : 0);
+        assert_int_equal(ptap_count_flags(count) & PTAP_COUNT_INCOMPLETE,
+                         i ? PTAP_COUNT_INCOMPLETE : 0);
     }
     ptap_counters_close(counters);
 }
@@ -168,7 +169,7 @@ TEST(counters_that_cannot_be_watched_count_and_say_so)
     assert_contains(note_with(counters, PTAP_REASON_UNWATCHED)->message, "under older ones");
     assert_int_equal(ptap_counters_by_thread(counters, 0, &tid, &share, 1), 1);
     assert_int_equal(share.value, total.value);
-    assert_int_equal(share.flags, PTAP_COUNT_WITH_OTHERS);
+    assert_int_equal(ptap_count_flags(share), PTAP_COUNT_WITH_OTHERS);
     ptap_counters_close(counters);
 }
 

@@ -101,14 +101,14 @@ TEST(a_process_that_came_and_went_unseen_is_exact_or_says_that_it_was_not_counte
             assert_int_equal(find_thread(children[i]), i + 1);
             assert_string_equal(ptap_counters_thread_name(counters, i + 1), "faulter");
             assert_int_equal(share[0].state, is_told ? PTAP_COUNT_EXACT : PTAP_COUNT_NEVER_RAN);
-            assert_int_equal(share[0].flags, is_told ? 0 : PTAP_COUNT_INCOMPLETE);
+            assert_int_equal(ptap_count_flags(share[0]), is_told ? 0 : PTAP_COUNT_INCOMPLETE);
             if (is_told) {
                 assert_faults(share[0], (i + 1) * PAGES);
                 assert_int_equal(share[2].value + share[3].value, share[0].value);
             }
         }
         assert_int_equal(find_thread(getpid()), 0);
-        assert_int_equal(share[0].flags, is_told ? 0 : PTAP_COUNT_WITH_OTHERS);
+        assert_int_equal(ptap_count_flags(share[0]), is_told ? 0 : PTAP_COUNT_WITH_OTHERS);
         require(is_told ? share[0].value < PAGES : share[0].value >= (size_t)3 * PAGES);
 
         lap_and_add_up();
@@ -131,9 +131,9 @@ TEST(a_new_thread_that_lives_on_lacks_its_start_and_is_exact_from_the_next_lap)
     assert_int_equal(find_thread(tid), 1);
     assert_faults(share[0], PAGES);
     assert_int_equal(share[0].state, PTAP_COUNT_ESTIMATED);
-    assert_int_equal(share[0].flags, PTAP_COUNT_INCOMPLETE);
+    assert_int_equal(ptap_count_flags(share[0]), PTAP_COUNT_INCOMPLETE);
     assert_int_equal(find_thread(getpid()), 0);
-    assert_int_equal(share[0].flags, PTAP_COUNT_WITH_OTHERS);
+    assert_int_equal(ptap_count_flags(share[0]), PTAP_COUNT_WITH_OTHERS);
 
     for (size_t is_running = 0; is_running < 2; is_running++) {
         pages_unmap(worker.pages);
