@@ -51,6 +51,7 @@ struct outcome profile_flood(const struct wave *waves, enum ptap_profile_format 
 #define assert_limit(call, part) \
     do { \
         const struct outcome outcome_ = (call); \
+        print_message("%.1f s: %.70s\n", outcome_.seconds, outcome_.limit.message); \
         assert_contains(outcome_.limit.message, part); \
     } while (0)
 

@@ -123,7 +123,7 @@ void ptap_trace_name_by_map(struct ptap_stacks *stacks)
 {
     struct trace *trace = &stacks->trace;
     struct process *process = trace->process;
-    if (!process->jit && (trace->wants_frames || stacks->keeper.is_on) &&
+    if (!process->jit && process->mappings.root && (trace->wants_frames || stacks->keeper.is_on) &&
         ptap_jit_has_map(stacks, process, trace->record->time))
         read_jit(stacks);
     if (likely(!process->jit && !process->kept_code.root) || !trace->wants_frames)
