@@ -30,6 +30,9 @@ enum { PENALTY = 5, LEAST_CREDIT = -20, CREDIT_FOR_READS = 6, MOST_CREDIT = 16 }
 /* A sample that seems older than this is by another time namespace's clock, or is too old. */
 #define LONGEST_DELAY (10 * NS_PER_SECOND)
 
+/* Watching a stack holds up the samples behind it, so on average it is done no more often. */
+#define WATCH_INTERVAL (100 * NS_PER_MS)
+
 /* How well an image fits the outermost frames of a sample. */
 enum fit { FIT_NONE, FIT_CALLS, FIT_BYTES };
 
@@ -60,8 +63,16 @@ static bool resize(struct joins *joins, struct stack_image *image, size_t size)
     return true;
 }
 
+static void settle_credit(struct joined_thread *thread)
+{
+    const int credit = thread->credit + (thread->is_contradicted ? -PENALTY : thread->is_confirmed);
+    thread->credit = MIN(MAX(credit, LEAST_CREDIT), MOST_CREDIT);
+    thread->is_confirmed = thread->is_contradicted = thread->was_watched = false;
+}
+
 static void end_run(struct joins *joins, struct joined_thread *thread)
 {
+    settle_credit(thread);
     resize(joins, &thread->before, 0);
     resize(joins, &thread->after, 0);
     *thread = (struct joined_thread){thread->tid, .credit = thread->credit};
@@ -192,15 +203,11 @@ static bool is_in_handler(const struct walk *walk)
 }
 
 /* Reads no more than the walk turns out to need. False if the process may not be read. */
-static bool read_after(const struct junction *junction, struct joined_thread *thread)
+static bool read_image(const struct junction *junction, const struct joined_thread *thread,
+                       struct stack_image *image)
 {
     const struct walk *walk = junction->walk;
     struct joins *joins = &walk->stacks->joins;
-    struct stack_image *image = &thread->after;
-    const struct ptap_record *record = walk->stacks->trace.record;
-    const uint64_t now = monotonic_ns();
-    if (now - record->time > LONGEST_DELAY)
-        return false;
     image->start = walk->other_stack ? walk->other_stack : walk->window.start;
     size_t size = SMALLEST_IMAGE + (walk->other_stack ? 0 : 2 * (size_t)walk->window.size);
     for (size = MAX(size, thread->before.size); size <= LARGEST_IMAGE && resize(joins, image, size);
@@ -213,10 +220,45 @@ static bool read_after(const struct junction *junction, struct joined_thread *th
         if (image->size < size || !consult(junction, image).needs_more)
             break;
     }
+    return true;
+}
+
+static bool read_after(const struct junction *junction, struct joined_thread *thread)
+{
+    const struct walk *walk = junction->walk;
+    const uint64_t now = monotonic_ns();
+    if (now - walk->stacks->trace.record->time > LONGEST_DELAY ||
+        !read_image(junction, thread, &thread->after))
+        return false;
     if (is_in_handler(walk) && !has_same_signal_frame(walk))
-        resize(joins, image, 0);
+        resize(&walk->stacks->joins, &thread->after, 0);
     thread->after_time = now;
     return true;
+}
+
+/*
+ * Reads the stack several times in a few milliseconds, to catch callers that change so fast that
+ * two images agree by chance. False if that has been done too often of late.
+ */
+static bool watch_callers(const struct junction *junction, struct joined_thread *thread,
+                          uint64_t hash)
+{
+    enum { FIRST_PAUSE = NS_PER_MS / 4, LAST_PAUSE = 4 * NS_PER_MS };
+    struct joins *joins = &junction->walk->stacks->joins;
+    const uint64_t began = monotonic_ns();
+    if (joins->watches_paid_at > began + NS_PER_SECOND)
+        return false;
+    joins->watches_paid_at = MAX(joins->watches_paid_at, began) + WATCH_INTERVAL;
+    struct stack_image image = {0};
+    for (long pause = FIRST_PAUSE; pause <= LAST_PAUSE && !thread->is_contradicted; pause *= 2) {
+        nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
+        const struct testimony now = read_image(junction, thread, &image)
+                                         ? consult(junction, &image)
+                                         : (struct testimony){0};
+        thread->is_contradicted = now.fit && now.hash != hash;
+    }
+    resize(joins, &image, 0);
+    return thread->was_watched = true;
 }
 
 /* The samples have come up to the time of `after`, which so becomes the newest image from before.
@@ -231,9 +273,7 @@ static void pass_after(const struct junction *junction, struct joined_thread *th
         thread->began_whole &= thread->is_confirmed && !thread->is_contradicted;
     }
     resize(joins, &thread->after, 0);
-    const int credit = thread->credit + (thread->is_contradicted ? -PENALTY : thread->is_confirmed);
-    thread->credit = MIN(MAX(credit, LEAST_CREDIT), MOST_CREDIT);
-    thread->is_confirmed = thread->is_contradicted = false;
+    settle_credit(thread);
     thread->after_time = 0;
 }
 
@@ -270,7 +310,13 @@ static struct testimony weigh(const struct junction *junction, struct joined_thr
     const int needed = stands_still || thread->began_whole ? -PENALTY : CREDIT_FOR_READS;
     if (thread->is_contradicted || thread->credit < needed)
         return none;
-    return before.fit == FIT_BYTES || after.fit ? before : none;
+    if (!before.fit || (before.fit != FIT_BYTES && !after.fit))
+        return none;
+    if (stands_still || thread->credit >= CREDIT_FOR_READS || thread->was_watched)
+        return before;
+    return watch_callers(junction, thread, before.hash) && !thread->is_contradicted
+               ? consult(junction, &thread->before)
+               : none;
 }
 
 enum ptap_stack_end ptap_join(const struct walk *walk, enum ptap_stack_end cut)
