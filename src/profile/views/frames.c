@@ -36,6 +36,9 @@ static const char *label_of_code(struct frames *frames, const struct frame *fram
 static uint32_t code_frame(struct frames *frames, const struct model_location *location,
                            const struct model_line *line)
 {
+    uint32_t *only = &frames->of_function.items[line->function];
+    if (*only != NO_ROW)
+        return *only;
     const struct model_function *function = &frames->model->functions.items[line->function];
     const struct model_module *module = &frames->model->modules.items[function->module];
     struct frame frame = {
@@ -47,6 +50,13 @@ static uint32_t code_frame(struct frames *frames, const struct model_location *l
                  .file = ""},
         .build_id = module->build_id,
     };
+    if (frames->detail == PTAP_BY_FUNCTION) {
+        /* A function then has one frame, which needs no place in the table's index. */
+        return set_label(&frame, frames->labels.items[line->function]) &&
+                       array_push(&frames->frames, frame)
+                   ? *only = (uint32_t)frames_count(frames) - 1
+                   : NO_ROW;
+    }
     if (frames->detail == PTAP_BY_LINE) {
         frame.key.place = frame.view.line = line->line;
         frame.key.text = frame.view.file = line->file;
@@ -109,6 +119,9 @@ static bool catch_up(struct frames *frames)
     while (frames->of_line.count < model->lines.count)
         if (!array_push(&frames->of_line, NO_ROW))
             return false;
+    while (frames->of_function.count < model->functions.count)
+        if (!array_push(&frames->of_function, NO_ROW))
+            return false;
     return ptap_label_functions(frames);
 }
 
@@ -147,9 +160,9 @@ int ptap_frames_extend(struct frames *frames, const uint32_t *locations, size_t 
 size_t ptap_frames_memory(const struct frames *frames)
 {
     return table_memory(&frames->frames) + array_memory(&frames->of_line) +
-           array_memory(&frames->of_thread) + frames->strings.size +
-           map_memory(&frames->strings.names) + array_memory(&frames->labels) +
-           map_memory(&frames->label_owners);
+           array_memory(&frames->of_thread) + array_memory(&frames->of_function) +
+           frames->strings.size + map_memory(&frames->strings.names) +
+           array_memory(&frames->labels) + map_memory(&frames->label_owners);
 }
 
 void ptap_frames_free(struct frames *frames)
@@ -157,6 +170,7 @@ void ptap_frames_free(struct frames *frames)
     table_free(&frames->frames);
     free(frames->of_line.items);
     free(frames->of_thread.items);
+    free(frames->of_function.items);
     ptap_arena_free(&frames->strings);
     free(frames->labels.items);
     ptap_map_free(&frames->label_owners);

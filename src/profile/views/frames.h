@@ -25,7 +25,8 @@ struct frames {
     uint32_t detail, threads; /* As in the options. */
     bool splits_by_labels;
     TABLE(struct frame) frames;
-    ARRAY(uint32_t) of_line, of_thread; /* The frame for each such row of the model. */
+    /* The frame for each such row of the model, or NO_ROW until it is made. */
+    ARRAY(uint32_t) of_line, of_thread, of_function;
     struct arena strings;
 
     /* function_labels.c */

@@ -42,7 +42,8 @@ static bool give_label(struct frames *frames, uint32_t row, enum label_level lev
         if (!text)
             return false;
         frames->labels.items[row] = text;
-        if (level == WITH_ID)
+        /* A name that was made up from the function's place is no other's. */
+        if (level == WITH_ID || !*function->symbol)
             return true;
         const uint64_t scope = (uint64_t)function->module << 8 | level << 1 | function->is_inlined;
         const uint64_t key = hash_mix((uintptr_t)text) ^ scope;
