@@ -213,6 +213,8 @@ static void choose_defaults(struct agent_settings *settings)
         rate->sample_freq = DEFAULT_FREQUENCY;
         rate->allow |= rate->ring_size ? 0U : PTAP_ALLOW_SMALLER_RING;
         rate->ring_size = rate->ring_size ? rate->ring_size : RING_SIZE;
+        /* The recorder's own tick comes sooner, and the kernel still wakes it at half a ring. */
+        rate->wakeup_events = UINT16_MAX;
     }
     /* A clock takes none of the hardware's few counters from others, and is alike on every host. */
     if (!settings->target.events.list)
