@@ -25,11 +25,9 @@ enum ptap_count_flag {
      * On the target's CPUs it ran throughout, so `value` is the exact count there.
      */
     PTAP_COUNT_OTHER_CPUS = 1 << 0,
-    /** It may lack an unknown part, which `scaled` cannot make up for. The true count is no lower.
-     */
+    /** It may lack an unknown part, even in `scaled`. The true count is no lower. */
     PTAP_COUNT_INCOMPLETE = 1 << 1,
-    /** A thread's share may have a part of what its descendants did. The true count is no higher.
-     */
+    /** A thread's share may have some of its descendants'. The true count is no higher. */
     PTAP_COUNT_WITH_OTHERS = 1 << 2,
 };
 

@@ -80,8 +80,8 @@ enum ptap_reason {
     PTAP_REASON_WRONG_BINARY = 601,     /**< A binary or kernel is not the one that was recorded. */
     PTAP_REASON_UNTRUSTED_FILE = 602,   /**< A JIT symbol file belongs to another user. */
     PTAP_REASON_UNKNOWN_FUNCTION = 603, /**< No function of a binary has the name, or several do. */
-    PTAP_REASON_UNDESCRIBED_CODE =
-        604,                       /**< A runtime could have named its code, and was not asked. */
+    /** A runtime could have named its code, and was not asked. */
+    PTAP_REASON_UNDESCRIBED_CODE = 604,
     PTAP_REASON_NOT_FETCHED = 605, /**< A debuginfod server failed, or took too long. */
 
     PTAP_REASON_NO_SAMPLES = 700,     /**< A profile is empty. */

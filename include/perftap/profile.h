@@ -110,8 +110,8 @@ struct ptap_profile_options {
      * regular expression. A format of single samples takes none.
      */
     const char *focus;
-    uint32_t
-        weight; /**< An `enum ptap_profile_weight`. One that the recording lacks is `-ENODATA`. */
+    /** An `enum ptap_profile_weight`. One that the recording lacks is `-ENODATA`. */
+    uint32_t weight;
     uint32_t reserved_word;
     /**
      * Only the samples with all these labels, each as "KEY=VALUE", up to a NULL. `*` and `?` are
@@ -269,8 +269,7 @@ struct ptap_profiled_totals {
     const char *event; /**< The name of their event, or "" if the recording has none. */
     /** Nanoseconds, as PTAP_WEIGHT_CPU and PTAP_WEIGHT_WAIT count them, or PTAP_UNKNOWN. */
     uint64_t cpu_time, wait_time;
-    /** Nanoseconds since 1970: of the windows, or else of the first and last sample. 0 if unknown.
-     */
+    /** Nanoseconds since 1970, or 0: of the windows, or else of the first and last sample. */
     uint64_t start_date, end_date;
 };
 
@@ -283,8 +282,8 @@ struct ptap_profiled_stack {
     uint64_t samples;
     uint64_t period; /**< The sum of their periods. */
     size_t depth;    /**< How many frames, counting the thread's. At least 2. */
-    uint64_t cpu_time,
-        wait_time; /**< Nanoseconds. Only a weight of time gives stacks without samples. */
+    /** Nanoseconds. Only a weight of time gives stacks without samples. */
+    uint64_t cpu_time, wait_time;
 };
 
 /** Gives the stack at `index` and returns 1, or returns 0 past the last. They are sorted by name.

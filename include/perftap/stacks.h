@@ -95,8 +95,8 @@ int ptap_stacks_thread(struct ptap_stacks *stacks, const struct ptap_record *rec
 enum ptap_stack_end {
     PTAP_STACK_WHOLE = 0,     /**< Nothing: it reaches the start of its thread or coroutine. */
     PTAP_STACK_UNCHECKED = 1, /**< Frame pointers led here. No fault shows, but one could hide. */
-    PTAP_STACK_NOT_TAKEN =
-        2, /**< The event did not ask for the callers, or for those in user code. */
+    /** The event did not ask for the callers, or for those in user code. */
+    PTAP_STACK_NOT_TAKEN = 2,
     PTAP_STACK_DEFERRED = 3, /**< The user frames come in a later record: see `cookie`. */
     /** Nothing, but the outer frames were not in the sample, and are from just before or after. */
     PTAP_STACK_JOINED = 4,
@@ -108,8 +108,8 @@ enum ptap_stack_end {
     PTAP_STACK_CUT_NO_RULE = 20,      /**< Code has no usable unwind table or frame pointer. */
     PTAP_STACK_CUT_BAD_FRAME = 21,    /**< An address is in no mapping, or a frame is impossible. */
     PTAP_STACK_CUT_ARCHITECTURE = 22, /**< The library cannot unwind this architecture. */
-    PTAP_STACK_CUT_NOT_COPIED =
-        23, /**< A page of the stack was absent, as in a fault or an exit. */
+    /** A page of the stack was absent, as in a fault or an exit. */
+    PTAP_STACK_CUT_NOT_COPIED = 23,
     PTAP_STACK_CUT_OTHER_STACK = 24, /**< It goes on in another stack, as from a sigaltstack. */
     PTAP_STACK_CUT_JIT = 25,         /**< JIT code has no unwind table or frame pointer. */
     PTAP_STACK_CUT_RED_ZONE = 26,    /**< Code keeps its frame's address below the stack pointer. */
