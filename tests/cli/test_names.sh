@@ -80,6 +80,17 @@ test_a_rebuild_with_the_same_size_and_time_lends_no_name() {
     contains err changed
 }
 
+test_a_rewrite_with_the_same_size_and_time_during_a_recording_gets_its_own_names() {
+    make_program program before -Wl,--build-id=none
+    sed s/before/later_/g program >rebuilt
+    touch -r program rebuilt
+    # The pause lets the recorder read the first version.
+    expect 0 "$perftap" record -- \
+        sh -c './program 4 60; sleep 1; cat rebuilt >program; touch -r rebuilt program; ./program 4 60'
+    expect 0 "$perftap" export
+    has_stack ';later_ [0-9]'
+}
+
 test_each_build_at_one_path_has_its_own_names() {
     local id
     for id in sha1 none; do

@@ -25,9 +25,10 @@ static bool say_why_empty(struct ptap_error *note, const struct caveat_subject *
         ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
                        "the recording has counts and no samples; `perf stat report` shows them");
     else if (model->events.count == 0)
-        ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
-                       "the recording has no samples; the target may have been idle, or too brief "
-                       "for the sampling rate");
+        ptap_error_set(
+            note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
+            "the recording has no samples; sampling may never have started, or the target "
+            "may have been idle or too brief for the rate");
     else if (seen == 0)
         ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
                        "the recording has no samples of %s", subject->asked_event);

@@ -1,4 +1,5 @@
 #include "stacks/binary/cache.h"
+#include "base/clock.h"
 #include "base/limits.h"
 
 #include <errno.h>
@@ -107,8 +108,8 @@ static uint64_t key_of(const struct binary_cache *cache, struct binary *binary)
 {
     const struct stat *status = &binary->status;
     const uint64_t seed = hash_mix((uintptr_t)cache) + (uint64_t)status->st_size;
-    const uint64_t file[] = {status->st_dev, status->st_ino, (uint64_t)status->st_mtim.tv_sec,
-                             (uint64_t)status->st_mtim.tv_nsec};
+    const uint64_t file[] = {status->st_dev, status->st_ino, nanoseconds_of(status->st_mtim),
+                             nanoseconds_of(status->st_ctim)};
     const struct build_id *id = &binary->build_id;
     const uint64_t hash = id->size > 0
                               ? hash_names(ptap_hash_bytes(seed, id->bytes, id->size), binary)

@@ -32,8 +32,12 @@ static int link_binary(struct ptap_stacks *stacks, struct module *module, struct
     module->checked_at = monotonic_ns();
     if (*binary && module->build_id.size == 0)
         ptap_module_set_build_id(module, (*binary)->build_id);
-    if (*binary && (*binary)->has_path && module->file.size == 0)
-        module->file = file_mark_of(&(*binary)->status);
+    if (*binary && (*binary)->has_path && module->file.size == 0) {
+        const struct stat *status = &(*binary)->status;
+        module->file = file_mark_of(status);
+        module->ctime =
+            status->st_ino == module->identity.inode ? nanoseconds_of(status->st_ctim) : 0;
+    }
     return result;
 }
 
@@ -121,7 +125,8 @@ static bool is_rewritten_at(const char *path, const struct module *module, bool 
 {
     struct stat status;
     *is_found = stat(path, &status) == 0 && status.st_ino == module->identity.inode;
-    return *is_found && !file_has_mark(&status, module->file);
+    return *is_found && (!file_has_mark(&status, module->file) ||
+                         (module->ctime && module->ctime != nanoseconds_of(status.st_ctim)));
 }
 
 bool ptap_module_was_rewritten(const struct module *module, uint32_t pid)

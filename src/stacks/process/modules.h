@@ -44,14 +44,14 @@ struct module {
     bool is_listed, is_ready;
     bool may_be_jit;     /* Its name is that of memory, and not of a file on a disk. */
     uint8_t runtime;     /* An `enum runtime`, if it is the program or library of one. */
-    bool is_precompiled; /* It is a runtime's own kind of file, with code that keeps frame pointers.
-                          */
+    bool is_precompiled; /* It is a runtime's own kind of file, with frame pointers. */
     bool is_not_elf;     /* Its file was found, and is no binary. */
     bool was_changed;    /* Its file was found, but had changed since `used_at`. */
     uint32_t pid;        /* A recent process that has it mapped. */
     uint64_t used_at;    /* When it was first sampled, in nanoseconds since 1970. 0 if unknown. */
     uint64_t checked_at; /* When its file was last seen to be in reach. */
     struct file_mark file;
+    uint64_t ctime;      /* Of that file, or 0. It tells of a rewrite that keeps the mark. */
     uint64_t binary_key; /* In the cache, or 0 if its binary cannot be had. */
     uint64_t debug_key;  /* Then, that of a debug file that gives names in its place, or 0. */
     struct map sites;    /* An offset to its frame number, plus 1. */
