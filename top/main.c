@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { DEFAULT_INTERVAL_MS = 1000, SHORTEST_INTERVAL_MS = 100, FUNCTIONS_IN_TEXT = 20 };
@@ -45,9 +46,9 @@ static const struct option_row rows[] = {
     {NULL},
 };
 
-static bool print_table(const struct live_table *table)
+static bool print_table(const struct live_table *table, int functions)
 {
-    char *text = table_text(table, FUNCTIONS_IN_TEXT, 0);
+    char *text = table_text(table, (uint32_t)functions, 0);
     printf("%s\n", text);
     free(text);
     return fflush(stdout) == 0;
@@ -62,7 +63,7 @@ static bool look(struct ptap_profile *profile, void *context)
     if (is_due && (top->has_failed = table_advance(&top->table, profile, &top->failure) < 0))
         return false;
     if (!top->has_screen)
-        return !is_due || print_table(&top->table);
+        return !is_due || print_table(&top->table, FUNCTIONS_IN_TEXT);
     if (is_first || is_due)
         screen_paint(&top->table);
     return screen_take_keys(&top->table);
@@ -71,11 +72,13 @@ static bool look(struct ptap_profile *profile, void *context)
 /* The last table stays in view, since the screen goes with the program. */
 static void stop_looking(void *context)
 {
+    enum { OTHER_LINES = 14, FEWEST_FUNCTIONS = 3 }; /* Its heading, the summary and a prompt. */
     struct top *top = context;
+    const int room = MAX(screen_height() - OTHER_LINES, FEWEST_FUNCTIONS);
     screen_close();
     top->table.first_row = 0;
     if (top->has_screen && top->table.snapshot)
-        print_table(&top->table);
+        print_table(&top->table, MIN(room, FUNCTIONS_IN_TEXT));
 }
 
 static int follow_target(struct top *top, int nothing)

@@ -36,6 +36,11 @@ int screen_open(void)
     return 0;
 }
 
+int screen_height(void)
+{
+    return LINES;
+}
+
 void screen_close(void)
 {
     if (!screen)

@@ -10,6 +10,7 @@ int screen_open(void);
 void screen_paint(struct live_table *table);
 /* Acts on the keys that have come, and paints if there were any. False if the user has quit. */
 bool screen_take_keys(struct live_table *table);
+int screen_height(void);
 /* Gives the terminal back. */
 void screen_close(void);
 
