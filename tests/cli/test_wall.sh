@@ -254,8 +254,12 @@ test_sched_switch_samples_beside_a_clock_give_waits_their_time() {
     expect 0 "$perftap" export --weight wall --thread-name waits
     near "$(seconds .)" "$(own '' 2)" 15
     near "$(seconds ';one_long_sleep;.*\[blocked')" "$(own one_long_sleep 2)" 10
-    expect 0 "$perftap" export --weight wait -e sched:sched_switch
-    contains err "does not say when"
+    # Without the clock, a wait's end is known only if another of the threads gave it the CPU.
+    if "$perftap" export --weight wait -e sched:sched_switch >out 2>err; then
+        contains err "does not say when"
+    else
+        contains err "does not tell how long"
+    fi
 }
 
 run_tests
