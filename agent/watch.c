@@ -34,7 +34,7 @@ void cut_window(void *context)
     struct agent *agent = context;
     pthread_mutex_lock(&agent->lock);
     if (agent->recorder)
-        ptap_recorder_cut(agent->recorder, NULL);
+        ptap_recorder_end_window(agent->recorder, NULL);
     pthread_mutex_unlock(&agent->lock);
 }
 

@@ -144,7 +144,7 @@ static void put_sections(struct json *json, struct ptap_reader *reader)
     json_begin_list(json, "warnings");
     for (size_t i = 0; (note = ptap_reader_note(reader, i)); i++) {
         json_begin_object(json, NULL);
-        json_string(json, "reason", ptap_reason_name((enum ptap_reason)note->reason));
+        json_string(json, "reason", ptap_reason_name(note->reason));
         json_unsigned(json, "offset", note->offset);
         json_string(json, "message", note->message);
         json_end_object(json);

@@ -38,7 +38,7 @@ struct ptap_count {
     uint64_t time_enabled; /**< Nanoseconds. */
     uint64_t time_running;
     uint32_t state;    /**< An `enum ptap_count_state`. */
-    uint32_t reserved; /**< It holds what ptap_count_flags() returns. */
+    uint32_t reserved; /**< The library's. Read it with ptap_count_flags(). */
 };
 
 /** Returns a count's `enum ptap_count_flag` bits. */
@@ -112,7 +112,8 @@ int ptap_counters_lap(struct ptap_counters *counters, struct ptap_count *counts,
  * Stores the share of the last read or lap that belongs to the thread at `index`, and its id.
  * Returns how many counts it stored, or `-ERANGE` past the last thread. The threads are those that
  * existed at the open, and each includes the threads and processes that it has started since. With
- * PTAP_COUNTERS_BY_THREAD those follow, each with its own share, until a lap has seen their end.
+ * PTAP_COUNTERS_BY_THREAD the later threads come after them, each with its own share, up to the lap
+ * in which it ends.
  */
 int ptap_counters_by_thread(struct ptap_counters *counters, size_t index, pid_t *tid,
                             struct ptap_count *counts, size_t capacity);
@@ -145,11 +146,8 @@ int ptap_counters_was_direct(const struct ptap_counters *counters);
 /** Returns the name of the count at `index`, or NULL past the last. It is the counters' own. */
 const char *ptap_counters_name(const struct ptap_counters *counters, size_t index);
 
-/** Returns the index of the count called `name`, as ptap_events_find() does. */
-int ptap_counters_find(const struct ptap_counters *counters, const char *name,
-                       struct ptap_error *error);
-
-/** Returns the events as they were opened. The list is the counters' own. */
+/** Returns the events as they were opened, for ptap_events_find(). The list is the counters' own.
+ */
 const struct ptap_events *ptap_counters_events(const struct ptap_counters *counters);
 
 /** Lends the open event at `index`, of all threads and CPUs, or returns NULL past the last. */

@@ -55,9 +55,11 @@ int ptap_decoder_decode(struct ptap_decoder *decoder, const void *bytes, size_t 
 
 /**
  * Decodes up to `capacity` samples that lie one after another from `bytes`, and returns how many.
- * They point into `bytes`, and last until the decoder's next call. It may stop at any record, even
- * the first, as it does at one that is no sample or is malformed, misaligned or swapped: give that
- * one to ptap_decoder_decode().
+ * They point into `bytes`, and last until the decoder's next call. The next record starts at the
+ * last one's `bytes` plus its `size`.
+ *
+ * It stops at a record that is no sample or is malformed, misaligned or swapped, and may stop at
+ * any other. When it returns 0, give the record to ptap_decoder_decode().
  */
 size_t ptap_decoder_decode_samples(struct ptap_decoder *decoder, const void *bytes, size_t size,
                                    const struct ptap_record **records, size_t capacity);

@@ -75,9 +75,10 @@ size_t ptap_events_count(const struct ptap_events *events);
 const struct ptap_event_spec *ptap_events_at(const struct ptap_events *events, size_t index);
 
 /**
- * Returns the `counter` of the event called `name`, or gives `-ENOENT`. Letter case and the
- * kernel's aliases make no difference. Nor does the `:u` that an ordinary user's events are given,
- * unless the list has the event at several levels, which gives `-ENOTUNIQ`.
+ * Returns the `counter` of the event called `name`, which is the index of its count, or gives
+ * `-ENOENT`. Letter case and the kernel's aliases make no difference. Nor does the `:u` that an
+ * ordinary user's events are given, unless the list has the event at several levels, which gives
+ * `-ENOTUNIQ`.
  */
 int ptap_events_find(const struct ptap_events *events, const char *name, struct ptap_error *error);
 

@@ -298,7 +298,8 @@ public:
     /* With or without the `:u` that an ordinary user's count gets. */
     size_t index_of(text name) const
     {
-        return static_cast<size_t>(detail::call(ptap_counters_find, get(), name));
+        return static_cast<size_t>(
+            detail::call(ptap_events_find, ptap_counters_events(get()), name));
     }
 
     std::vector<ptap_count> read() { return take(ptap_counters_read); }

@@ -1,6 +1,6 @@
 /**
- * All of libperftap-profile, and its last step: from a recording, a recorder or a sampler to a
- * flame graph, a report, another tool's format, or stacks to walk.
+ * From a recording, a recorder or a sampler to a flame graph, a report, another tool's format, or
+ * stacks to walk. This header brings in all of libperftap-profile but <perftap/diff.h>.
  *
  * Every name in a profile has been through ptap_text_escape(), so it is printable UTF-8.
  *
@@ -26,7 +26,11 @@ enum ptap_profile_flag {
     PTAP_PROFILE_INLINES = 1 << 0,   /**< Inlined functions get frames of their own. */
     PTAP_PROFILE_NO_KERNEL = 1 << 1, /**< A sample in the kernel counts for its user frames. */
     PTAP_PROFILE_PERIODS = 1 << 2,   /**< A sample weighs its period, and not 1. */
-    /** Keeps each sample's time, for a format with PTAP_TRAIT_TIMELINE. It takes 56 bytes each. */
+    /**
+     * Keeps each sample's time, for ptap_profile_columns() and the formats with
+     * PTAP_TRAIT_TIMELINE. It takes about 56 bytes a sample. Such a format needs no flag if it is
+     * the first use of a profile from a file.
+     */
     PTAP_PROFILE_TIMELINE = 1 << 3,
     /** `start_time` and `end_time` are dates: nanoseconds since 1970. */
     PTAP_PROFILE_DATES = 1 << 4,
@@ -37,8 +41,8 @@ enum ptap_profile_flag {
 /** What the width of a frame, or a function's share, stands for. */
 enum ptap_profile_weight {
     /**
-     * Wall-clock time if the recording was made for it. Otherwise CPU time in a format for people,
-     * where the recording has its threads' true times. Otherwise samples.
+     * Wall-clock time if the recording was made for it. Otherwise CPU time in a flame graph, page,
+     * report or annotation, where the recording has its threads' true times. Otherwise samples.
      */
     PTAP_WEIGHT_DEFAULT = 0,
     PTAP_WEIGHT_SAMPLES,
@@ -105,12 +109,12 @@ struct ptap_profile_options {
     /** Only the threads with one of these names, between commas. `*` and `?` are wildcards. */
     const char *thread_names;
     /**
-     * Only the stacks that have a frame with this in its label, in any letter case, or of the
-     * module of this name. If there are none, it is a part of a module's name, and then an extended
-     * regular expression. A format of single samples takes none.
+     * Only the stacks that have a frame with this text in its label, in any letter case, or a frame
+     * in the module of this name. If no stack has, the text is tried as a part of a module's name,
+     * and then as an extended regular expression. A format of single samples refuses a focus.
      */
     const char *focus;
-    /** An `enum ptap_profile_weight`. One that the recording lacks is `-ENODATA`. */
+    /** An `enum ptap_profile_weight`. A weight that the recording lacks gives `-ENODATA`. */
     uint32_t weight;
     uint32_t reserved_word;
     /**
@@ -197,15 +201,13 @@ const char *ptap_profile_format_name(enum ptap_profile_format format);
 
 /** What sets a format apart. */
 enum ptap_profile_format_trait {
-    PTAP_TRAIT_STREAMED = 1 << 0,   /**< It is of single samples: see ptap_profile_write(). */
-    PTAP_TRAIT_BINARY = 1 << 1,     /**< It is not text. */
-    PTAP_TRAIT_FOR_PEOPLE = 1 << 2, /**< See PTAP_WEIGHT_DEFAULT. */
-    /** It shows when samples were taken, if it is a recording's first use or PTAP_PROFILE_TIMELINE
-       is set. */
-    PTAP_TRAIT_TIMELINE = 1 << 3,
+    PTAP_TRAIT_STREAMED = 1 << 0, /**< It is of single samples: see ptap_profile_write(). */
+    PTAP_TRAIT_BINARY = 1 << 1,   /**< It is not text. */
+    /** It shows when samples were taken: see PTAP_PROFILE_TIMELINE. */
+    PTAP_TRAIT_TIMELINE = 1 << 2,
 };
 
-/** Returns a format's `enum ptap_profile_format_trait`. */
+/** Returns a format's `enum ptap_profile_format_trait` bits. */
 uint32_t ptap_profile_format_traits(enum ptap_profile_format format);
 
 /** Flags for `struct ptap_profile_style`. */
@@ -231,8 +233,8 @@ struct ptap_profile_style {
     uint32_t reserved;
     const char *title; /**< A flame graph's. The default is the name of its heaviest thread. */
     /**
-     * A report or an annotation has only the functions with this name. If there are none, it is a
-     * pattern as `focus` is, and `-ENOENT` if that matches nothing.
+     * A report or an annotation has only the functions with this name. If there are none, the text
+     * is a pattern, as the options' `focus` is. A pattern that matches nothing gives `-ENOENT`.
      */
     const char *function;
     uint32_t callees; /**< The most callees below each row of a report. The default is none. */
@@ -340,7 +342,8 @@ struct ptap_sample_columns {
 /**
  * Stores the first `capacity` rows of a profile with PTAP_PROFILE_TIMELINE, and returns how many it
  * has. The samples of its stacks are a row each, in time order. A weight of time adds a row for
- * each span that no sample stands for, with the time of its start, which may come late.
+ * each span that no sample stands for. Such a row has the time of the span's start, and may come
+ * after rows with later times.
  */
 ssize_t ptap_profile_columns(struct ptap_profile *profile,
                              const struct ptap_sample_columns *columns, size_t capacity,

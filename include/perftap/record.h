@@ -153,7 +153,10 @@ struct ptap_record {
     /** The body that `type` selects. It is NULL for a type that this library does not know. */
     union ptap_record_body as;
     uint32_t event; /**< The index of its event, or PTAP_NO_EVENT. */
-    /** The same as `as`, for languages in which that is a keyword. Calls only read `as`. */
+    /**
+     * A copy of `as`, for languages in which that is a keyword. In a record that the caller fills
+     * in, the library reads only `as`.
+     */
     union ptap_record_body body;
 };
 

@@ -95,8 +95,8 @@ int ptap_recorder_pause(struct ptap_recorder *recorder, int paused, struct ptap_
  * shows labels, and a profile can be kept to them.
  *
  * A key is letters, digits and `_`, and starts with neither a digit nor "__". "thread", "process",
- * "pid" and "tid" are the samples' own. A value is any text of up to 1,024 bytes. If
- * `recorder` is NULL, the two are only checked.
+ * "pid" and "tid" are the samples' own. A value is any text of up to 1,024 bytes. If `recorder` is
+ * NULL, the key and the value are only checked.
  */
 int ptap_recorder_label(struct ptap_recorder *recorder, const char *key, const char *value,
                         struct ptap_error *error);
@@ -128,8 +128,8 @@ struct ptap_recording_totals {
     /** Nanoseconds that the threads ran, by the kernel's account, or PTAP_UNKNOWN. */
     uint64_t cpu_time;
     uint64_t unsampled_time; /**< The part that no sample stands for. Unknown until the finish. */
-    uint64_t blocked_time;   /**< With PTAP_RECORDER_WALL, nanoseconds that they were blocked, */
-    uint64_t runnable_time;  /**< and that they waited for a CPU. Without it, both are unknown. */
+    uint64_t blocked_time;   /**< Nanoseconds. PTAP_UNKNOWN without PTAP_RECORDER_WALL. */
+    uint64_t runnable_time;  /**< Likewise, the time that they waited for a CPU. */
 };
 
 /** Returns the totals as they are now. They last until the next such call. */

@@ -14,15 +14,10 @@ PTAP_BEGIN_DECLS
 
 struct ptap_regions;
 
-/** Flags for `struct ptap_regions_options`. */
-enum ptap_regions_flag {
-    PTAP_REGIONS_KEEP_OVERHEAD = 1 << 0, /**< Subtracts nothing from what was counted. */
-};
-
 /** What to measure in regions. */
 struct ptap_regions_options {
     uint32_t size;
-    uint32_t flags;                   /**< `enum ptap_regions_flag` */
+    uint32_t reserved;
     const char *metrics;              /**< Text for ptap_metrics_open(). */
     const struct ptap_events *events; /**< In place of event text. */
 };
@@ -35,14 +30,14 @@ struct ptap_region {
     const char *name;
     const struct ptap_region *parent; /**< Or NULL. */
     size_t depth;                     /**< How many regions it lies within. */
-    uint64_t calls; /**< Those that have ended. With none, each count is PTAP_COUNT_NEVER_RAN. */
+    uint64_t calls; /**< Calls that have ended. With none, each count is PTAP_COUNT_NEVER_RAN. */
     uint64_t iterations;
     uint64_t elapsed;          /**< Nanoseconds by the clock, added over its threads. */
     uint64_t elapsed_overhead; /**< What was subtracted from that. */
-    size_t count;              /**< Of counts, which ptap_regions_events() names. */
+    size_t count;              /**< How many counts. ptap_regions_events() names them. */
     const struct ptap_count *counts;
     const uint64_t *overheads; /**< What was subtracted from each count's `value`. */
-    size_t value_count;        /**< Of metrics, which ptap_regions_metrics() names. */
+    size_t value_count;        /**< How many values. ptap_regions_metrics() names them. */
     const struct ptap_value *values;
 };
 

@@ -97,10 +97,10 @@ int ptap_sampler_open(struct ptap_sampler **sampler, const char *text,
 void ptap_sampler_close(struct ptap_sampler *sampler);
 
 /**
- * Takes on one more process, as if it had been in the target's `pids`: so a thread alone, or a
- * whole tree, where the target's scope is that. It is sampled at once if the sampler is started.
- * Gives `-EEXIST` for one that is followed already. The events of added processes that have since
- * ended are closed here, so do not keep those from ptap_sampler_event().
+ * Adds `pid` to the target's `pids`. The target's scope says whether that is a thread, a process or
+ * a tree. It is sampled at once if the sampler is started. Gives `-EEXIST` if it is sampled
+ * already. This call also closes the events of added processes that have ended, so an event from
+ * ptap_sampler_event() may not outlast it.
  */
 int ptap_sampler_add_process(struct ptap_sampler *sampler, pid_t pid, struct ptap_error *error);
 
@@ -165,7 +165,7 @@ int ptap_sampler_hold(struct ptap_sampler *sampler, const struct ptap_record **h
 
 /**
  * The same for any record of the last batch, or for a held record, which so gains a second owner.
- * Each `held` is released by itself, and the bytes stay until the last is.
+ * Each `held` needs its own ptap_sampler_release(), and the bytes stay until the last of those.
  */
 int ptap_sampler_hold_record(struct ptap_sampler *sampler, const struct ptap_record *record,
                              const struct ptap_record **held, struct ptap_error *error);

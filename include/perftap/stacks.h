@@ -30,8 +30,8 @@ enum ptap_stacks_flag {
 };
 
 /**
- * Is told now and then of the bytes fetched so far for the file `name`, whose `size` may be
- * PTAP_UNKNOWN, and at the end gets a NULL name. Anything but 0 stops all fetching.
+ * Is called now and then with the bytes fetched so far of the file `name`, whose `size` may be
+ * PTAP_UNKNOWN, and at the end with a NULL name. Returning other than 0 stops all fetching.
  */
 typedef int ptap_fetch_progress(const char *name, uint64_t done, uint64_t size, void *context);
 
@@ -52,7 +52,7 @@ struct ptap_stacks_options {
     const void *reserved_pointer;
     uint64_t fetch_time_limit; /**< Nanoseconds for all fetching together. 0 is 60 seconds. */
     ptap_fetch_progress *fetch_progress;
-    void *fetch_context;
+    void *fetch_context; /**< For `fetch_progress`. */
 };
 
 /** Opens a handle that knows no process yet. */
@@ -98,7 +98,7 @@ enum ptap_stack_end {
     /** The event did not ask for the callers, or for those in user code. */
     PTAP_STACK_NOT_TAKEN = 2,
     PTAP_STACK_DEFERRED = 3, /**< The user frames come in a later record: see `cookie`. */
-    /** Nothing, but the outer frames were not in the sample, and are from just before or after. */
+    /** Nothing, but its outer frames were read just before or after the sample. */
     PTAP_STACK_JOINED = 4,
 
     PTAP_STACK_CUT = 16,              /**< This and every value above it is a stack cut short. */
@@ -222,7 +222,7 @@ int ptap_function_offset(const char *path, const char *function, uint64_t *offse
 /**
  * Makes an environment in which Java, Node.js, Python and .NET describe the code that they make,
  * for ptap_command_open_with(). It is a copy of `base`, or of the caller's own if that is NULL, and
- * what is set there stays. One free() ends it.
+ * what is set there stays. The caller frees all of it with one free().
  */
 int ptap_runtimes_environment(char ***environment, char *const *base, struct ptap_error *error);
 

@@ -21,14 +21,15 @@ struct ptap_window {
     const char *path;                  /**< NULL if no file could be made. */
     /** NULL, or why the file lacks some or all of the samples, such as a full disk. */
     const struct ptap_error *failure;
-    /** What is new to say of binaries and their names. */
+    /** Notes on binaries and their names that no earlier window had. */
     const struct ptap_error *const *notes;
     size_t note_count;
 };
 
 /**
- * Hears of each window once its file is complete. It runs on a thread of the recorder's, or within
- * ptap_recorder_finish(), and must not use the recorder. Samples wait in memory meanwhile.
+ * Is called with each window once its file is complete. The window lasts for the call. It runs on a
+ * thread of the recorder's, or within ptap_recorder_finish(), and must not use the recorder.
+ * Samples wait in memory meanwhile.
  */
 typedef void ptap_window_listener(const struct ptap_window *window, void *context);
 
@@ -62,7 +63,7 @@ int ptap_recorder_open_windows(struct ptap_recorder **recorder, const char *fold
                                const struct ptap_window_options *options, struct ptap_error *error);
 
 /** Ends the present window at once, and begins the next. The listener hears of it soon after. */
-int ptap_recorder_cut(struct ptap_recorder *recorder, struct ptap_error *error);
+int ptap_recorder_end_window(struct ptap_recorder *recorder, struct ptap_error *error);
 
 PTAP_END_DECLS
 

@@ -10,8 +10,8 @@
 enum {
     STREAMED = PTAP_TRAIT_STREAMED,
     BINARY = PTAP_TRAIT_BINARY,
-    FOR_PEOPLE = PTAP_TRAIT_FOR_PEOPLE,
     TIMELINE = PTAP_TRAIT_TIMELINE,
+    FOR_PEOPLE = 1 << 30, /* Its default weight is CPU time. Callers do not see this trait. */
 };
 
 static const struct profile_format {
@@ -40,7 +40,7 @@ const char *ptap_profile_format_name(enum ptap_profile_format format)
 
 uint32_t ptap_profile_format_traits(enum ptap_profile_format format)
 {
-    return (size_t)format < COUNT_OF(formats) ? formats[format].traits : 0;
+    return (size_t)format < COUNT_OF(formats) ? formats[format].traits & ~(uint32_t)FOR_PEOPLE : 0;
 }
 
 int ptap_flush_output(FILE *file, int result, struct ptap_error *error)

@@ -312,13 +312,13 @@ int ptap_recorder_label(struct ptap_recorder *recorder, const char *key, const c
     return result;
 }
 
-int ptap_recorder_cut(struct ptap_recorder *recorder, struct ptap_error *error)
+int ptap_recorder_end_window(struct ptap_recorder *recorder, struct ptap_error *error)
 {
     const int result = check_usable(recorder, error);
     if (result < 0)
         return result;
     if (!recorder->windows)
-        return fail_invalid(error, "only a recorder from ptap_recorder_open_windows() can be cut");
+        return fail_invalid(error, "only a recorder from ptap_recorder_open_windows() has windows");
     pthread_mutex_lock(&recorder->lock);
     recorder->marks.wants_cut = true;
     pthread_mutex_unlock(&recorder->lock);

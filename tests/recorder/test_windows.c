@@ -66,7 +66,7 @@ static void start(void)
 static void cut_and_wait(void)
 {
     const uint64_t before = heard.count;
-    assert_ok(ptap_recorder_cut(recorder, &error));
+    assert_ok(ptap_recorder_end_window(recorder, &error));
     while (heard.count == before)
         poll(NULL, 0, 5);
 }

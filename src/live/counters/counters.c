@@ -235,12 +235,6 @@ const char *ptap_counters_name(const struct ptap_counters *counters, size_t inde
     return index < counters->count ? counters->names[index] : NULL;
 }
 
-int ptap_counters_find(const struct ptap_counters *counters, const char *name,
-                       struct ptap_error *error)
-{
-    return ptap_events_find(counters->events, name, error);
-}
-
 const struct ptap_events *ptap_counters_events(const struct ptap_counters *counters)
 {
     return counters->events;

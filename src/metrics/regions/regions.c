@@ -70,15 +70,14 @@ static int set_up_regions(struct ptap_regions *regions, const char *text,
     struct ptap_regions_options options;
     int result;
     if ((result = ptap_options_copy(&options, sizeof options, given, "options", error)) < 0 ||
-        (result = ptap_options_check_flags(options.flags, PTAP_REGIONS_KEEP_OVERHEAD, "flags",
-                                           error)) < 0 ||
+        (result = ptap_options_check_flags(options.reserved, 0, "options.reserved", error)) < 0 ||
         (result = choose_events(regions, text, &options, error)) < 0 ||
         (result = try_events(regions, error)) < 0 ||
         (result = prepare_for_threads(regions, error)) < 0)
         return result;
     if (!(regions->overheads = calloc(regions->count + 1, sizeof *regions->overheads)))
         return fail_memory(error);
-    return options.flags & PTAP_REGIONS_KEEP_OVERHEAD ? 0 : ptap_regions_calibrate(regions, error);
+    return ptap_regions_calibrate(regions, error);
 }
 
 int ptap_regions_open(struct ptap_regions **regions, const char *text,
