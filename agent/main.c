@@ -23,9 +23,10 @@ static void say_farewell(const struct agent *agent, size_t unsent, bool keeps_wi
 {
     const struct agent_health *health = &agent->health;
     if (health->windows > 0)
-        say("%s samples in %s window%s, %s lost%s%s", GROUPED(health->samples),
-            GROUPED(health->windows), health->windows == 1 ? "" : "s",
-            GROUPED(health->lost_samples), keeps_windows ? "; the history is in " : "",
+        say("%s sample%s in %s window%s, %s lost%s%s", GROUPED(health->samples),
+            health->samples == 1 ? "" : "s", GROUPED(health->windows),
+            health->windows == 1 ? "" : "s", GROUPED(health->lost_samples),
+            keeps_windows ? "; the history is in " : "",
             keeps_windows ? agent->settings.folder : "");
     if (unsent > 0)
         say("windows that are not pushed: %s; %s", GROUPED(unsent),

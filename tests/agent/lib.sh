@@ -71,7 +71,7 @@ weight() {
 
 # samples_taken LOG: those that the agent says it took, once it has ended.
 samples_taken() {
-    sed -n 's/^perftap: \([0-9,]*\) samples in .*/\1/p' "$1" | tr -d ,
+    sed -n 's/^perftap: \([0-9,]*\) samples\? in .*/\1/p' "$1" | tr -d ,
 }
 
 pprof() {
