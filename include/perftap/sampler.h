@@ -120,7 +120,7 @@ int ptap_sampler_pause(struct ptap_sampler *sampler, int paused, struct ptap_err
  * Returns 1 for a record, and 0 once the target is gone and all is read. Gives `-EAGAIN` if none
  * came in time, `-EINTR` for a signal or ptap_sampler_wake(), and `-ENOBUFS` instead of waiting
  * when held records leave too little room to wake the reader. After `-EBADMSG` for a malformed
- * record, the next call goes on. With several rings, a record waits up to 10 ms for earlier ones
+ * record, the next call goes on. With several rings, a record waits up to 20 ms for earlier ones
  * from other CPUs.
  */
 int ptap_sampler_next(struct ptap_sampler *sampler, const struct ptap_record **record, int timeout,
