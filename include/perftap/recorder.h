@@ -5,6 +5,8 @@
  * empties the rings and keeps the time of the target's threads, one unwinds and writes, and on a
  * large machine more help to unwind. So the caller need only start and finish it. It belongs to the
  * process that opened it: in a forked child, closing it only releases that child's descriptors.
+ * A file that a thread was just reading at the fork, such as one in /proc, stays open until an
+ * exec.
  */
 #ifndef PERFTAP_RECORDER_H
 #define PERFTAP_RECORDER_H

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static char folder[] = "/tmp/perftap-windows-XXXXXX";
@@ -247,6 +248,45 @@ TEST(what_has_gone_is_forgotten_and_what_lives_keeps_its_names)
     pages_unmap(pages);
 }
 
+/* Of the folder itself, and of the files in it. */
+static int count_descriptors_in_folder(void)
+{
+    int count = 0;
+    for (int fd = 0; fd < 4096; fd++) {
+        char link[32], path[sizeof folder] = "";
+        snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+        count += readlink(link, path, sizeof path - 1) > 0 && strcmp(path, folder) == 0;
+    }
+    return count;
+}
+
+/* It would otherwise keep a window's space on the disk after that has been removed. */
+TEST(a_forked_child_releases_the_folder_and_the_present_window)
+{
+    start();
+    cut_and_wait();
+    /* The next window is under way once its file has its name. */
+    for (size_t named = 0; named < 2; poll(NULL, 0, 5)) {
+        DIR *listing = opendir(folder);
+        require(listing);
+        named = 0;
+        for (const struct dirent *entry; (entry = readdir(listing));)
+            named += entry->d_name[0] != '.';
+        closedir(listing);
+    }
+    assert_int_equal(count_descriptors_in_folder(), 2);
+    const pid_t child = fork();
+    if (child == 0) {
+        ptap_recorder_close(recorder);
+        _exit(count_descriptors_in_folder());
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_ok(ptap_recorder_finish(recorder, &error));
+    assert_true(heard.count == 2 && heard.gaps == 0);
+}
+
 #define with_folder(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -257,6 +297,7 @@ int main(void)
         with_folder(a_label_holds_from_the_call_on_and_across_windows),
         with_folder(bad_labels_and_options_are_refused),
         with_folder(what_has_gone_is_forgotten_and_what_lives_keeps_its_names),
+        with_folder(a_forked_child_releases_the_folder_and_the_present_window),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

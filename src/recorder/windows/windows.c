@@ -1,5 +1,6 @@
 #include "recorder/windows/windows.h"
 #include "base/options.h"
+#include "file/write/writer.h"
 #include "stacks/stacks.h"
 
 #include <stdlib.h>
@@ -139,11 +140,16 @@ void ptap_windows_close(struct windows *windows)
     free(windows);
 }
 
-/* The storing thread may have been between two files, so only the lock is given up. */
+/* The storing thread may have been between two files, so the number may be another file's. */
 void ptap_windows_disown(struct windows *windows)
 {
-    if (windows)
-        close(windows->folder.fd);
+    if (!windows)
+        return;
+    close(windows->folder.fd);
+    struct stat status;
+    if (fstat(windows->file_fd, &status) == 0 && status.st_dev == windows->file_status.st_dev &&
+        status.st_ino == windows->file_status.st_ino)
+        close(windows->file_fd);
 }
 
 static int open_file(struct windows *windows, struct window_cut cut, struct ptap_error *error)
@@ -161,8 +167,11 @@ static int open_file(struct windows *windows, struct window_cut cut, struct ptap
                                                   .command_line = windows->command_line};
     struct sink *file = &windows->file.sink;
     windows->failure.code = 0;
-    if (ptap_file_sink_open(&windows->file, path, &options, &windows->failure) >= 0)
-        file->start(file, &windows->store->header, &windows->failure);
+    if (ptap_file_sink_open(&windows->file, path, &options, &windows->failure) < 0)
+        return 0;
+    windows->file_fd = windows->file.writer->destination.fd;
+    fstat(windows->file_fd, &windows->file_status);
+    file->start(file, &windows->store->header, &windows->failure);
     return 0;
 }
 

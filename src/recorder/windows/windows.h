@@ -13,6 +13,7 @@
 #include "recorder/windows/folder.h"
 
 #include <perftap/window.h>
+#include <sys/stat.h>
 
 /* It only passes from the draining thread to the storing thread. */
 #define OWN_KIND_CUT "cut"
@@ -39,6 +40,8 @@ struct windows {
     struct window_name name;
     char *path;
     struct file_sink file;
+    int file_fd;               /* For a forked child, which cannot trust `file`, */
+    struct stat file_status;   /* and what it was opened on. */
     struct ptap_error failure; /* Once its code is set, the file gets nothing more. */
     struct ptap_window before; /* Its start, and the recording's totals by then. */
     bool has_asked_for_cut;
