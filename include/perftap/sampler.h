@@ -122,6 +122,10 @@ int ptap_sampler_pause(struct ptap_sampler *sampler, int paused, struct ptap_err
  * when held records leave too little room to wake the reader. After `-EBADMSG` for a malformed
  * record, the next call goes on. With several rings, a record waits up to 20 ms for earlier ones
  * from other CPUs.
+ *
+ * The kernel detaches events at the exec of a program that is setuid or setgid, has capabilities or
+ * is not readable. To a sampler that process has ended: it gives no note, and its totals lack what
+ * the program did. Counters on the same target tell of it, with PTAP_REASON_DETACHED.
  */
 int ptap_sampler_next(struct ptap_sampler *sampler, const struct ptap_record **record, int timeout,
                       struct ptap_error *error);
