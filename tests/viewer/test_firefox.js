@@ -62,6 +62,23 @@ test("another event is weighed by its period", async () => {
   );
 });
 
+test("trace events load too, with a marker for each slice", async () => {
+  perftap("export", "--format", "trace-events", "-o", "trace.json", ...recording);
+  await withProfiler("trace.json", (ask) => {
+    const { threads } = ask("thread", "list");
+    assert.deepEqual(threads.map(({ name }) => name).sort(), ['"quoted"', "app", "worker"]);
+    const { threadHandle } = threads.find(({ name }) => name === "app");
+    const { byType } = ask("thread", "markers", "--thread", threadHandle);
+    assert.deepEqual(byType.map(({ markerName, count }) => [markerName, count]).sort(), [
+      ["emit", 1],
+      ["lex", 1],
+      ["main", 2], // The other event's samples leave a gap.
+      ["parse", 2],
+      ["write", 1],
+    ]);
+  });
+});
+
 test("an empty profile loads", async () => {
   perftap("export", "--format", "firefox", "-o", "empty.json", ...makeRecording("empty", []));
   await withProfiler("empty.json", (ask) =>
