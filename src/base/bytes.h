@@ -32,9 +32,14 @@ static inline uint64_t load_u64(const void *at)
     return value;
 }
 
-/* `size` is 1, 2, 4 or 8, here and below. */
+/* `size` is 1, 2, 4 or 8, here and below. A copy of unknown size is slow, so the usual are apart.
+ */
 static inline uint64_t load_unsigned(const void *at, size_t size)
 {
+    if (size == sizeof(uint64_t))
+        return load_u64(at);
+    if (size == sizeof(uint32_t))
+        return load_u32(at);
     uint64_t value = 0;
     memcpy((uint8_t *)&value + (HOST_IS_BIG_ENDIAN ? sizeof value - size : 0), at, size);
     return value;
@@ -42,7 +47,12 @@ static inline uint64_t load_unsigned(const void *at, size_t size)
 
 static inline void store_unsigned(void *at, size_t size, uint64_t value)
 {
-    memcpy(at, (const uint8_t *)&value + (HOST_IS_BIG_ENDIAN ? sizeof value - size : 0), size);
+    if (size == sizeof(uint64_t))
+        memcpy(at, &value, sizeof(uint64_t));
+    else if (size == sizeof(uint32_t))
+        memcpy(at, &(uint32_t){(uint32_t)value}, sizeof(uint32_t));
+    else
+        memcpy(at, (const uint8_t *)&value + (HOST_IS_BIG_ENDIAN ? sizeof value - size : 0), size);
 }
 
 static inline uint64_t swap_unsigned(uint64_t value, size_t size)

@@ -94,11 +94,29 @@ static struct range_node *join(struct range_node *low, struct range_node *high)
     return root;
 }
 
+/* Adds a range that overlaps no other, as most do. That takes one path through the tree. */
+static bool insert(struct ranges *ranges, struct range range)
+{
+    struct range_node *added = new_node(ranges, range), **link = &ranges->root;
+    if (!added || !own_path(ranges, range.start)) {
+        release(ranges, added);
+        return false;
+    }
+    while (*link && (*link)->priority > added->priority)
+        link = &(*link)->children[(*link)->range.start < range.start];
+    added->children[HIGH] = split(link, range.start);
+    added->children[LOW] = *link;
+    *link = added;
+    return true;
+}
+
 bool ptap_ranges_put(struct ranges *ranges, struct range range)
 {
     if (range.start >= range.end)
         return true;
     ranges->recent = NULL;
+    if (!ptap_ranges_search(ranges, range.start, range.end - 1))
+        return !range.value || insert(ranges, range);
     const struct range *last = ptap_ranges_search(ranges, range.end - 1, range.end - 1);
     struct range_node *rest = NULL, *added = NULL;
     if (last && last->end > range.end &&
