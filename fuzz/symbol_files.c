@@ -1,4 +1,5 @@
 /* Reads each input as a perf map, as a jitdump and as kallsyms. */
+#include "base/limits.h"
 #include "fuzz.h"
 #include "stacks/process/kernel.h"
 #include "stacks/symbols/jit.h"
@@ -30,7 +31,7 @@ static void read_tables(const struct jit_tables *tables)
 /* It is read twice, as a file that has grown. */
 static void read_jit(jit_reader *read, const uint8_t *data, size_t size)
 {
-    struct jit_log log = {.wants_lines = true};
+    struct jit_log log = {.most_memory = LIMIT_JIT_MEMORY, .wants_lines = true};
     struct arena store = {0};
     struct ranges code = {0};
     for (size_t half = 1; half <= 2; half++) {

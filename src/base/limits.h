@@ -72,11 +72,12 @@ enum {
     LIMIT_FRAMES = 1 << 22,   /* Distinct addresses in all stacks. */
     LIMIT_STACKS_MEMORY = 512 << 20,   /* For all of those together, and their names. */
     LIMIT_BINARIES_MEMORY = 256 << 20, /* For binaries' tables, besides the largest binary's. */
+    LIMIT_BINARY_MEMORY = 1536 << 20,  /* For one binary's, with those of its split files. */
     LIMIT_SECTION_BYTES = 1 << 30,     /* Read from a binary for one purpose, once decompressed. */
     LIMIT_SYMBOL_FILE = 1 << 28,       /* Bytes of kallsyms or a perf map. */
     LIMIT_KEPT_NAMES = 1 << 20,        /* Functions that one recording keeps, */
     LIMIT_KEPT_BYTES = 1 << 27,        /* and their bytes. */
-    LIMIT_JIT_SYMBOLS = 1 << 21,       /* In one process. Later ones are left out, with a note. */
+    LIMIT_JIT_MEMORY = 512 << 20,      /* For the JIT files of all the processes alive at once. */
     LIMIT_JIT_TABLE = 1 << 24,         /* Bytes of lines, or of unwinding, for one JIT function. */
     LIMIT_SYMBOL_NAME = 16384,         /* Bytes of a JIT or demangled name. */
     LIMIT_PACKAGE_INDEX = 1 << 26,     /* Bytes of the index of a .dwp file. */

@@ -161,6 +161,8 @@ static int add_notes(struct ptap_profile *profile, const struct ptap_profile *so
     if (result >= 0)
         result = ptap_runtimes_advise(source->ingest.stacks, &profile->notes, error);
     subject.has_told_of_runtime = result > 0;
+    for (size_t i = 0; (note = ptap_stacks_note(source->ingest.stacks, i)); i++)
+        subject.has_met_limit |= note->reason == PTAP_REASON_LIMIT;
     if (result >= 0)
         result = ptap_caveats_note(&profile->notes, &subject, error);
     for (size_t i = 0; result >= 0 && (note = ptap_stacks_note(source->ingest.stacks, i)); i++)

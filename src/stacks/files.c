@@ -1,5 +1,6 @@
 #include "stacks/files.h"
 #include "base/error.h"
+#include "base/limits.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -40,6 +41,9 @@ int ptap_file_open(const char *path, int flags, struct stat *status)
     return fd;
 }
 
+_Static_assert(LIMIT_SECTION_BYTES == 1024 << 20 && LIMIT_BINARY_MEMORY == 1536 << 20,
+               "A message has these figures.");
+
 const char *ptap_file_problem(int code)
 {
     switch (code) {
@@ -48,7 +52,7 @@ const char *ptap_file_problem(int code)
     case ESTALE:
         return "it changed while it was in use";
     case EFBIG:
-        return "its sections are past the size limit";
+        return "its tables are past a size limit (at most 1 GiB for one, and 1.5 GiB for all)";
     default:
         return strerror(code);
     }

@@ -15,6 +15,8 @@ struct range {
     void *value;
 };
 
+enum { RANGE_MEMORY = 64 }; /* What each takes, with what malloc() adds. */
+
 struct ranges {
     struct range_node *root;
     const struct range *recent;

@@ -151,7 +151,7 @@ void ptap_stacks_close(struct ptap_stacks *stacks)
 
 size_t ptap_stacks_memory(const struct ptap_stacks *stacks)
 {
-    enum { ALLOCATION_OVERHEAD = 16, RANGE_MEMORY = 64 };
+    enum { ALLOCATION_OVERHEAD = 16 };
     const struct processes *processes = &stacks->processes;
     const size_t thread = sizeof(struct thread) + ALLOCATION_OVERHEAD;
     const size_t process = sizeof(struct process) + ALLOCATION_OVERHEAD;

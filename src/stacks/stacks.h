@@ -70,7 +70,7 @@ struct ptap_stacks {
 /* Opens a handle with the places and the binaries of a recorder's, which knows no process yet. */
 int ptap_stacks_open_like(struct ptap_stacks **stacks, const struct ptap_stacks *other,
                           struct ptap_error *error);
-/* About how many bytes it holds, but for the cache of binaries and the tables of JIT files. */
+/* About how many bytes it holds, but for binaries and JIT files, which have limits of their own. */
 size_t ptap_stacks_memory(const struct ptap_stacks *stacks);
 /* Gets the thread of a sample. */
 int ptap_stacks_find_thread(struct ptap_stacks *stacks, const struct ptap_record *record,

@@ -160,4 +160,17 @@ test_missing_lines_get_a_note_only_if_lines_were_asked_for() {
     lacks err "$PWD/program"
 }
 
+test_debug_information_past_the_limit_is_not_blamed_on_the_build() {
+    make_program program inner -g
+    # A .zdebug section starts with its inflated size, here 2 GiB. objcopy would check that.
+    printf 'ZLIB\0\0\0\0\200\0\0\0' >huge
+    objcopy --add-section .xdebug_ranges=huge program
+    LC_ALL=C sed -i 's/\.xdebug_ranges/.zdebug_ranges/' program
+    expect 0 "$perftap" record -e cpu-clock:u -- ./program 4 80
+    expect 0 "$perftap" report --by line
+    contains out inner
+    contains err "$PWD/program: its tables are past a size limit"
+    lacks err "build it with -g"
+}
+
 run_tests

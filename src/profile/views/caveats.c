@@ -125,7 +125,7 @@ static bool tell_of_nameless_jit(struct ptap_error *note, const struct caveat_su
             return false;
         has_jit |= function->kind == PTAP_PROFILE_FRAME_JIT;
     }
-    return has_jit && !subject->has_told_of_runtime;
+    return has_jit && !subject->has_told_of_runtime && !subject->has_met_limit;
 }
 
 static bool offer_waits(struct ptap_error *note, const struct caveat_subject *subject)
@@ -199,7 +199,7 @@ int ptap_caveats_note(struct notes *notes, const struct caveat_subject *subject,
         if (caveats[i](&note, subject))
             result = ptap_notes_add(notes, &note, error);
     }
-    if (result >= 0)
+    if (result >= 0 && !subject->has_met_limit) /* Its remedies could be for the wrong cause. */
         result = ptap_missing_names_note(notes, subject, error);
     return result < 0 ? result : advise_on_time(notes, subject, error);
 }

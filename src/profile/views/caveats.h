@@ -12,6 +12,7 @@ struct caveat_subject {
     uint32_t weight;         /* As the caller gave it. */
     bool wants_lines;
     bool has_told_of_runtime;
+    bool has_met_limit; /* Names or lines were left out for their size, as another note says. */
 };
 
 static inline bool caveat_shows(const struct caveat_subject *subject, size_t event)

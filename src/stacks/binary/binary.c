@@ -117,7 +117,8 @@ static uint64_t size_in_memory(const struct section *section)
 
 bool ptap_binary_part_fits(struct binary *binary, enum part part, bool (*wanted)(const char *name))
 {
-    uint64_t room = LIMIT_SECTION_BYTES;
+    const uint64_t all_room = ptap_binary_room(binary);
+    uint64_t room = all_room;
     for (struct section section = {binary->parts[part]}; ptap_section_next(&section);) {
         const uint64_t size = wanted(section.name) ? size_in_memory(&section) : 0;
         if (size > room) {
@@ -126,7 +127,7 @@ bool ptap_binary_part_fits(struct binary *binary, enum part part, bool (*wanted)
         }
         room -= size;
     }
-    binary->section_memory += (size_t)(LIMIT_SECTION_BYTES - room);
+    binary->section_memory += (size_t)(all_room - room);
     return true;
 }
 
@@ -272,12 +273,33 @@ size_t ptap_binary_memory(const struct binary *binary)
 {
     enum { HANDLE_MEMORY = 16 << 10 }; /* libelf's, with a descriptor for each section. */
     size_t memory = sizeof *binary + binary->section_memory + binary->store.size +
+                    binary->range_count * RANGE_MEMORY +
                     (binary->symbols.list.capacity + binary->stub_symbols.list.capacity +
                      binary->variables.list.capacity) *
                         sizeof(struct symbol);
     for (size_t part = 0; part < PART_COUNT; part++)
         memory += binary->parts[part] ? HANDLE_MEMORY : 0;
     return memory;
+}
+
+static uint64_t memory_left(const struct binary *binary)
+{
+    const size_t memory = ptap_binary_memory(binary);
+    return LIMIT_BINARY_MEMORY - MIN(memory, LIMIT_BINARY_MEMORY);
+}
+
+uint64_t ptap_binary_room(const struct binary *binary)
+{
+    const uint64_t left = memory_left(binary);
+    return MIN(left, LIMIT_SECTION_BYTES);
+}
+
+bool ptap_binary_has_room(struct binary *binary, uint64_t size)
+{
+    if (size < memory_left(binary))
+        return true;
+    binary->read_error = EFBIG;
+    return false;
 }
 
 void ptap_binary_close(struct binary *binary)

@@ -52,7 +52,8 @@ struct cache_entry {
 struct binary {
     struct cache_entry cached;
     struct arena store;    /* For whatever lasts as long as the binary. */
-    size_t section_memory; /* Of the sections that have been read. */
+    size_t section_memory; /* Of the sections that have been read, and libdw's tables of lines. */
+    size_t range_count;    /* Of its units and scopes. */
     char *path;
     size_t root_length; /* How much of `path` stands for the "/" of the process that mapped it. */
     struct stat status;
@@ -95,6 +96,10 @@ void ptap_binary_let_go(struct binary *binary);
 void ptap_binary_take_file(struct binary *binary, struct binary *equal);
 /* About how many bytes its tables take. */
 size_t ptap_binary_memory(const struct binary *binary);
+/* How many more they may take for one purpose. */
+uint64_t ptap_binary_room(const struct binary *binary);
+/* Whether so many more are within the limit of the whole. If not, it sets `read_error`. */
+bool ptap_binary_has_room(struct binary *binary, uint64_t size);
 bool ptap_binary_is_file(const struct binary *binary, const struct stat *status);
 
 /*
@@ -126,6 +131,12 @@ static inline int entry_count(Elf *elf, const Elf_Data *table)
 {
     const size_t size = table ? gelf_fsize(elf, table->d_type, 1, EV_CURRENT) : 0;
     return size ? (int)MIN(table->d_size / size, INT_MAX) : 0;
+}
+
+/* Sorting them takes as much again. */
+static inline bool binary_has_room_for_symbols(struct binary *binary, uint64_t count)
+{
+    return ptap_binary_has_room(binary, 2 * count * sizeof(struct symbol));
 }
 
 /* False if the offset is not in code. */

@@ -1,6 +1,5 @@
 /* The exported names of a binary that has no table of sections, as the dynamic loader finds them.
  */
-#include "base/limits.h"
 #include "stacks/binary/binary.h"
 
 #include <errno.h>
@@ -17,7 +16,7 @@ static Elf_Data *read_loaded(struct binary *binary, Elf *elf, uint64_t address, 
                              Elf_Type type)
 {
     GElf_Phdr segment;
-    for (int i = 0; size <= LIMIT_SECTION_BYTES && gelf_getphdr(elf, i, &segment); i++) {
+    for (int i = 0; size <= ptap_binary_room(binary) && gelf_getphdr(elf, i, &segment); i++) {
         const uint64_t within = address - segment.p_vaddr;
         if (segment.p_type != PT_LOAD || within >= segment.p_filesz)
             continue;
@@ -97,7 +96,8 @@ int ptap_binary_read_dynamic_symbols(struct binary *binary, Elf *elf)
     Elf_Data *symbols =
         read_loaded(binary, elf, tables.symbols, tables.symbols_end - tables.symbols, ELF_T_SYM);
     const Elf_Data *names = read_loaded(binary, elf, tables.names, tables.names_size, ELF_T_BYTE);
-    if (!names || names->d_size == 0 || ((const char *)names->d_buf)[names->d_size - 1] != '\0')
+    if (!names || names->d_size == 0 || ((const char *)names->d_buf)[names->d_size - 1] != '\0' ||
+        !binary_has_room_for_symbols(binary, (uint64_t)entry_count(elf, symbols)))
         return 0;
     GElf_Sym entry;
     for (int i = 0, count = entry_count(elf, symbols); i < count && gelf_getsym(symbols, i, &entry);

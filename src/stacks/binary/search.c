@@ -96,7 +96,9 @@ int ptap_binary_report(struct ptap_stacks *stacks, struct binary *binary)
     if (code == 0 || code == ENOMEM)
         return -code;
     return add_note(stacks, code,
-                    code == ESTALE ? PTAP_REASON_WRONG_BINARY : PTAP_REASON_NO_SYMBOLS,
+                    code == ESTALE  ? PTAP_REASON_WRONG_BINARY
+                    : code == EFBIG ? PTAP_REASON_LIMIT
+                                    : PTAP_REASON_NO_SYMBOLS,
                     "cannot read %s: %s; stacks through it may be cut or lack names", binary->path,
                     ptap_file_problem(code));
 }

@@ -8,8 +8,7 @@ static void forget_code(struct processes *processes, struct process *process)
 {
     ptap_runtime_leave(&processes->runtimes, process);
     ptap_sampled_jit_close(process->sampled_jit);
-    processes->jit_count -= process->jit != NULL;
-    ptap_jit_close(process->jit);
+    ptap_jit_close(processes, process->jit);
     ptap_ranges_free(&process->mappings);
     ptap_ranges_free(&process->data_mappings);
     ptap_ranges_free(&process->kept_code);

@@ -44,6 +44,7 @@ struct processes {
     size_t exit_count;
     size_t process_count; /* Also those whose pid has been reused. */
     size_t jit_count;     /* Those that have a `jit`. */
+    size_t jit_memory;    /* That of their logs. */
     size_t mapping_count; /* In memory, which is fewer than forks seem to have. */
     uint64_t last_generation;
     struct runtime_tally runtimes;

@@ -82,7 +82,8 @@ bool ptap_binary_symbol_table(struct binary *binary, enum part part, struct sect
         return false;
     for (*table = (struct section){binary->parts[part]}; ptap_section_next(table);)
         if (table->header.sh_type == (binary->has_symtab ? SHT_SYMTAB : SHT_DYNSYM))
-            return true;
+            return binary_has_room_for_symbols(
+                binary, table->header.sh_size / gelf_fsize(table->elf, ELF_T_SYM, 1, EV_CURRENT));
     return false;
 }
 

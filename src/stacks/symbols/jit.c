@@ -19,8 +19,9 @@ void ptap_jit_log_free(struct jit_log *log)
     *log = (struct jit_log){0};
 }
 
-static void forget_code(struct jit *jit)
+static void forget_code(struct processes *processes, struct jit *jit)
 {
+    processes->jit_memory -= jit->log.memory;
     ptap_jit_log_free(&jit->log);
     ptap_ranges_free(&jit->code);
     ptap_ranges_free(&jit->tables);
@@ -30,10 +31,12 @@ static void forget_code(struct jit *jit)
     *jit = (struct jit){.module = jit->module};
 }
 
-void ptap_jit_close(struct jit *jit)
+void ptap_jit_close(struct processes *processes, struct jit *jit)
 {
-    if (jit)
-        forget_code(jit);
+    if (!jit)
+        return;
+    forget_code(processes, jit);
+    processes->jit_count--;
     free(jit);
 }
 
@@ -67,10 +70,29 @@ int ptap_jit_notice_mapping(struct ptap_stacks *stacks, struct process *process,
         return -ENOMEM;
     if (jit->dump_path != path) {
         ptap_sampled_jit_close(process->sampled_jit);
-        forget_code(jit);
+        forget_code(&stacks->processes, jit);
     }
     jit->dump_path = path;
     return 0;
+}
+
+/* A log gets the room that the others leave, and is not counted among them while it grows. */
+static void begin_growth(struct processes *processes, struct jit_log *log)
+{
+    processes->jit_memory -= log->memory;
+    log->most_memory = LIMIT_JIT_MEMORY - MIN(processes->jit_memory, LIMIT_JIT_MEMORY);
+}
+
+static int end_growth(struct ptap_stacks *stacks, const struct jit *jit, int result)
+{
+    stacks->processes.jit_memory += jit->log.memory;
+    if (result < 0 || !jit_log_is_full(&jit->log))
+        return result;
+    return add_note(stacks, E2BIG, PTAP_REASON_LIMIT,
+                    "the perf maps and jitdumps take more than the limit of %d MiB, so later JIT "
+                    "code has no name, or that of earlier code at its address; profile fewer "
+                    "processes at once",
+                    LIMIT_JIT_MEMORY >> 20);
 }
 
 static int parse_file(struct ptap_stacks *stacks, struct jit *jit, int fd, const char *path)
@@ -82,6 +104,7 @@ static int parse_file(struct ptap_stacks *stacks, struct jit *jit, int fd, const
     }
     struct arena *names = names_of(stacks, jit);
     jit->log.wants_lines = stacks->wants_lines;
+    begin_growth(&stacks->processes, &jit->log);
     int result = (jit->dump_path ? ptap_jitdump_read : ptap_perf_map_read)(&jit->log, file, names);
     fclose(file);
     if (result == 0 && jit->log.has_damaged_lines)
@@ -90,11 +113,7 @@ static int parse_file(struct ptap_stacks *stacks, struct jit *jit, int fd, const
                      "%s has damaged line tables, as Node.js often writes them, so some JIT code "
                      "has no lines",
                      path);
-    if (result < 0 || jit->log.loads.count < LIMIT_JIT_SYMBOLS)
-        return result;
-    return add_note(stacks, E2BIG, PTAP_REASON_LIMIT,
-                    "%s has more than %d functions, so the later ones have no names", path,
-                    LIMIT_JIT_SYMBOLS);
+    return end_growth(stacks, jit, result);
 }
 
 static int read_file(struct ptap_stacks *stacks, struct process *process)
@@ -138,6 +157,19 @@ static struct jit *jit_with_module(struct ptap_stacks *stacks, struct process *p
                                                                                             : NULL;
 }
 
+static int copy_loads(struct ptap_stacks *stacks, struct jit *jit, const struct jit_log *from)
+{
+    bool is_kept = true;
+    begin_growth(&stacks->processes, &jit->log);
+    for (size_t i = 0; is_kept && i < from->loads.count && !jit_log_is_full(&jit->log); i++) {
+        const struct jit_load *load = &from->loads.items[i];
+        const char *name = ptap_arena_string(names_of(stacks, jit), load->name);
+        is_kept =
+            name && jit_log_add(&jit->log, (struct jit_load){0, load->start, load->size, name});
+    }
+    return end_growth(stacks, jit, is_kept ? 0 : -ENOMEM);
+}
+
 /* A forked Python starts an empty map, but is still within functions that its parent's map has. */
 static int inherit_code(struct ptap_stacks *stacks, struct process *process)
 {
@@ -149,15 +181,9 @@ static int inherit_code(struct ptap_stacks *stacks, struct process *process)
         parent = map_get_pointer(&stacks->processes.by_pid, parent->runtime.forked_from);
         if (!parent || parent == process || parent->runtime.kind != RUNTIME_PYTHON)
             return 0;
-        if (!jit_with_module(stacks, parent) || read_file(stacks, parent) < 0)
+        if (!jit_with_module(stacks, parent) || read_file(stacks, parent) < 0 ||
+            copy_loads(stacks, jit, &parent->jit->log) < 0)
             return -ENOMEM;
-        for (size_t n = 0; n < parent->jit->log.loads.count; n++) {
-            const struct jit_load *load = &parent->jit->log.loads.items[n];
-            const char *name = ptap_arena_string(names_of(stacks, jit), load->name);
-            if (!name ||
-                !array_push(&jit->log.loads, (struct jit_load){0, load->start, load->size, name}))
-                return -ENOMEM;
-        }
     }
     return 0;
 }

@@ -28,7 +28,8 @@ struct jit_load {
 /* What has been read of a file that may still be growing. */
 struct jit_log {
     ARRAY(struct jit_load) loads;
-    uint64_t position; /* The end of the last whole entry. */
+    uint64_t position;          /* The end of the last whole entry. */
+    size_t memory, most_memory; /* About how much all that was read takes, and may take. */
     bool swapped, has_times;
     struct map load_by_address; /* To the index of the last load there, plus 1. */
 
@@ -67,7 +68,22 @@ struct jit {
     struct jit_owner owner;
 };
 
-/* Each reads on from `position`, up to damage or LIMIT_JIT_SYMBOLS, and fails only for memory. */
+static inline bool jit_log_is_full(const struct jit_log *log)
+{
+    return log->memory >= log->most_memory;
+}
+
+/* Each load also becomes a range, and has an entry in a table of names or of addresses. */
+static inline bool jit_log_add(struct jit_log *log, struct jit_load load)
+{
+    enum { LOAD_MEMORY = 128 };
+    log->memory +=
+        LOAD_MEMORY + strlen(load.name) + (load.tables ? sizeof *load.tables + RANGE_MEMORY : 0);
+    return array_push(&log->loads, load);
+}
+
+/* Each reads on from `position`, up to damage or until the log is full, and fails only for memory.
+ */
 int ptap_perf_map_read(struct jit_log *log, FILE *file, struct arena *store);
 int ptap_jitdump_read(struct jit_log *log, FILE *file, struct arena *store);
 void ptap_jit_log_free(struct jit_log *log);
@@ -79,7 +95,7 @@ int ptap_jit_advance(struct ptap_stacks *stacks, struct process *process,
                      const struct ptap_record *record);
 /* Returns the name that the process or the recording has for some JIT code, or NULL. */
 const char *ptap_jit_name_at(struct process *process, uint64_t address);
-void ptap_jit_close(struct jit *jit);
+void ptap_jit_close(struct processes *processes, struct jit *jit);
 
 struct arch;
 struct rule;

@@ -44,7 +44,7 @@ static bool read_file_header(struct jit_log *log, FILE *file)
 
 static bool add(struct jit_log *log, struct jit_load load)
 {
-    return array_push(&log->loads, load) &&
+    return jit_log_add(log, load) &&
            ptap_map_put(&log->load_by_address, load.start, log->loads.count);
 }
 
@@ -165,6 +165,7 @@ static bool add_record(struct jit_log *log, uint32_t type, uint64_t time, struct
     if (type == CODE_LOAD || type == CODE_MOVE)
         return type == CODE_LOAD ? add_load(log, load, &body, store) : add_move(log, load, &body);
     log->table_bytes += cursor_left(&body);
+    log->memory += cursor_left(&body);
     return type == CODE_DEBUG_INFO ? add_lines(log, &body, store)
                                    : add_unwinding(log, &body, store);
 }
@@ -196,7 +197,7 @@ int ptap_jitdump_read(struct jit_log *log, FILE *file, struct arena *store)
 {
     struct buffer body = {0};
     int result = log->position > 0 || read_file_header(log, file);
-    while (result > 0 && log->loads.count < LIMIT_JIT_SYMBOLS)
+    while (result > 0 && !jit_log_is_full(log))
         result = read_record(log, file, &body, store);
     free(body.items);
     return MIN(result, 0);

@@ -65,6 +65,8 @@ static int copy_symbols(struct binary *binary, const struct symbols *symbols)
 {
     for (size_t i = 0; i < symbols->list.count; i++) {
         struct symbol symbol = symbols->list.items[i];
+        if (!binary_has_room_for_symbols(binary, symbols->list.count - i))
+            return -EFBIG;
         if (!(symbol.name = ptap_arena_string(&binary->store, symbol.name)) ||
             (symbol.file && !(symbol.file = ptap_arena_string(&binary->store, symbol.file))) ||
             !array_push(&binary->symbols.list, symbol))

@@ -21,7 +21,7 @@ static bool add_load(struct jit_log *log, struct jit_load load)
     if (earlier && log->loads.items[earlier - 1].name == load.name &&
         log->loads.items[earlier - 1].size == load.size)
         return true;
-    return array_push(&log->loads, load) &&
+    return jit_log_add(log, load) &&
            (!log->was_rewritten ||
             ptap_map_put(&log->load_by_address, load.start, log->loads.count));
 }
@@ -62,7 +62,7 @@ int ptap_perf_map_read(struct jit_log *log, FILE *file, struct arena *store)
         return -ENOMEM;
     if (fseeko(file, (off_t)log->position, SEEK_SET) < 0)
         return 0;
-    for (bool whole = true; whole && log->loads.count < LIMIT_JIT_SYMBOLS;) {
+    for (bool whole = true; whole && !jit_log_is_full(log);) {
         /* A last line with no newline counts, but is read again in case it was half written. */
         if ((whole = ptap_file_read_line(file, line, sizeof line))) {
             log->last_line_position = log->position;

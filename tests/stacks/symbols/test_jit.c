@@ -1,6 +1,7 @@
 #include "stacks/scene.h"
 
 #include "base/clock.h"
+#include "stacks/stacks.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -233,6 +234,38 @@ TEST(a_damaged_jitdump_gives_its_whole_records)
     assert_string_equal(name_at(PID, 0x1000), "whole");
 }
 
+/* As if other processes had taken all but room for a few functions. */
+static void leave_little_room(void)
+{
+    scene.stacks->processes.jit_memory = LIMIT_JIT_MEMORY - 1000;
+}
+
+TEST(the_maps_of_all_processes_share_one_limit_and_an_exec_frees_its_part)
+{
+    begin((struct ptap_stacks_options){0});
+    leave_little_room();
+    shell("seq -f '%g 1 name' 1000 1099 | tee tmp/perf-4100101.map tmp/perf-4100102.map >" MAP);
+    feed_mapping(PID + 1, 0x1000, 0x1000, 0, "//anon");
+    feed_mapping(PID + 2, 0x1000, 0x1000, 0, "//anon");
+    assert_string_equal(name_at(PID, 0x1000), "name");
+    assert_contains(name_at(PID, 0x1099), "+0x1099");
+    assert_contains(name_at(PID + 1, 0x1000), "+0x1000");
+    assert_only_note(PTAP_REASON_LIMIT, "limit of 512 MiB");
+    feed_name(PID, PID, "another", true);
+    assert_string_equal(name_at(PID + 2, 0x1000), "name");
+}
+
+TEST(a_jitdump_is_read_up_to_that_limit)
+{
+    begin_dump(0);
+    leave_little_room();
+    for (uint64_t address = 0x1000; address < 0x2000; address += 0x100)
+        append_load(0, address, "name");
+    assert_string_equal(name_at(PID, 0x1000), "name");
+    assert_contains(name_at(PID, 0x1f00), "+0x1f00");
+    assert_only_note(PTAP_REASON_LIMIT, "limit of 512 MiB");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -248,6 +281,8 @@ int main(void)
         SCENE_TEST(a_jitdumps_table_leads_to_the_caller),
         SCENE_TEST(on_another_clock_the_last_code_stands_for_all),
         SCENE_TEST(a_damaged_jitdump_gives_its_whole_records),
+        SCENE_TEST(the_maps_of_all_processes_share_one_limit_and_an_exec_frees_its_part),
+        SCENE_TEST(a_jitdump_is_read_up_to_that_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,8 +5,10 @@
 
 static struct debug_info *info_of(struct binary *binary)
 {
-    if (!binary->debug_info && (binary->debug_info = calloc(1, sizeof *binary->debug_info)))
+    if (!binary->debug_info && (binary->debug_info = calloc(1, sizeof *binary->debug_info))) {
         binary->debug_info->code = ptap_code_bounds(binary);
+        binary->debug_info->unit_by_address.total = &binary->range_count;
+    }
     return binary->debug_info;
 }
 
@@ -25,6 +27,7 @@ void ptap_debug_info_free(struct debug_info *info)
     for (struct unit *unit = info->units; unit; unit = unit->next)
         ptap_ranges_free(&unit->scopes);
     ptap_ranges_free(&info->unit_by_address);
+    ptap_map_free(&info->line_tables);
     ptap_split_files_free(&info->split_files);
     ptap_image_free(&info->image);
     ptap_image_free(&info->frames);
@@ -88,6 +91,7 @@ static int attach_shared_file(struct ptap_stacks *stacks, struct binary *binary,
     int result = ptap_locate_shared_debug_file(stacks, binary, link->name, &link->id, &shared);
     if (result < 0 || (shared && (result = open_units(stacks, shared)) < 0))
         return result;
+    binary->debug_info->shared = shared;
     binary->debug_info->lacks_shared_file = !shared || !shared->debug_info->dwarf;
     if (!binary->debug_info->lacks_shared_file)
         dwarf_setalt(binary->debug_info->dwarf, shared->debug_info->dwarf);
@@ -105,10 +109,11 @@ static bool add_unit(struct binary *binary, const Dwarf_Die *entry)
     struct unit *unit = ptap_arena_allocate(&binary->store, sizeof *unit);
     if (!unit)
         return false;
-    *unit = (struct unit){*entry, .next = info->units};
+    *unit = (struct unit){*entry, .scopes.total = &binary->range_count, .next = info->units};
     info->units = unit;
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit->entry, at, &base, &start, &end)) > 0;) {
+    for (ptrdiff_t at = 0; ptap_binary_has_room(binary, 0) &&
+                           (at = dwarf_ranges(&unit->entry, at, &base, &start, &end)) > 0;) {
         if (start < info->code.start)
             unit->dropped_end = MAX(unit->dropped_end, end);
         const struct range *earlier = ranges_find(&info->unit_by_address, start);
@@ -130,11 +135,12 @@ static int index_units(struct ptap_stacks *stacks, struct binary *binary)
     free(link.section.bytes);
     Dwarf_Die entry;
     uint8_t type;
-    for (Dwarf_CU *at = NULL; result == 0 && dwarf_get_units(binary->debug_info->dwarf, at, &at,
-                                                             NULL, &type, &entry, NULL) == 0;)
+    for (Dwarf_CU *at = NULL;
+         result == 0 && binary->read_error != EFBIG &&
+         dwarf_get_units(binary->debug_info->dwarf, at, &at, NULL, &type, &entry, NULL) == 0;)
         if ((type == DW_UT_compile || type == DW_UT_skeleton) && !add_unit(binary, &entry))
             result = -ENOMEM;
-    return result;
+    return result < 0 ? result : ptap_binary_report(stacks, binary);
 }
 
 int ptap_unit_at(struct ptap_stacks *stacks, struct binary *binary, uint64_t address,
@@ -152,4 +158,25 @@ int ptap_unit_at(struct ptap_stacks *stacks, struct binary *binary, uint64_t add
     const struct range *range = ranges_find(&info->unit_by_address, address);
     *unit = range ? range->value : NULL;
     return result;
+}
+
+/* libdw reads the whole table at once, and a row may take a single byte in the file. */
+int ptap_unit_lines_fit(struct ptap_stacks *stacks, struct binary *binary, Dwarf_Die *unit)
+{
+    enum { FITS = 1, IS_TOO_LARGE, ROW_MEMORY = 48, ROW_MEMORY_WHILE_READ = 128 };
+    if (dwarf_cu_getdwarf(unit->cu) != binary->debug_info->dwarf && binary->debug_info->shared)
+        binary = binary->debug_info->shared;
+    struct debug_info *info = binary->debug_info;
+    const uint64_t offset = entry_number(unit, DW_AT_stmt_list);
+    const uint64_t known = map_get(&info->line_tables, offset);
+    if (known)
+        return known == FITS;
+    const uint64_t rows = ptap_count_line_rows(&info->image, offset);
+    const bool fits = ptap_binary_has_room(binary, rows * ROW_MEMORY_WHILE_READ);
+    if (!ptap_map_put(&info->line_tables, offset, fits ? FITS : IS_TOO_LARGE))
+        return -ENOMEM;
+    if (!fits)
+        return ptap_binary_report(stacks, binary);
+    binary->section_memory += (size_t)rows * ROW_MEMORY;
+    return 1;
 }

@@ -29,6 +29,8 @@ struct debug_info {
     struct image image;
     bool has_tried_image, has_tried_units;
     bool lacks_shared_file;
+    struct binary *shared;  /* That file, or NULL. */
+    struct map line_tables; /* From the offset of each that was asked for, to whether it fits. */
     Dwarf *dwarf;
     struct code_bounds code;
     struct ranges unit_by_address;
@@ -42,6 +44,9 @@ int ptap_debug_frame(struct ptap_stacks *stacks, struct binary *binary, Dwarf_CF
 /* Gets the unit that has an address, or NULL. Call it and the next under ptap_dwarf_guarded(). */
 int ptap_unit_at(struct ptap_stacks *stacks, struct binary *binary, uint64_t address,
                  struct unit **unit);
+/* Returns 1 if libdw may read a unit's table of lines and files, or 0, with a note, if that would
+ * take too much memory. */
+int ptap_unit_lines_fit(struct ptap_stacks *stacks, struct binary *binary, Dwarf_Die *unit);
 /* Lets the sections that could not be read be tried again. This and the next take NULL. */
 void ptap_debug_info_retry(struct debug_info *info);
 void ptap_debug_info_free(struct debug_info *info);

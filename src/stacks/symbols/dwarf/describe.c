@@ -70,8 +70,9 @@ static bool read_place(const struct request *request, const struct scope *scope,
     if (split->is_found ? attribute.cu != split->entry.cu
                         : !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
         return true;
-    if (dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-        return true;
+    const int fits = ptap_unit_lines_fit(request->stacks, request->holder, &unit);
+    if (fits <= 0 || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return fits >= 0;
     const char *name = dwarf_filesrc(files, (size_t)index, NULL, NULL);
     *line = name ? (uint32_t)number : 0;
     return keep_path(request->stacks, &unit, name, file);
@@ -128,6 +129,9 @@ static bool describe_whole(const struct request *request, const struct scope *sc
 static bool set_own_line(const struct request *request, struct ptap_frame *frame)
 {
     Dwarf_Die *unit = &request->unit->entry;
+    const int fits = ptap_unit_lines_fit(request->stacks, request->holder, unit);
+    if (fits <= 0)
+        return fits == 0;
     Dwarf_Line *row = dwarf_getsrc_die(unit, request->address);
     const char *file = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
     int line;

@@ -89,6 +89,21 @@ void ptap_erase_dropped_lines(struct image *image, struct code_bounds code)
     }
 }
 
+uint64_t ptap_count_line_rows(const struct image *image, uint64_t offset)
+{
+    struct cursor section = cursor_from(image_section(image, DEBUG_LINE), offset), operand;
+    struct line_program program;
+    if (!next_program(&section, &program))
+        return cursor_left(&program.opcodes);
+    uint64_t rows = 0;
+    while (cursor_left(&program.opcodes) > 0) {
+        const uint8_t opcode = *program.opcodes.at;
+        rows += next_instruction(&program, &operand) == DW_LNE_end_sequence ||
+                opcode == DW_LNS_copy || opcode >= program.first_special;
+    }
+    return rows;
+}
+
 /* A function's entry starts with its address and its size, which becomes 0. */
 void ptap_erase_dropped_frames(struct image *image, Elf *view, struct code_bounds code)
 {

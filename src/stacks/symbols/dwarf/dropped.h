@@ -23,4 +23,7 @@ static inline bool is_dropped(struct code_bounds code, uint64_t start)
 void ptap_erase_dropped_lines(struct image *image, struct code_bounds code);
 void ptap_erase_dropped_frames(struct image *image, Elf *view, struct code_bounds code);
 
+/* Returns how many rows the table at an offset of .debug_line has left, at most. */
+uint64_t ptap_count_line_rows(const struct image *image, uint64_t offset);
+
 #endif

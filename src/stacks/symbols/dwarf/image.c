@@ -1,5 +1,4 @@
 #include "stacks/symbols/dwarf/image.h"
-#include "base/limits.h"
 
 #include <errno.h>
 #include <setjmp.h>
@@ -58,7 +57,7 @@ static enum image_section section_among(const struct section *section, unsigned 
 static bool gather(struct image *image, struct binary *binary, unsigned wanted, const char *suffix)
 {
     size_t done[IMAGE_SECTION_COUNT] = {0};
-    uint64_t room = LIMIT_SECTION_BYTES;
+    uint64_t room = ptap_binary_room(binary);
     for (struct section section = {binary->parts[PART_HEADERS]}; ptap_section_next(&section);) {
         const enum image_section which = section_among(&section, wanted, suffix);
         size_t size;

@@ -68,7 +68,8 @@ static int enter(const struct unit_walk *walk, Dwarf_Die *entry, bool is_inlined
     if (!(*scope = ptap_arena_allocate(&walk->holder->store, sizeof **scope)))
         return -ENOMEM;
     **scope = (struct scope){*entry, outer};
-    for (struct entry_ranges ranges = ranges_of(walk->unit, entry); next_range(&ranges);)
+    for (struct entry_ranges ranges = ranges_of(walk->unit, entry);
+         ptap_binary_has_room(walk->holder, 0) && next_range(&ranges);)
         if (!is_dropped(walk->holder->debug_info->code, ranges.start) &&
             !ptap_ranges_put(&walk->unit->scopes,
                              (struct range){ranges.start, ranges.end, 0, *scope}))
@@ -98,6 +99,10 @@ static int walk_unit(const struct unit_walk *walk)
         const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
         if (is_function && enter(walk, entry, tag == DW_TAG_inlined_subroutine, &scope) < 0)
             return -ENOMEM;
+        if (walk->holder->read_error == EFBIG) { /* Some of the scopes would give wrong callers. */
+            ptap_ranges_free(&unit->scopes);
+            return ptap_binary_report(walk->stacks, walk->holder);
+        }
         if ((is_function || may_hold_code(tag)) && depth < LIMIT_SCOPE_DEPTH &&
             dwarf_child(entry, &path[depth].entry) == 0) {
             path[depth++].outer = scope;

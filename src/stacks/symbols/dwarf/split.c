@@ -55,12 +55,19 @@ static struct split_file *read_file(struct split_search *search, const char *pat
         search->failure = result == -ENOMEM ? result : 0;
         return NULL;
     }
+    binary->section_memory = ptap_binary_memory(search->holder); /* They share one limit. */
     struct split_file *file = calloc(1, sizeof *file);
     if (file && read_sections(file, binary, search->wants_package)) {
         ptap_binary_close(binary);
         return file;
     }
-    search->failure = file ? ptap_binary_report(search->stacks, binary) : -ENOMEM;
+    const bool is_too_large = binary->read_error == EFBIG;
+    if (is_too_large) { /* One note stands for all its files. */
+        search->holder->read_error = EFBIG;
+        search->holder->debug_info->split_files.has_told_of_missing = true;
+    }
+    search->failure =
+        file ? ptap_binary_report(search->stacks, is_too_large ? search->holder : binary) : -ENOMEM;
     ptap_binary_close(binary);
     if (file)
         free_file(file);

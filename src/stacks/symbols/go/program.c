@@ -3,7 +3,6 @@
  * into another, and only the moduledata says where Go's text starts among the C code.
  */
 #include "stacks/symbols/go/program.h"
-#include "base/limits.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -44,7 +43,7 @@ static void relocate(struct binary *binary, uint64_t address, struct contents *d
     struct section section;
     struct contents table;
     if (!ptap_section_find(binary, ".rela.dyn", &section) ||
-        !ptap_section_load(binary, &section, &(uint64_t){LIMIT_SECTION_BYTES}, &table))
+        !ptap_section_load(binary, &section, &(uint64_t){ptap_binary_room(binary)}, &table))
         return;
     struct cursor entries = cursor_over(table.bytes, table.size, binary_is_swapped(binary));
     while (cursor_left(&entries) > 0) {
@@ -97,7 +96,7 @@ static bool find_module(struct binary *binary, uint64_t *module)
     struct contents data;
     if ((!ptap_section_find(binary, ".go.module", &section) &&
          !ptap_section_find(binary, ".noptrdata", &section)) ||
-        !ptap_section_load(binary, &section, &(uint64_t){LIMIT_SECTION_BYTES}, &data))
+        !ptap_section_load(binary, &section, &(uint64_t){ptap_binary_room(binary)}, &data))
         return false;
     bool is_found = scan_for_module(binary, &data, module);
     if (!is_found) {
@@ -115,7 +114,7 @@ static bool read_table(struct binary *binary, const uint64_t *module, struct go_
     struct contents *bytes = &program->table_bytes;
     uint64_t offset = 0;
     if (size > find_in_file(binary, module[MODULE_TABLE], &offset) ||
-        !ptap_contents_read(binary, offset, size, &(uint64_t){LIMIT_SECTION_BYTES}, bytes) ||
+        !ptap_contents_read(binary, offset, size, &(uint64_t){ptap_binary_room(binary)}, bytes) ||
         !ptap_go_table_open(&program->table,
                             cursor_over(bytes->bytes, bytes->size, binary_is_swapped(binary)),
                             module[MODULE_TEXT]))
@@ -159,7 +158,7 @@ const struct go_table *ptap_go_table_with_inlines(struct binary *binary)
     const uint64_t size = find_in_file(binary, program->function_data_address, &offset);
     struct contents *data = &program->function_data;
     program->function_data_address = 0;
-    if (ptap_contents_read(binary, offset, size, &(uint64_t){LIMIT_SECTION_BYTES}, data))
+    if (ptap_contents_read(binary, offset, size, &(uint64_t){ptap_binary_room(binary)}, data))
         program->table.function_data =
             cursor_over(data->bytes, data->size, binary_is_swapped(binary));
     binary->section_memory += data->size;

@@ -1,6 +1,7 @@
 /* However a program's debug information is kept, it says the same as in the plain form. */
 #include "stacks/symbols/places.h"
 
+#include "stacks/stacks.h"
 #include "support/machine.h"
 
 #define CHAIN "inner h.h:2 < outer h.h:3 < work b.c:2"
@@ -119,6 +120,56 @@ TEST(a_section_of_strings_may_lack_its_last_nul)
     free(all);
 }
 
+/* Each row takes a byte in the file, and over a hundred while libdw reads it. */
+TEST(a_table_of_lines_that_would_not_fit_in_memory_gets_a_note)
+{
+    write_text("rows.s",
+               ".text\n.globl main\n.type main, %function\nmain: .fill 64\n.size main, 64\n"
+               ".section .debug_abbrev\n.byte 1, 0x11, 0, 0x10, 0x17, 0x11, 1, 0x12, 6, 0, 0, 0\n"
+               ".section .debug_info\n.long 2f - 1f\n1: .short 4\n.long 0\n"
+               ".byte 4f - 3f, 1\n.long 0\n3: .dc.a main\n4: .long 64\n2:\n"
+               ".section .debug_line\n.long 3f - 1f\n1: .short 4\n.long 2f - 4f\n"
+               "4: .byte 1, 1, 1, 0, 1, 13, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1, 0\n"
+               ".asciz \"rows.c\"\n.byte 0, 0, 0, 0\n"
+               "2: .byte 0, 6f - 5f\n5: .byte 2\n.dc.a main\n"
+               "6: .fill ROWS, 1, 1\n.byte 2, 64, 0, 1, 1\n3:\n");
+    shell("gcc -Wa,--noexecstack,--defsym,ROWS=13 rows.s -o few && "
+          "gcc -Wa,--noexecstack,--defsym,ROWS=13000000 rows.s -o many");
+    load_program("few", PTAP_STACKS_LINES);
+    assert_string_equal(describe(extent_of("few", "main").start), "main rows.c:1");
+    load_program("many", PTAP_STACKS_LINES);
+    const struct ptap_frame *frame = frame_of(extent_of("many", "main").start);
+    assert_string_equal(frame->function, "main");
+    assert_null(frame->file);
+    assert_only_note(PTAP_REASON_LIMIT, "1.5 GiB for all");
+}
+
+/* Reads the unit of `main`, and then leaves the program's tables only so many more bytes. */
+static void load_with_room(const char *name, size_t room)
+{
+    load_program(name, PTAP_STACKS_INLINES);
+    frame_of(extent_of(name, "main").start);
+    struct binary *binary = scene.stacks->binaries.cache->largest;
+    binary->section_memory += LIMIT_BINARY_MEMORY - ptap_binary_memory(binary) - room;
+}
+
+TEST(scopes_and_split_files_count_towards_the_limit_of_their_binary)
+{
+    static const char *const flags[] = {"", "-gsplit-dwarf"};
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        build("gcc", flags[i], "p");
+        for (size_t room = 100; room <= 1000000; room *= 10000) {
+            load_with_room("p", room);
+            char *all = describe_all(extent_of("p", "work"));
+            assert_contains(all, "work");
+            assert_int_equal(strstr(all, "inner") != NULL, room > 100);
+            free(all);
+            if (room == 100)
+                assert_only_note(PTAP_REASON_LIMIT, "/p: its tables are past a size limit");
+        }
+    }
+}
+
 static const struct ptap_frame *find_frame(const char *symbol, const char *function)
 {
     const struct extent extent = extent_of("p", symbol);
@@ -155,6 +206,8 @@ int main(void)
         SCENE_TEST(split_files_are_found_beside_a_program_that_was_moved),
         SCENE_TEST(the_shared_file_of_dwz_is_read_in_both_forms),
         SCENE_TEST(a_section_of_strings_may_lack_its_last_nul),
+        SCENE_TEST(a_table_of_lines_that_would_not_fit_in_memory_gets_a_note),
+        SCENE_TEST(scopes_and_split_files_count_towards_the_limit_of_their_binary),
         SCENE_TEST(a_functions_copies_share_an_id_and_static_functions_of_two_files_do_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
