@@ -28,7 +28,11 @@ static void take_step(enum step step, uint8_t argument)
     if (step == MOVE_HEAD) {
         ring->control->data_head += (uint64_t)((int64_t)(int8_t)argument / RINGS * RING_GRAIN);
     } else if (step == READ) {
-        if (stream_has_batch(&stream) || ptap_stream_fill(&stream, &error) > 0)
+        const struct ptap_record *record;
+        stream.is_read_singly = argument % 2 == 0;
+        if (stream_take(&stream, &record))
+            touch(record);
+        else if (ptap_stream_fill(&stream, &error) > 0)
             touch(stream.batch.records[stream.given++]);
     } else if (step == HOLD_OR_RELEASE && *slot) {
         touch(*slot);

@@ -64,7 +64,7 @@ static bool has_row(struct batch_plan *plan, struct layout *layout)
         return false;
     plan->rows++;
     for (size_t i = 0; i < BATCH_SIZE; i++)
-        ptap_decoded_clone(&layout->row[i], &layout->decoded.record);
+        ptap_decoded_clone(&layout->row[i].decoded, &layout->decoded.record);
     return true;
 }
 
@@ -95,12 +95,6 @@ struct batch_loop {
     size_t id_offset;
 };
 
-ALWAYS_INLINE uint64_t without_misc(const void *header)
-{
-    const struct perf_event_header mask = {.type = UINT32_MAX, .size = UINT16_MAX};
-    return load_u64(header) & load_u64(&mask);
-}
-
 /* Returns the size of the sample at `at`, or 0. Only a span has an `end`. */
 ALWAYS_INLINE size_t measure_sample(struct batch_loop loop, const uint8_t *at, const uint8_t *end)
 {
@@ -118,18 +112,25 @@ ALWAYS_INLINE size_t measure_sample(struct batch_loop loop, const uint8_t *at, c
     return size;
 }
 
+/* All is loaded before anything is stored, and stores to one line follow one another. */
 ALWAYS_INLINE void decode_usual_head(struct batch_loop loop, struct decoded *decoded,
                                      const uint8_t *at)
 {
     uint8_t *const to = (uint8_t *)decoded;
+    const uint8_t *const ip_at = at + HEADER_SIZE + (loop.head == HEAD_USUAL_AFTER_ID ? WORD : 0);
     const uint8_t *const end = at + loop.smallest - (loop.tail == TAIL_CALLCHAIN ? WORD : 0);
+    const uint64_t header = load_u64(at), id = load_u64(at + HEADER_SIZE), ip = load_u64(ip_at);
+    const uint64_t next_to_last = load_u64(end - (size_t)2 * WORD), last = load_u64(end - WORD);
+    uint64_t ids_and_time[2];
+    memcpy(ids_and_time, ip_at + WORD, sizeof ids_and_time);
+    memcpy(to, &header, WORD);
+    memcpy(to + IN_RECORD(pid), ids_and_time, sizeof ids_and_time);
+    if (loop.head == HEAD_USUAL_AFTER_ID)
+        decoded->record.id = id;
     decoded->record.bytes = at;
-    at = move_word_if(true, to, at);
-    at = move_word_if(loop.head == HEAD_USUAL_AFTER_ID, to + IN_RECORD(id), at);
-    at = move_word_if(true, to + IN_SAMPLE(ip), at);
-    memcpy(to + IN_RECORD(pid), at, (size_t)2 * WORD);
-    memcpy(to + loop.next_to_last, end - (size_t)2 * WORD, WORD);
-    memcpy(to + loop.last, end - WORD, WORD);
+    decoded->body.sample.ip = ip;
+    memcpy(to + loop.next_to_last, &next_to_last, WORD);
+    memcpy(to + loop.last, &last, WORD);
 }
 
 ALWAYS_INLINE bool decode_in_row(struct batch_loop loop, const struct layout *layout,
@@ -161,9 +162,10 @@ ALWAYS_INLINE void fill_batch(struct ptap_decoder *decoder, struct batch *batch,
     const uint64_t latest = span->latest;
     struct layout *layout = decoder->plan.model;
     const struct ptap_record **next = batch->records + batch->count, **const full = next + limit;
-    size_t place = batch->count * sizeof(struct decoded); /* In bytes, to spare a multiplication. */
+    size_t place =
+        batch->count * sizeof(struct row_entry); /* In bytes, to spare a multiplication. */
     uint8_t *row = loop.by_id ? NULL : (uint8_t *)layout->row;
-    for (; next < full; next++, place += sizeof(struct decoded)) {
+    for (; next < full; next++, place += sizeof(struct row_entry)) {
         if (loop.source == FROM_LIST)
             at = *list++;
         const size_t size = measure_sample(loop, at, end);
@@ -199,12 +201,18 @@ ALWAYS_INLINE void fill_batch(struct ptap_decoder *decoder, struct batch *batch,
     span->earliest = earliest;
 }
 
+static bool goes_by_id(const struct ptap_decoder *decoder)
+{
+    const struct batch_plan *plan = &decoder->plan;
+    return decoder->layouts.count > 1 && (plan->sampling_events > 1 || !plan->is_live);
+}
+
 ALWAYS_INLINE void fill_by_plan(struct ptap_decoder *decoder, struct batch *batch,
                                 enum batch_source source, struct record_span *span,
                                 const uint8_t *const *list, size_t limit)
 {
     struct batch_plan *plan = &decoder->plan;
-    const bool by_id = decoder->layouts.count > 1 && (plan->sampling_events > 1 || !plan->is_live);
+    const bool by_id = goes_by_id(decoder);
     if (!plan->model || (by_id ? decoder->sample_id_offset == 0 : !has_row(plan, plan->model)))
         return;
     const struct perf_event_header header = {PERF_RECORD_SAMPLE, 0, plan->model->head_end};
@@ -260,6 +268,17 @@ size_t ptap_batch_add_listed(struct ptap_decoder *decoder, struct batch *batch,
     const size_t before = batch->count;
     fill_by_plan(decoder, batch, FROM_LIST, &(struct record_span){0}, list, count);
     return batch->count - before;
+}
+
+struct plain_run ptap_plain_run_begin(struct ptap_decoder *decoder, struct record_span span)
+{
+    struct layout *layout = decoder->plan.model;
+    if (!layout || decoder->plan.tail != TAIL_NONE || goes_by_id(decoder))
+        return (struct plain_run){0};
+    const struct perf_event_header header = {PERF_RECORD_SAMPLE, 0, layout->head_end};
+    const size_t size = header.size, reach = (size_t)(span.end - span.at) / size * size;
+    return (struct plain_run){span.at, span.at + reach,  without_misc(&header),
+                              size,    &layout->decoded, span.at};
 }
 
 size_t ptap_decoder_decode_samples(struct ptap_decoder *decoder, const void *bytes, size_t size,

@@ -35,6 +35,46 @@ void ptap_batch_add_ascending(struct ptap_decoder *decoder, struct batch *batch,
 size_t ptap_batch_add_listed(struct ptap_decoder *decoder, struct batch *batch,
                              const uint8_t *const *list, size_t count);
 
+static inline __attribute__((always_inline)) uint64_t without_misc(const void *header)
+{
+    const struct perf_event_header mask = {.type = UINT32_MAX, .size = UINT16_MAX};
+    return load_u64(header) & load_u64(&mask);
+}
+
+/*
+ * Where all samples are of one event and one size, a caller who takes them singly gets them fastest
+ * if each is decoded only then, and always into the same place. A zeroed run is empty.
+ */
+struct plain_run {
+    const uint8_t *at, *end;
+    uint64_t header; /* Of every sample, without its `misc`. */
+    size_t size;
+    struct decoded *decoded;
+    const uint8_t *start;
+};
+
+/* Returns an empty run if the decoder's samples are not like that. */
+struct plain_run ptap_plain_run_begin(struct ptap_decoder *decoder, struct record_span span);
+
+static inline size_t plain_run_taken(const struct plain_run *run)
+{
+    return run->start ? (size_t)(run->at - run->start) / run->size : 0;
+}
+
+/* False at the end of the run, and before a record of another kind. */
+static inline __attribute__((always_inline)) bool plain_run_take(struct plain_run *run,
+                                                                 const struct ptap_record **record)
+{
+    const uint8_t *at = run->at;
+    if (unlikely(at == run->end || without_misc(at) != run->header))
+        return false;
+    struct decoded *decoded = run->decoded;
+    run->at += run->size;
+    *record = &decoded->record;
+    decode_sample_head(decoded, at, decoded->record.fields);
+    return true;
+}
+
 /* Puts an id of another place in the cache where `id` would be, so that looking it up misses. */
 static inline void batch_forget_id(struct batch_plan *plan, uint64_t id)
 {

@@ -7,6 +7,12 @@
 #include "base/sample_format.h"
 #include "record/sample_fields.h"
 
+/* On a line of its own, so that a usual sample's members take as few lines of the cache as they
+ * can. */
+struct row_entry {
+    _Alignas(CACHE_LINE) struct decoded decoded;
+};
+
 struct layout {
     /*
      * The last sample. Every sample of one attr fills the same members, so the others are set once
@@ -18,8 +24,8 @@ struct layout {
     bool only_callchain; /* The tail of most profiles, so it is decoded without a call. */
     uint16_t head_end;   /* From the start of the record. */
     const struct sample_field *tail[SAMPLE_FIELD_COUNT];
-    struct decoded *row; /* BATCH_SIZE more like `decoded`, or NULL until a batch needs them. */
-    uint64_t batched;    /* How many samples have been decoded into the row. */
+    struct row_entry *row; /* BATCH_SIZE more like `decoded`, or NULL until a batch needs them. */
+    uint64_t batched;      /* How many samples have been decoded into the row. */
     union attr attr;
 };
 
@@ -76,12 +82,12 @@ decode_sample_head(struct decoded *decoded, const uint8_t *bytes, uint64_t field
     struct ptap_sample *sample = &decoded->body.sample;
     const uint8_t *at = move_word_if(true, record, bytes);
     record->bytes = bytes;
-    at = move_word_if(fields & PERF_SAMPLE_IDENTIFIER, &record->id, at);
-    if (likely((fields & USUAL) == USUAL)) {
+    if (likely((fields & (USUAL | PERF_SAMPLE_IDENTIFIER)) == USUAL)) {
         at = move_word_if(true, &sample->ip, at);
         memcpy(MEMBER(pid), at, (size_t)2 * WORD);
         at += (size_t)2 * WORD;
     } else {
+        at = move_word_if(fields & PERF_SAMPLE_IDENTIFIER, &record->id, at);
         at = move_word_if(fields & PERF_SAMPLE_IP, &sample->ip, at);
         at = move_word_if(fields & PERF_SAMPLE_TID, MEMBER(pid), at);
         at = move_word_if(fields & PERF_SAMPLE_TIME, &record->time, at);

@@ -69,7 +69,7 @@ static int fill_unless_woken(struct ptap_sampler *sampler, struct ptap_error *er
     if (likely(!sampler->is_woken))
         return ptap_stream_fill(&sampler->stream, error);
     sampler->is_woken = false;
-    sampler->stream.given = sampler->stream.batch.count = 0;
+    ptap_stream_end_batch(&sampler->stream);
     return fail(error, EINTR, PTAP_REASON_NONE, "the reader was woken");
 }
 
@@ -128,6 +128,7 @@ static __attribute__((noinline)) int next_from_new_batch(struct ptap_sampler *sa
                                                          const struct ptap_record **record,
                                                          int timeout, struct ptap_error *error)
 {
+    sampler->stream.is_read_singly = true;
     const int result = fill_next_batch(sampler, timeout, error);
     if (likely(result > 0))
         *record = sampler->stream.batch.records[sampler->stream.given++];
@@ -137,11 +138,9 @@ static __attribute__((noinline)) int next_from_new_batch(struct ptap_sampler *sa
 int ptap_sampler_next(struct ptap_sampler *sampler, const struct ptap_record **record, int timeout,
                       struct ptap_error *error)
 {
-    struct ring_stream *stream = &sampler->stream;
-    if (unlikely(!stream_has_batch(stream)))
-        return next_from_new_batch(sampler, record, timeout, error);
-    *record = stream->batch.records[stream->given++];
-    return 1;
+    return likely(stream_take(&sampler->stream, record))
+               ? 1
+               : next_from_new_batch(sampler, record, timeout, error);
 }
 
 int ptap_sampler_next_batch(struct ptap_sampler *sampler, const struct ptap_record **records,
@@ -150,6 +149,7 @@ int ptap_sampler_next_batch(struct ptap_sampler *sampler, const struct ptap_reco
     struct ring_stream *stream = &sampler->stream;
     if (unlikely(capacity == 0))
         return fail_invalid(error, "a batch needs room for at least one record");
+    stream->is_read_singly = false;
     const int result = stream_has_batch(stream) ? 1 : fill_next_batch(sampler, timeout, error);
     if (unlikely(result <= 0))
         return result;

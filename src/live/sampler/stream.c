@@ -34,9 +34,20 @@ void ptap_stream_close(struct ring_stream *stream)
     free(stream->rings.items);
 }
 
+static void end_run(struct ring_stream *stream)
+{
+    struct plain_run *run = &stream->run;
+    if (!run->start)
+        return;
+    stream->rings.items[stream->current]->position += (size_t)(run->at - run->start);
+    tally_of(&stream->tally, &run->decoded->record)->samples += plain_run_taken(run);
+    *run = (struct plain_run){0};
+}
+
 int ptap_stream_add_ring(struct ring_stream *stream, struct ptap_ring *ring,
                          struct ptap_error *error)
 {
+    end_run(stream);
     if (!array_reserve(&stream->rings, stream->rings.count + 1) ||
         (stream->is_ordered && !ptap_merge_add(&stream->merge, ring)))
         return fail_memory(error);
@@ -46,6 +57,7 @@ int ptap_stream_add_ring(struct ring_stream *stream, struct ptap_ring *ring,
 
 bool ptap_stream_remove_ring(struct ring_stream *stream, struct ptap_ring *ring)
 {
+    end_run(stream);
     if (ptap_ring_has_records(ring, NULL) != 0 || ring->done != ring->position ||
         ring_is_pinned(ring))
         return false;
@@ -117,6 +129,12 @@ static int fill_in_turn(struct ring_stream *stream, struct ptap_error *error)
         ring_release(ring);
     const uint8_t *start = ring_at(ring, ring->position);
     struct record_span span = {start, start + ring_span_size(ring)};
+    if (stream->is_read_singly) {
+        stream->run = ptap_plain_run_begin(stream->decoder, span);
+        if (plain_run_take(&stream->run, &stream->batch.records[0]))
+            return (int)++stream->batch.count;
+        end_run(stream);
+    }
     if (load_u32(start) == PERF_RECORD_SAMPLE)
         ptap_batch_add_span(stream->decoder, &stream->batch, &span);
     ring->position += (size_t)(span.at - start);
@@ -153,9 +171,15 @@ static int fill_merged(struct ring_stream *stream, struct ptap_error *error)
     return fill_from_list(stream, error);
 }
 
+void ptap_stream_end_batch(struct ring_stream *stream)
+{
+    end_run(stream);
+    stream->given = stream->batch.count = 0;
+}
+
 int ptap_stream_fill(struct ring_stream *stream, struct ptap_error *error)
 {
-    stream->given = stream->batch.count = 0;
+    ptap_stream_end_batch(stream);
     if (unlikely(stream->preludes.count > 0)) {
         if (stream->prelude_index < stream->preludes.count)
             return fill_from_prelude(stream, error);
@@ -172,6 +196,7 @@ int ptap_stream_fill(struct ring_stream *stream, struct ptap_error *error)
 
 int ptap_stream_has_records(struct ring_stream *stream, struct ptap_error *error)
 {
+    end_run(stream);
     int result = stream_has_batch(stream) || stream->listed_taken < stream->listed_count ||
                  stream->prelude_index < stream->preludes.count;
     for (size_t i = 0; result == 0 && i < stream->rings.count; i++)
@@ -181,6 +206,7 @@ int ptap_stream_has_records(struct ring_stream *stream, struct ptap_error *error
 
 void ptap_stream_rewind(struct ring_stream *stream)
 {
+    end_run(stream);
     /* The decoder has counted these already. */
     for (size_t i = stream->given; i < stream->batch.count; i++)
         tally_of(&stream->tally, stream->batch.records[i])->samples--;
@@ -197,6 +223,8 @@ uint64_t ptap_stream_samples(const struct ring_stream *stream, size_t event)
         samples += stream->decoder->layouts.items[event]->batched;
     for (size_t i = stream->given; i < stream->batch.count; i++)
         samples -= stream->batch.records[i]->event == event;
+    if (stream->run.start && stream->run.decoded->record.event == event)
+        samples += plain_run_taken(&stream->run);
     return samples;
 }
 
@@ -204,6 +232,7 @@ int ptap_stream_hold(struct ring_stream *stream, const struct ptap_record *recor
                      const struct ptap_record **held, struct ptap_error *error)
 {
     *held = NULL;
+    end_run(stream);
     if (!record)
         return fail_invalid(error, "there is no record to hold: the last call for one gave none");
     struct ptap_ring *ring = NULL;

@@ -14,6 +14,12 @@ struct prelude {
 };
 
 struct ring_stream {
+    /*
+     * For a caller that reads singly. It goes on from a batch that has only its first sample, and
+     * the current ring's position and the tally catch up with it when it ends.
+     */
+    struct plain_run run;
+    bool is_read_singly;
     /* Of the batch. Only its first record can be other than a sample. */
     size_t given;
     struct batch batch;
@@ -63,6 +69,19 @@ static inline bool stream_has_batch(const struct ring_stream *stream)
 {
     return stream->given < stream->batch.count;
 }
+
+/* Gives the next record, unless that takes ptap_stream_fill(). */
+static inline __attribute__((always_inline)) bool stream_take(struct ring_stream *stream,
+                                                              const struct ptap_record **record)
+{
+    if (!stream_has_batch(stream))
+        return plain_run_take(&stream->run, record);
+    *record = stream->batch.records[stream->given++];
+    return true;
+}
+
+/* Forgets a batch that has all been given. */
+void ptap_stream_end_batch(struct ring_stream *stream);
 
 /* Whether any record is unread, even if it must still wait for other rings. */
 int ptap_stream_has_records(struct ring_stream *stream, struct ptap_error *error);

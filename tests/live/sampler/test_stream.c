@@ -61,10 +61,14 @@ static int close_stream(void **state)
 
 #define STREAM_TEST(name) cmocka_unit_test_teardown(name, close_stream)
 
-/* As ptap_sampler_next() does. */
+/* As ptap_sampler_next() does. One batch in three is made as for ptap_sampler_next_batch(). */
 static int next(const struct ptap_record **record)
 {
-    const int result = stream_has_batch(&stream) ? 1 : ptap_stream_fill(&stream, &error);
+    static unsigned fills;
+    if (stream_take(&stream, record))
+        return 1;
+    stream.is_read_singly = ++fills % 3 != 0;
+    const int result = ptap_stream_fill(&stream, &error);
     *record = result > 0 ? stream.batch.records[stream.given++] : NULL;
     return result;
 }
