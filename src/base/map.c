@@ -8,7 +8,7 @@ static bool grow(struct map *map)
 {
     struct map grown = {.capacity = map->capacity ? 2 * map->capacity : FIRST_SLOT_COUNT,
                         .count = map->count};
-    grown.slots = calloc(grown.capacity, sizeof *grown.slots);
+    grown.slots = allocate_slots(grown.capacity, sizeof *grown.slots);
     if (!grown.slots)
         return false;
     for (size_t i = 0; i < map->capacity; i++)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct map_slot {
@@ -22,6 +23,15 @@ enum { MAP_MEMORY_PER_KEY = 4 * sizeof(struct map_slot) };
 static inline size_t map_memory(const struct map *map)
 {
     return map->capacity * sizeof *map->slots;
+}
+
+/* Like calloc(), whose fresh pages would fault twice in a table that reads before it writes. */
+static inline void *allocate_slots(size_t count, size_t size)
+{
+    void *slots = reallocarray(NULL, count, size);
+    if (slots)
+        explicit_bzero(slots, count * size);
+    return slots;
 }
 
 static inline uint64_t hash_mix(uint64_t value)

@@ -19,7 +19,7 @@ int ptap_fold(struct folded *folded, const struct frames *frames, const uint32_t
         char *at = folded->text.items + folded->text.count;
         char *end = mempcpy(at, frame->view.label, frame->label_size);
         /* The format has no escapes. Other tools write a colon too, as in Rust's `[u8: 4]`. */
-        while ((at = memchr(at, ';', (size_t)(end - at))))
+        while (frame->label_has_semicolon && (at = memchr(at, ';', (size_t)(end - at))))
             *at = ':';
         folded->ends.items[level] = folded->text.count += frame->label_size;
     }

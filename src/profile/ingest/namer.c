@@ -66,20 +66,7 @@ static uint32_t kernel_function_row(struct model *model, struct model_function f
                : model_add_function(model, function);
 }
 
-/* A function without a name has many locations, and formatting its name for each would be slow. */
-static const char *name_by_place(struct namer *namer, uint32_t module, uint64_t start)
-{
-    struct made_name *made = &namer->made_names[hash_mix(start) % COUNT_OF(namer->made_names)];
-    if (!made->name || made->module != module || made->start != start) {
-        const char *path = namer->model->modules.items[module].path;
-        *made = (struct made_name){ptap_keep_format(&namer->model->strings, "%s+%#" PRIx64,
-                                                    ptap_label_base_name(path), start),
-                                   start, module};
-    }
-    return made->name;
-}
-
-static uint32_t function_row(struct namer *namer, const struct ptap_frame *frame)
+static uint32_t add_function(struct namer *namer, const struct ptap_frame *frame)
 {
     const uint32_t module_kind = frame->module->kind;
     const bool is_named = frame->function && *frame->function;
@@ -101,13 +88,34 @@ static uint32_t function_row(struct namer *namer, const struct ptap_frame *frame
     if (is_named || module_kind == PTAP_MODULE_UNKNOWN)
         function.name = keep(namer, is_named ? frame->function : "[unknown]");
     else
-        function.name = name_by_place(namer, function.module, function.start);
+        function.name = ptap_keep_format(
+            &namer->model->strings, "%s+%#" PRIx64,
+            ptap_label_base_name(namer->model->modules.items[function.module].path),
+            function.start);
     if (!function.name)
         return NO_ROW;
     return is_named && function.kind == PTAP_PROFILE_FRAME_KERNEL &&
                    namer->model->traits.is_wall_clock
                ? kernel_function_row(namer->model, function)
                : model_add_function(namer->model, function);
+}
+
+static uint32_t function_row(struct namer *namer, const struct ptap_frame *frame)
+{
+    const uint64_t start = frame->offset - frame->symbol_offset;
+    const bool is_inlined = frame->inlined_in != NULL;
+    struct recent_function *recent =
+        &namer->recent_functions[hash_mix(start + (uintptr_t)frame->function) %
+                                 COUNT_OF(namer->recent_functions)];
+    if (recent->module == frame->module && recent->function == frame->function &&
+        recent->id == frame->function_id && recent->start == start &&
+        recent->is_inlined == is_inlined)
+        return recent->row;
+    const uint32_t row = add_function(namer, frame);
+    if (row != NO_ROW)
+        *recent = (struct recent_function){
+            frame->module, frame->function, frame->function_id, start, row, is_inlined};
+    return row;
 }
 
 static bool name_location(struct namer *namer, uint32_t row, const struct ptap_frame *innermost)

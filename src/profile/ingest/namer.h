@@ -23,11 +23,14 @@ struct namer {
     struct map markers; /* From a synthetic frame's kept name to its location + 1. */
     struct map texts;   /* From a name that lasts as long as `stacks` to its kept copy. */
     struct map modules; /* From a `struct ptap_module` to its row + 1. */
-    struct made_name {
-        const char *name;
-        uint64_t start;
-        uint32_t module;
-    } made_names[256];               /* The latest that were made up from a place. */
+    /* A function has many locations, and these spare most of them its look-up. */
+    struct recent_function {
+        const struct ptap_module *module;
+        const char *function;
+        uint64_t id, start;
+        uint32_t row;
+        bool is_inlined;
+    } recent_functions[1024];
     struct model_thread last_thread; /* With the names that `stacks` gave, */
     uint32_t last_thread_row;        /* and its row + 1. */
 };

@@ -55,10 +55,15 @@ static bool locate_code(struct ingest *ingest, const struct ptap_stack *stack,
     if (stack && stack->end >= PTAP_STACK_CUT &&
         !add_marker(ingest, PTAP_PROFILE_FRAME_CUT, "[cut short]"))
         return false;
+    if (!array_reserve(&ingest->locations, ingest->locations.count + count))
+        return false;
+    uint32_t *const locations = ingest->locations.items;
+    size_t depth = ingest->locations.count;
     for (size_t i = count; i-- > left_out;)
-        if (!add_location(
-                ingest, namer_location(&ingest->namer, stack->frames[i], i < stack->kernel_count)))
+        if ((locations[depth++] = namer_location(&ingest->namer, stack->frames[i],
+                                                 i < stack->kernel_count)) == NO_ROW)
             return false;
+    ingest->locations.count = depth;
     if (span)
         return add_span_frames(ingest, span);
     if (count > left_out)

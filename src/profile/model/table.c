@@ -7,7 +7,7 @@ static bool make_room(struct table_index *index, size_t count)
     struct table_index grown = {.capacity = FEWEST_SLOTS};
     while (grown.capacity <= 2 * count)
         grown.capacity *= 2;
-    if (!(grown.slots = calloc(grown.capacity, sizeof *grown.slots)))
+    if (!(grown.slots = allocate_slots(grown.capacity, sizeof *grown.slots)))
         return false;
     free(index->slots);
     *index = grown;
@@ -34,8 +34,9 @@ bool ptap_table_grow(struct table_index *index, const void *rows, size_t count, 
 
 bool ptap_tree_grow(struct table_index *index, const struct tree_row *rows, size_t count)
 {
-    size_t branches = 0;
-    for (size_t row = 0; row < count; row++)
+    /* An index that was dropped, or never made, has not counted them. */
+    size_t branches = index->branches;
+    for (size_t row = 0; index->capacity == 0 && row < count; row++)
         branches += rows[row].parent + 1 != row;
     if (!make_room(index, branches))
         return false;

@@ -12,7 +12,8 @@ static uint32_t find_frame(struct frames *frames, const struct frame *frame)
 static bool set_label(struct frame *frame, const char *label)
 {
     frame->view.label = label;
-    frame->label_size = label ? strlen(label) : 0;
+    frame->label_size = label ? (uint32_t)strlen(label) : 0;
+    frame->label_has_semicolon = label && memchr(label, ';', frame->label_size);
     return label != NULL;
 }
 

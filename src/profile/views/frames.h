@@ -15,7 +15,8 @@ struct frame {
     } key;
     struct ptap_profiled_frame view;
     const char *build_id; /* In hex, or "". */
-    size_t label_size;
+    uint32_t label_size;
+    bool label_has_semicolon;
     const struct model_thread *thread; /* With `splits_by_labels`, one that has labels, or NULL. */
 };
 

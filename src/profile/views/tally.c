@@ -29,12 +29,16 @@ static int check_memory(const struct tally *tally, size_t more, struct ptap_erro
                                      error);
 }
 
-static int compare_frames(const void *left, const void *right, void *frames)
+struct labelled_frame {
+    const char *label;
+    uint32_t id;
+};
+
+static int compare_frames(const void *left_item, const void *right_item)
 {
-    const uint32_t left_id = load_u32(left), right_id = load_u32(right);
-    const int order =
-        strcmp(frame_at(frames, left_id)->view.label, frame_at(frames, right_id)->view.label);
-    return order != 0 ? order : (left_id > right_id) - (left_id < right_id);
+    const struct labelled_frame *left = left_item, *right = right_item;
+    const int order = strcmp(left->label, right->label);
+    return order != 0 ? order : (left->id > right->id) - (left->id < right->id);
 }
 
 /* Returns `count` zeroed numbers, or NULL. */
@@ -46,21 +50,22 @@ static uint32_t *new_numbers(size_t count)
 static bool rank_frames(struct tally *tally)
 {
     const uint32_t count = (uint32_t)frames_count(&tally->frames);
-    uint32_t *order = new_numbers(count);
+    struct labelled_frame *order = calloc(count + 1, sizeof *order);
     if (!order || !(tally->ranks = new_numbers(count))) {
         free(order);
         return false;
     }
     for (uint32_t id = 0; id < count; id++)
-        order[id] = id;
-    qsort_r(order, count, sizeof *order, compare_frames, &tally->frames);
+        order[id] = (struct labelled_frame){frame_at(&tally->frames, id)->view.label, id};
+    qsort(order, count, sizeof *order, compare_frames);
     for (uint32_t rank = 0; rank < count; rank++)
-        tally->ranks[order[rank]] = rank;
+        tally->ranks[order[rank].id] = rank;
     free(order);
     return true;
 }
 
-static void mark_needed_nodes(struct tally *tally)
+/* Returns how many they are. */
+static size_t mark_needed_nodes(struct tally *tally)
 {
     const struct model *model = tally->model;
     memset(tally->node_of, 0xff, model->nodes.count * sizeof *tally->node_of);
@@ -70,10 +75,17 @@ static void mark_needed_nodes(struct tally *tally)
             weights_add(&tally->whole, &entry->weights);
         else if (!tally->view.has_every_node)
             continue;
-        for (uint32_t node = entry->node; node != NO_ROW && tally->node_of[node] != NEEDED;
-             node = model->nodes.items[node].parent)
-            tally->node_of[node] = NEEDED;
+        tally->node_of[entry->node] = NEEDED;
     }
+    size_t count = 0;
+    for (size_t row = model->nodes.count; row-- > 0;) {
+        if (tally->node_of[row] != NEEDED)
+            continue;
+        count++;
+        if (model->nodes.items[row].parent != NO_ROW)
+            tally->node_of[model->nodes.items[row].parent] = NEEDED;
+    }
+    return count;
 }
 
 static int build_tree(struct tally *tally, struct ptap_error *error)
@@ -82,7 +94,9 @@ static int build_tree(struct tally *tally, struct ptap_error *error)
     const struct model *model = tally->model;
     if (!(tally->node_of = new_numbers(model->nodes.count)))
         return fail_memory(error);
-    mark_needed_nodes(tally);
+    const size_t needed = mark_needed_nodes(tally);
+    if (!array_reserve(&tally->tree, needed))
+        return fail_memory(error);
     int result = 0;
     for (size_t row = 0; result >= 0 && row < model->nodes.count; row++) {
         if (tally->node_of[row] != NEEDED)
@@ -188,27 +202,45 @@ static bool place_nodes(const struct tally *tally, uint32_t *places)
     return fits;
 }
 
-struct stack_order {
-    const uint32_t *ranks, *places;
+struct placed_stack {
+    uint64_t place;
+    size_t row;
 };
 
-static int compare_stacks(const void *left_item, const void *right_item, void *context)
+static int compare_stacks(const void *left_item, const void *right_item)
 {
-    const struct stack *left = left_item, *right = right_item;
-    const struct stack_order *order = context;
-    if (left->thread != right->thread)
-        return order->ranks[left->thread] < order->ranks[right->thread] ? -1 : 1;
-    return order->places[left->node] < order->places[right->node] ? -1 : 1;
+    const struct placed_stack *left = left_item, *right = right_item;
+    return left->place < right->place ? -1 : 1;
+}
+
+/* Puts the stacks where `order` says, a cycle at a time. */
+static void move_stacks(struct stack *stacks, struct placed_stack *order, size_t count)
+{
+    for (size_t first = 0; first < count; first++) {
+        const struct stack displaced = stacks[first];
+        for (size_t at = first, from; (from = order[at].row) != at; at = from) {
+            stacks[at] = from == first ? displaced : stacks[from];
+            order[at].row = at;
+        }
+    }
 }
 
 static bool sort_stacks(struct tally *tally)
 {
+    struct stack *stacks = tally->stacks.items;
+    const size_t count = tally->stacks.count;
     uint32_t *places = new_numbers(tally->tree.count);
-    const bool fits = places && place_nodes(tally, places);
-    if (fits && tally->stacks.count > 0)
-        qsort_r(tally->stacks.items, tally->stacks.count, sizeof *tally->stacks.items,
-                compare_stacks, &(struct stack_order){tally->ranks, places});
+    struct placed_stack *order = calloc(count + 1, sizeof *order);
+    const bool fits = places && order && place_nodes(tally, places);
+    for (size_t i = 0; fits && i < count; i++)
+        order[i] = (struct placed_stack){
+            (uint64_t)tally->ranks[stacks[i].thread] << 32 | places[stacks[i].node], i};
     free(places);
+    if (fits) {
+        qsort(order, count, sizeof *order, compare_stacks);
+        move_stacks(stacks, order, count);
+    }
+    free(order);
     return fits;
 }
 
@@ -222,8 +254,12 @@ static int spell_out_stacks(struct tally *tally, struct ptap_error *error)
     for (size_t i = 0; i < tally->tree.count; i++)
         depths[i] = 1 + (nodes[i].parent == NO_ROW ? 1 : depths[nodes[i].parent]);
     uint64_t count = 0;
-    for (size_t i = 0; i < tally->stacks.count; i++)
-        count += tally->stacks.items[i].view.depth = depths[tally->stacks.items[i].node];
+    uint32_t deepest = 0;
+    for (size_t i = 0; i < tally->stacks.count; i++) {
+        const uint32_t depth = depths[tally->stacks.items[i].node];
+        count += tally->stacks.items[i].view.depth = depth;
+        deepest = MAX(deepest, depth);
+    }
     free(depths);
     const int result = check_memory(tally, (size_t)MIN(count * sizeof(uint32_t), INT32_MAX), error);
     if (result < 0)
@@ -231,16 +267,25 @@ static int spell_out_stacks(struct tally *tally, struct ptap_error *error)
     if (!(tally->ids = new_numbers((size_t)count)))
         return fail_memory(error);
 
-    uint32_t *ids = tally->ids;
-    for (size_t i = 0; i < tally->stacks.count; i++) {
+    /* In their order, a stack mostly shares its outer nodes with the one before it. */
+    uint32_t *ids = tally->ids, *path = new_numbers(deepest);
+    if (!path)
+        return fail_memory(error);
+    for (size_t i = 0, depth_before = 0; i < tally->stacks.count; i++) {
         struct stack *stack = &tally->stacks.items[i];
-        stack->ids = ids;
+        size_t level = stack->view.depth - 1;
+        for (uint32_t node = stack->node;
+             level > 0 && (level >= depth_before || path[level] != node);
+             node = nodes[node].parent, level--) {
+            path[level] = node;
+            ids[level] = nodes[node].frame;
+        }
+        memcpy(ids + 1, ids + 1 - depth_before, level * sizeof *ids);
         ids[0] = stack->thread;
-        size_t level = stack->view.depth;
-        for (uint32_t node = stack->node; node != NO_ROW; node = nodes[node].parent)
-            ids[--level] = nodes[node].frame;
-        ids += stack->view.depth;
+        stack->ids = ids;
+        ids += depth_before = stack->view.depth;
     }
+    free(path);
     return 0;
 }
 

@@ -184,6 +184,17 @@ const struct rule *ptap_site_rule(struct ptap_stacks *stacks, struct site *site)
     return &site->rule;
 }
 
+void ptap_site_check_planted(struct ptap_stacks *stacks, struct site *site)
+{
+    struct binary *binary = ptap_module_binary(stacks, site->module);
+    site->rule.ends_row = !binary;
+    if (!binary || site->rule.arrival != ARRIVAL_UNKNOWN)
+        return;
+    site->rule.arrival = (uint8_t)ptap_arrival_find_planted(binary, site->offset);
+    if (ptap_binary_report(stacks, binary) < 0)
+        fail_trace(&stacks->trace, -ENOMEM);
+}
+
 void ptap_sites_forget(struct ptap_stacks *stacks)
 {
     for (size_t i = 0; i < stacks->modules.listed.count; i++)

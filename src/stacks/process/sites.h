@@ -40,6 +40,17 @@ struct site *ptap_trace_add(struct ptap_stacks *stacks, enum context context, ui
                             bool is_exact);
 /* Looks up the rule if need be. It stays RULE_UNKNOWN while there is no binary. */
 const struct rule *ptap_site_rule(struct ptap_stacks *stacks, struct site *site);
+/* Fills in the `arrival` of a rule that `ends_row`. It reads code, which only callers need. */
+void ptap_site_check_planted(struct ptap_stacks *stacks, struct site *site);
+
+/* Returns the rule of a site whose next byte was found as a return address. */
+static inline const struct rule *site_rule_of_caller(struct ptap_stacks *stacks, struct site *site)
+{
+    if (unlikely(ptap_site_rule(stacks, site)->ends_row))
+        ptap_site_check_planted(stacks, site);
+    return &site->rule;
+}
+
 /* Lets the process's perf map name the frames of the trace that their modules do not. */
 void ptap_trace_name_by_map(struct ptap_stacks *stacks);
 /* Ends the life of every frame number. */

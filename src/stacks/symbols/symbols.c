@@ -94,16 +94,14 @@ void ptap_symbols_finish(struct symbols *symbols)
 
 const struct symbol *ptap_symbols_find(const struct symbols *symbols, uint64_t address)
 {
-    size_t low = 0, high = symbols->list.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (symbols->list.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0)
+    const struct symbol *symbol = symbols->list.items;
+    if (symbols->list.count == 0 || address < symbol->start)
         return NULL;
-    const struct symbol *symbol = &symbols->list.items[low - 1];
+    /* The table is seldom in a cache, so both next steps are fetched while this one waits. */
+    for (size_t count = symbols->list.count; count > 1; count -= count / 2) {
+        __builtin_prefetch(symbol + count / 4);
+        __builtin_prefetch(symbol + count / 2 + count / 4);
+        symbol += symbol[count / 2].start <= address ? count / 2 : 0;
+    }
     return symbol->name && address - symbol->start < symbol->size ? symbol : NULL;
 }

@@ -43,7 +43,8 @@ enum ptap_stack_end ptap_callchain_judge(struct ptap_stacks *stacks)
                 break;
             continue;
         }
-        const struct rule *rule = ptap_site_rule(stacks, site);
+        const struct rule *rule =
+            trace->is_exact[i] ? ptap_site_rule(stacks, site) : site_rule_of_caller(stacks, site);
         if (rule->kind == RULE_OUTERMOST ||
             (rule->arrival == ARRIVAL_FROM_START && !trace->is_exact[i]))
             return i + 1 == trace->view.count ? PTAP_STACK_WHOLE : PTAP_STACK_UNCHECKED;

@@ -106,8 +106,16 @@ int ptap_rule_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t o
     rule->kind = result < 0 ? RULE_UNKNOWN : (uint8_t)result;
     rule->word_size = arch->word_size;
     /* Code that is only ever returned to starts a row, or has none. */
-    rule->arrival = row_end == address + 1 ? (uint8_t)find_planted_arrival(&code, address) : 0;
+    rule->ends_row = row_end == address + 1;
     return result < 0 ? result : ptap_binary_report(stacks, binary);
+}
+
+enum arrival ptap_arrival_find_planted(struct binary *binary, uint64_t offset)
+{
+    struct code code;
+    uint64_t address;
+    return ptap_code_open(&code, binary, offset, &address) ? find_planted_arrival(&code, address)
+                                                           : ARRIVAL_UNKNOWN;
 }
 
 enum arrival ptap_arrival_find(struct binary *binary, uint64_t offset, int64_t *distance)

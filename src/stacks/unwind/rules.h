@@ -42,6 +42,7 @@ struct rule {
     uint8_t return_register;      /* It has the return address, if that is not saved. */
     uint8_t arrival;
     uint8_t word_size; /* The binary's. */
+    bool ends_row : 1; /* So the next byte may be planted, which `arrival` does not yet tell. */
     /* For Go, whose frame pointer leads to a caller although the rule does not use it: */
     bool has_record : 1;
     bool skips_caller : 1; /* It leads past the nearest caller, whose own record it is. */
@@ -76,6 +77,8 @@ int ptap_rule_find(struct ptap_stacks *stacks, struct binary *binary, uint64_t o
                    struct rule *rule);
 /* `distance` gets how far from the return address a direct call leads, or else 0. */
 enum arrival ptap_arrival_find(struct binary *binary, uint64_t offset, int64_t *distance);
+/* The same, but ARRIVAL_UNKNOWN unless no call put the address there. */
+enum arrival ptap_arrival_find_planted(struct binary *binary, uint64_t offset);
 /* Whether the `distance` bytes before an offset can be one function that sets no frame pointer. */
 bool ptap_code_is_frameless(struct ptap_stacks *stacks, struct binary *binary, uint64_t offset,
                             uint64_t distance);

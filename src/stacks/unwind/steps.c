@@ -193,7 +193,9 @@ enum ptap_stack_end ptap_walk_step(struct walk *walk, struct site *site)
 {
     if (unlikely(walk->other_stack))
         return PTAP_STACK_CUT_OTHER_STACK;
-    const struct rule *rule = site ? ptap_site_rule(walk->stacks, site) : NULL;
+    const struct rule *rule = !site            ? NULL
+                              : walk->is_exact ? ptap_site_rule(walk->stacks, site)
+                                               : site_rule_of_caller(walk->stacks, site);
     if (!rule || rule->kind == RULE_UNKNOWN)
         return ptap_walk_guess(walk, site);
     if (unlikely(rule->word_size != walk->arch->word_size))

@@ -14,7 +14,7 @@ static struct shortcut *shortcut_for(struct ptap_stacks *stacks, uint64_t addres
 static void add_shortcut(const struct walk *walk, uint64_t address, struct site *site)
 {
     struct ptap_stacks *stacks = walk->stacks;
-    const struct rule *rule = ptap_site_rule(stacks, site);
+    const struct rule *rule = site_rule_of_caller(stacks, site);
     const bool is_from_fp = rule->cfa_register == walk->arch->fp;
     const bool saves_fp = rule_saves(rule, PRESERVED_FP);
     if (rule->kind != RULE_OFFSETS || !rule_saves(rule, PRESERVED_RETURN_ADDRESS) ||
