@@ -141,6 +141,7 @@ static const struct {
     [PTAP_FEATURE_CPU_DOMAIN_INFO] = {"CPU_DOMAIN_INFO"},
     [PTAP_FEATURE_E_MACHINE] = {"E_MACHINE", "dd"},
     [PTAP_FEATURE_CLN_SIZE] = {"CLN_SIZE", "d"},
+    [FEATURE_LATE_NAMES] = {"PERFTAP_LATE_NAMES", ""}, /* It is little-endian everywhere. */
 };
 
 const char *ptap_feature_name(uint32_t feature)

@@ -31,6 +31,8 @@ has_its_names() {
     lacks err "cannot read"
     expect 0 "$perftap" export --sysroot nothing "$file"
     contains out "$stack;[runnable] $3"
+    expect 0 "$perftap" info "$file"
+    lacks out Unknown
 }
 
 # They are of a JIT that wrote its map as it ended, recorded with its waits.
@@ -38,6 +40,18 @@ test_each_form_of_format_2_opens_whole_and_has_its_names() {
     has_its_names 1.1-file 11 114448
     has_its_names 1.1-pipe 9 175040
     has_its_names 1.1-zstd 10 149506
+}
+
+test_a_window_of_format_2_has_its_samples_times_and_labels() {
+    local file=$source_root/tests/cli/released/1.1-window.data
+    mkdir -p nothing
+    expect 0 "$perftap" export --sysroot nothing --label service=example "$file"
+    contains out ";main;work 100000"
+    contains out ";hrtimer_nanosleep;[blocked: clock_nanosleep] 300123"
+    contains out "spin;[not sampled: shorter than a period] 3537"
+    expect 0 "$perftap" export --sysroot nothing --label service=other "$file"
+    equal "$(<out)" ""
+    contains err "label"
 }
 
 run_tests

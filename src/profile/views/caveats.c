@@ -33,12 +33,12 @@ static bool say_why_empty(struct ptap_error *note, const struct caveat_subject *
         ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
                        "the recording has no samples of %s", subject->asked_event);
     else
-        ptap_error_set(note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
-                       "no samples pass the filters on process, thread and time; the recording has "
-                       "%s, from %" PRIu64 ".%06" PRIu64 " to %" PRIu64 ".%06" PRIu64 " s",
-                       ptap_label_number(seen).text, first / NS_PER_SECOND,
-                       first % NS_PER_SECOND / 1000, last / NS_PER_SECOND,
-                       last % NS_PER_SECOND / 1000);
+        ptap_error_set(
+            note, ENODATA, PTAP_REASON_NO_SAMPLES, 0,
+            "no samples pass the filters on process, thread, label and time; the recording has "
+            "%s, from %" PRIu64 ".%06" PRIu64 " to %" PRIu64 ".%06" PRIu64 " s",
+            ptap_label_number(seen).text, first / NS_PER_SECOND, first % NS_PER_SECOND / 1000,
+            last / NS_PER_SECOND, last % NS_PER_SECOND / 1000);
     return true;
 }
 
