@@ -128,6 +128,7 @@ void ptap_profile_close(struct ptap_profile *profile)
     }
     ptap_live_close(&profile->live);
     ptap_tally_free(&profile->walk);
+    ptap_tally_free(&profile->written);
     ptap_notes_free(&profile->notes);
     ptap_ingest_close(&profile->ingest);
     ptap_reading_close(&profile->reading);

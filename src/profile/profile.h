@@ -23,7 +23,8 @@ struct ptap_profile {
     struct ptap_profiled_totals totals;
     struct notes notes;
     struct ptap_error failure;
-    struct tally walk; /* For ptap_profile_stack(), which makes it. */
+    struct tally walk;    /* For ptap_profile_stack(), which makes it. */
+    struct tally written; /* That of the last format, which the next can often use. */
 };
 
 /* Takes all the samples, unless that is done. Fails as that did, or if a format has used them up.
@@ -57,7 +58,7 @@ int ptap_profile_check_weight(const struct ptap_profile *profile, uint32_t weigh
 int ptap_check_output(enum ptap_profile_format format, const FILE *file,
                       struct ptap_profile_style *copy, const struct ptap_profile_style *style,
                       struct ptap_error *error);
-/* Gives an output that has its view all of a complete profile. `tally` always needs freeing. */
+/* Gives an output that has its view all of a complete profile. `tally` is zeroed, or `written`. */
 struct output;
 int ptap_profile_show(struct ptap_profile *profile, struct output *output, struct tally *tally,
                       struct ptap_error *error);

@@ -49,6 +49,7 @@ static int make_walk(struct ptap_profile *profile, struct ptap_error *error)
     if ((result = ptap_profile_complete(profile, error)) < 0 || profile->walk.model ||
         (result = ptap_profile_view(profile, false, &view, error)) < 0)
         return result;
+    ptap_tally_free(&profile->written);
     if ((result = ptap_tally_make(&profile->walk, &profile->model, &view, error)) < 0)
         ptap_tally_free(&profile->walk);
     return result;

@@ -163,7 +163,13 @@ int ptap_profile_show(struct ptap_profile *profile, struct output *output, struc
     output->totals = &profile->totals;
     output->notes = &profile->notes;
     output->stacks = profile->ingest.stacks;
-    return ptap_tally_make(tally, &profile->model, &output->view, error);
+    if (ptap_tally_change_view(tally, &output->view))
+        return 0;
+    ptap_tally_free(&profile->written);
+    const int result = ptap_tally_make(tally, &profile->model, &output->view, error);
+    if (result < 0)
+        ptap_tally_free(tally);
+    return result;
 }
 
 static int tell_of_empty_focus(struct ptap_profile *profile, const struct output *output,
@@ -193,13 +199,10 @@ static int write_stacks(struct ptap_profile *profile, const struct profile_forma
         return result;
     output->view.has_every_node = format->has_every_node;
     output->view.splits_by_labels = format == &formats[PTAP_PROFILE_PPROF];
-    struct tally tally;
-    if ((result = ptap_profile_show(profile, output, &tally, error)) >= 0 &&
-        (result = tell_of_empty_focus(profile, output, error)) >= 0)
-        result = write_and_flush(format, output, error);
-    ptap_tally_free(&tally);
-    output->tally = NULL;
-    return result;
+    if ((result = ptap_profile_show(profile, output, &profile->written, error)) < 0 ||
+        (result = tell_of_empty_focus(profile, output, error)) < 0)
+        return result;
+    return write_and_flush(format, output, error);
 }
 
 int ptap_check_output(enum ptap_profile_format format, const FILE *file,

@@ -66,6 +66,31 @@ static uint32_t kernel_function_row(struct model *model, struct model_function f
                : model_add_function(model, function);
 }
 
+/* No other function of the module has this name, so it is not looked for among the model's. */
+static const char *name_by_place(struct model *model, const struct model_function *function)
+{
+    char text[LIMIT_LABEL], escaped[LIMIT_LABEL];
+    snprintf(text, sizeof text, "%s+%#" PRIx64,
+             ptap_label_base_name(model->modules.items[function->module].path), function->start);
+    ptap_text_escape(escaped, sizeof escaped, text, strlen(text), 0);
+    const size_t size = strlen(escaped) + 1;
+    char *name = ptap_arena_allocate(&model->strings, size);
+    return name ? memcpy(name, escaped, size) : NULL;
+}
+
+static uint32_t add_unnamed_function(struct model *model, struct model_function function)
+{
+    function.id = function_id_of_start(function.start);
+    function.name = function.symbol;
+    const uint32_t row = model_add_function(model, function);
+    if (row == NO_ROW || *model->functions.items[row].name)
+        return row;
+    const char *name = name_by_place(model, &function);
+    if (name)
+        model->functions.items[row].name = name;
+    return name ? row : NO_ROW;
+}
+
 static uint32_t add_function(struct namer *namer, const struct ptap_frame *frame)
 {
     const uint32_t module_kind = frame->module->kind;
@@ -85,14 +110,9 @@ static uint32_t add_function(struct namer *namer, const struct ptap_frame *frame
     };
     if (function.module == NO_ROW || !function.symbol || !function.file)
         return NO_ROW;
-    if (is_named || module_kind == PTAP_MODULE_UNKNOWN)
-        function.name = keep(namer, is_named ? frame->function : "[unknown]");
-    else
-        function.name = ptap_keep_format(
-            &namer->model->strings, "%s+%#" PRIx64,
-            ptap_label_base_name(namer->model->modules.items[function.module].path),
-            function.start);
-    if (!function.name)
+    if (!is_named && module_kind != PTAP_MODULE_UNKNOWN)
+        return add_unnamed_function(namer->model, function);
+    if (!(function.name = keep(namer, is_named ? frame->function : "[unknown]")))
         return NO_ROW;
     return is_named && function.kind == PTAP_PROFILE_FRAME_KERNEL &&
                    namer->model->traits.is_wall_clock
@@ -229,6 +249,7 @@ uint32_t ptap_namer_marker(struct namer *namer, enum ptap_profiled_frame_kind ki
     if (known)
         return (uint32_t)(known - 1);
     const struct model_function function = {
+        .id = function_id_of_name(kept, 0),
         .name = kept,
         .module = model_add_module(model, (struct model_module){none, none, PTAP_MODULE_UNKNOWN}),
         .kind = (uint16_t)kind,

@@ -26,15 +26,15 @@ struct model_module {
 /* Two functions of one name are two rows. So are a function and the copies of it that are inlined.
  */
 struct model_function {
-    uint64_t id; /* As in a `struct ptap_frame`. */
-    const char *name;
+    uint64_t id;        /* As in a `struct ptap_frame`, or made from the name of a synthetic one. */
+    const char *symbol; /* As the binary has it, or "" if `name` is made up. */
     uint32_t module;
     uint16_t kind; /* An `enum ptap_profiled_frame_kind`. */
     uint16_t is_inlined;
 
-    const char *symbol; /* As the binary has it, or "" if `name` is made up. */
-    const char *file;   /* Where it is declared, or "". */
-    uint64_t start;     /* Its offset in the module, or that of a function that it is inlined in. */
+    const char *name;
+    const char *file; /* Where it is declared, or "". */
+    uint64_t start;   /* Its offset in the module, or that of a function that it is inlined in. */
 };
 
 /* One of the functions at a location, and the line in it. */
@@ -203,7 +203,7 @@ static inline uint32_t model_add_module(struct model *model, struct model_module
 
 static inline uint32_t model_add_function(struct model *model, struct model_function function)
 {
-    return table_add(&model->functions, &function, offsetof(struct model_function, symbol));
+    return table_add(&model->functions, &function, offsetof(struct model_function, name));
 }
 
 static inline uint32_t model_add_node(struct model *model, struct model_node node)

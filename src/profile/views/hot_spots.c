@@ -104,8 +104,9 @@ bool ptap_frame_relays_waits(const struct ptap_profiled_frame *frame)
 {
     static const char *const libraries[] = {"libc.so", "libc-",     "libpthread",
                                             "ld-",     "libstdc++", "libc++"};
+    const char *name = ptap_label_base_name(frame->module);
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        if (strncmp(ptap_label_base_name(frame->module), libraries[i], strlen(libraries[i])) == 0)
+        if (strncmp(name, libraries[i], strlen(libraries[i])) == 0)
             return true;
     return frame->kind == PTAP_PROFILE_FRAME_KERNEL;
 }

@@ -304,6 +304,23 @@ int ptap_tally_make(struct tally *tally, const struct model *model, const struct
     return spell_out_stacks(tally, error);
 }
 
+bool ptap_tally_change_view(struct tally *tally, const struct view *view)
+{
+    const struct view *old = &tally->view;
+    if (!tally->model || old->detail != view->detail || old->threads != view->threads ||
+        old->focus != view->focus || old->splits_by_labels != view->splits_by_labels)
+        return false;
+    for (size_t i = 0; i < tally->model->entries.count; i++) {
+        const struct model_entry *entry = &tally->model->entries.items[i];
+        const bool is_shown = is_in_view(view, entry);
+        if (is_shown != is_in_view(old, entry) ||
+            (!is_shown && old->has_every_node != view->has_every_node))
+            return false;
+    }
+    tally->view = *view;
+    return true;
+}
+
 void ptap_tally_free(struct tally *tally)
 {
     ptap_frames_free(&tally->frames);

@@ -61,6 +61,8 @@ uint32_t ptap_tally_node_of(const struct tally *tally, const struct model_entry 
 /* `tally` never moves, and needs freeing even if this fails. */
 int ptap_tally_make(struct tally *tally, const struct model *model, const struct view *view,
                     struct ptap_error *error);
+/* Gives a tally another view, if that would have the same frames and stacks. It may be zeroed. */
+bool ptap_tally_change_view(struct tally *tally, const struct view *view);
 void ptap_tally_free(struct tally *tally);
 
 #endif

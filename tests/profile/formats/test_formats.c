@@ -133,6 +133,31 @@ TEST(a_flame_graph_of_very_many_stacks_has_them_all_and_stays_small)
     assert_in_range(the.size, 1, 5 << 19);
 }
 
+/* The second event's stack is in the tree of some formats, and not of others. */
+TEST(a_format_is_the_same_whichever_was_written_before_it)
+{
+    static const enum ptap_profile_format formats[] = {PTAP_PROFILE_FOLDED, PTAP_PROFILE_REPORT,
+                                                       PTAP_PROFILE_FLAMEGRAPH, PTAP_PROFILE_PPROF,
+                                                       PTAP_PROFILE_PAGE};
+    enum { COUNT = sizeof formats / sizeof *formats };
+    add_sample("main;read", 3);
+    add_sample("main;write");
+    add_sample("main;touch", .event = EVENT_FAULTS);
+    for (size_t second = 0; second < COUNT; second++) {
+        write_as(formats[second], open_with(.flags = PTAP_PROFILE_TIMELINE));
+        char *alone = the.text;
+        const size_t size = the.size;
+        the.text = NULL;
+        for (size_t first = 0; first < COUNT; first++) {
+            write_as(formats[first], open_with(.flags = PTAP_PROFILE_TIMELINE));
+            write_as(formats[second], 0);
+            assert_int_equal(the.size, size);
+            assert_memory_equal(the.text, alone, size);
+        }
+        free(alone);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +170,7 @@ int main(void)
         profile_test(slices_span_the_samples_that_share_them_and_end_at_a_pause),
         profile_test(a_flame_graph_has_boxes_in_proportion_and_escapes_names),
         profile_test(a_flame_graph_of_very_many_stacks_has_them_all_and_stays_small),
+        profile_test(a_format_is_the_same_whichever_was_written_before_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
