@@ -319,7 +319,8 @@ int ptap_ingest_open(struct ingest *ingest, struct model *model,
         return result;
     ingest->data_detail = is_data_detail(options->detail) ? options->detail : 0;
     ingest->stacks->wants_data = options->detail == PTAP_BY_DATA_SYMBOL;
-    ingest->namer = (struct namer){model, ingest->stacks};
+    ingest->namer.model = model;
+    ingest->namer.stacks = ingest->stacks;
     if (!(ingest->recent = calloc(1, sizeof *ingest->recent)))
         return fail_memory(error);
     return ptap_selection_open(&ingest->selection, model, options, error);

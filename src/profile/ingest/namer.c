@@ -304,5 +304,10 @@ void ptap_namer_clear(struct namer *namer)
     ptap_map_free(&namer->markers);
     ptap_map_free(&namer->texts);
     ptap_map_free(&namer->modules);
-    *namer = (struct namer){namer->model, namer->stacks};
+    /* A debug build would put a compound literal on the stack, which may be too small for it. */
+    struct model *model = namer->model;
+    struct ptap_stacks *stacks = namer->stacks;
+    memset(namer, 0, sizeof *namer);
+    namer->model = model;
+    namer->stacks = stacks;
 }
