@@ -44,9 +44,12 @@ test_metadata_and_totals_are_perfs() {
 
 test_loss_is_perfs() {
     need perf
-    # The workload stops its recorder for a while, so that the ring overflows.
+    # The workload stops its recorder for a while, so that the ring overflows. The kernel tells of
+    # that with the next sample in the same ring, so the workload stays on one CPU.
+    local cpu
+    cpu=$(grep -oP '^Cpus_allowed_list:\s*\K\d+' /proc/self/status)
     # shellcheck disable=SC2016 # The inner shell expands it.
-    perf record -o perf.data -q -N -B --no-bpf-event -m 1 -c 1 -e page-faults:u -- \
+    perf record -o perf.data -q -N -B --no-bpf-event -m 1 -c 1 -e page-faults:u -- taskset -c "$cpu" \
         sh -c 'kill -STOP $PPID; "$0" 5000; kill -CONT $PPID; sleep 0.2; "$0" 1000' "$faults" 2>/dev/null
     expect 0 "$perftap" info --json
     equal "$(field .lost)" "$(perf script --show-lost-events 2>/dev/null |
