@@ -77,7 +77,7 @@ static bool changed_alike(const struct comparison *comparison)
     for (size_t i = 0; i < comparison->pairs.count; i++) {
         const uint64_t *self = comparison->pairs.items[i].self;
         if (change_is_real(comparison,
-                           (uint64_t[]){(uint64_t)(scale * (double)self[BEFORE]), self[AFTER]}))
+                           (uint64_t[]){weight_from(scale * (double)self[BEFORE]), self[AFTER]}))
             return false;
         count += self[BEFORE] >= totals->before / SMALLEST_SHARE && self[AFTER] > 0 &&
                  change_is_real(comparison, self);

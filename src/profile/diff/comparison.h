@@ -28,11 +28,17 @@ struct comparison {
     struct ptap_compared_totals totals;
 };
 
+/* An estimate may pass the largest weight that there is. */
+static inline uint64_t weight_from(double estimate)
+{
+    return estimate < (double)INT64_MAX ? (uint64_t)estimate : INT64_MAX;
+}
+
 static inline uint64_t change_error(const struct comparison *comparison,
                                     const uint64_t weights[SIDES])
 {
     const double sum = (double)weights[BEFORE] + (double)weights[AFTER];
-    return (uint64_t)(comparison->standard_errors * sqrt(sum * comparison->variance));
+    return weight_from(comparison->standard_errors * sqrt(sum * comparison->variance));
 }
 
 /* No weight is above INT64_MAX. */

@@ -1,5 +1,7 @@
 #include "profile/profile_test.h"
 
+#include <perftap/diff.h>
+
 TEST(any_bytes_in_a_name_stay_within_one_folded_frame)
 {
     synthetic_thread(100, 101, "a;b\n\033[2J\xff");
@@ -158,6 +160,16 @@ TEST(a_format_is_the_same_whichever_was_written_before_it)
     }
 }
 
+TEST(an_error_beyond_the_largest_weight_is_the_largest_weight)
+{
+    add_sample("main", .event = EVENT_FAULTS, .period = INT64_MAX);
+    assert_ok(open_with(.flags = PTAP_PROFILE_PERIODS));
+    struct ptap_diff *diff;
+    assert_ok(ptap_diff_open(&diff, the.profile, the.profile, &error));
+    assert_int_equal(ptap_diff_totals(diff)->error, INT64_MAX);
+    ptap_diff_close(diff);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +183,7 @@ int main(void)
         profile_test(a_flame_graph_has_boxes_in_proportion_and_escapes_names),
         profile_test(a_flame_graph_of_very_many_stacks_has_them_all_and_stays_small),
         profile_test(a_format_is_the_same_whichever_was_written_before_it),
+        profile_test(an_error_beyond_the_largest_weight_is_the_largest_weight),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
